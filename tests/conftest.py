@@ -1,0 +1,44 @@
+"""Fixtures for the end-to-end tests. support/runner.py says what `cmt` can do.
+
+    def test_leak(cmt, variant):
+        result = cmt.check(cmt.program("my_program", variant), options=["--depth", "8"])
+        assert result.status == 23
+        assert result.finding("leak")["count"] == 3
+
+Programs run on the simulator, or with --gpu on the real driver. CMT_BUILD names the build folder.
+"""
+
+import pytest
+
+from support.build import Build
+from support.runner import Runner
+
+
+def pytest_addoption(parser):
+    parser.addoption("--gpu", action="store_true", help="use the real driver, not the simulator")
+
+
+def pytest_runtest_setup(item):
+    on_gpu = item.config.getoption("--gpu")
+    if item.get_closest_marker("gpu") and not on_gpu:
+        pytest.skip("needs a GPU: run scripts/test-gpu")
+    if item.get_closest_marker("simulator") and on_gpu:
+        pytest.skip("runs on the simulator only")
+
+
+@pytest.fixture(scope="session")
+def build():
+    return Build.from_environment()
+
+
+@pytest.fixture
+def cmt(build, tmp_path, pytestconfig):
+    runner = Runner(build, tmp_path, gpu=pytestconfig.getoption("--gpu"))
+    yield runner
+    runner.close()
+
+
+@pytest.fixture(params=["shared", "static"])
+def variant(request):
+    """Runs a test with each way to link the CUDA runtime."""
+    return request.param

@@ -1,0 +1,35 @@
+# Each LAYER/test_NAME.c is a cmocka program, unit_LAYER_NAME, linked with its layer and with the
+# other C files of its folder. It runs in its build folder; CMT_SOURCE_DIR leads to its data.
+
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+add_custom_target(unit_tests)
+
+foreach(layer common recording ledger report analysis render)
+  if(NOT TARGET cmt_${layer})
+    continue()
+  endif()
+  add_library(unit_${layer}_settings INTERFACE)
+  target_link_libraries(unit_${layer}_settings INTERFACE
+    cmt_${layer} cmt_settings PkgConfig::CMOCKA Threads::Threads m)
+  target_compile_definitions(unit_${layer}_settings INTERFACE
+    CMT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+  file(GLOB tests CONFIGURE_DEPENDS ${layer}/test_*.c)
+  file(GLOB helpers CONFIGURE_DEPENDS ${layer}/*.c)
+  list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+  set(libraries unit_${layer}_settings)
+  if(helpers)
+    add_library(unit_${layer}_helpers STATIC ${helpers})
+    target_link_libraries(unit_${layer}_helpers PUBLIC unit_${layer}_settings)
+    set(libraries unit_${layer}_helpers)
+  endif()
+
+  foreach(source IN LISTS tests)
+    string(REGEX REPLACE ".*/test_(.*)\\.c$" "unit_${layer}_\\1" name ${source})
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE ${libraries})
+    add_dependencies(unit_tests ${name})
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 120 LABELS ${layer})
+  endforeach()
+endforeach()
