@@ -62,9 +62,8 @@ size_t cumemtrace_recording_path(char *buffer, size_t size);
 #define CUMEMTRACE_FIND_(name, found) \
     __asm__(".weak " #name "\n\tmovq " #name "@GOTPCREL(%%rip), %0" : "=r"(found))
 #elif defined(__linux__) && defined(__aarch64__) && !defined(__CUDA_ARCH__)
-#define CUMEMTRACE_FIND_(name, found)                                                     \
-    __asm__(".weak " #name "\n\tadrp %0, :got:" #name "\n\tldr %0, [%0, :got_lo12:" #name \
-            "]"                                                                           \
+#define CUMEMTRACE_FIND_(name, found)                                                         \
+    __asm__(".weak " #name "\n\tadrp %0, :got:" #name "\n\tldr %0, [%0, :got_lo12:" #name "]" \
             : "=r"(found))
 #else
 #define CUMEMTRACE_FIND_(name, found) ((found) = 0)

@@ -1,0 +1,22 @@
+/* Comparing names: patterns, and the distance between a typo and a word. */
+#ifndef CMT_TEXT_H
+#define CMT_TEXT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* LeakSanitizer's patterns: found anywhere in the text, unless '^' or '$' ties them to an end; '*'
+ * stands for any run of characters. Null or empty text never matches. */
+bool pattern_matches(const char *pattern, const char *text);
+
+/* Edits from one word to the other. Case does not count, nor '_' against '-'. */
+size_t edit_distance(const char *a, const char *b);
+/* The word that is the fewest edits from `typed`. */
+const char *nearest_word(const char *typed, const char *const *words, size_t count);
+
+bool starts_with(const char *text, const char *prefix);
+bool ends_with(const char *text, const char *suffix);
+/* What follows the last '/'. */
+const char *base_name(const char *path);
+
+#endif

@@ -1,0 +1,20 @@
+/* The few macros that every layer uses. */
+#ifndef CMT_UTIL_H
+#define CMT_UTIL_H
+
+#include <stddef.h>
+#include <sys/param.h> /* MIN, MAX, roundup */
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* A growable array, and a loop over pointers to its items. See ARENA_PUSH. */
+#define LIST(type)    \
+    struct {          \
+        type *items;  \
+        size_t count; \
+    }
+#define EACH(item, list)                                                                           \
+    for (__typeof__((list).items) item = (list).items; item && item < (list).items + (list).count; \
+         item++)
+
+#endif

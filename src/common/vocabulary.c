@@ -1,0 +1,18 @@
+#include "common/vocabulary.h"
+
+#include <stddef.h>
+
+#define SECOND(id, second, ...) second,
+#define THIRD(id, second, third) third,
+#define RESOURCE_CLASS(id, name, class, phrase) CLASS_##class,
+#define RESOURCE_PHRASE(id, name, class, phrase) phrase,
+
+const char *const resource_names[] = {RESOURCE_TABLE(SECOND)};
+const char *const resource_phrases[] = {RESOURCE_TABLE(RESOURCE_PHRASE)};
+const enum resource_class resource_classes[] = {RESOURCE_TABLE(RESOURCE_CLASS)};
+const char *const kind_names[] = {KIND_TABLE(SECOND)};
+const bool kind_fails_by_default[] = {KIND_TABLE(THIRD)};
+const char *const cause_names[] = {NULL, CAUSE_TABLE(SECOND)};
+const char *const cause_phrases[] = {NULL, CAUSE_TABLE(THIRD)};
+const char *const direction_names[] = {"host-to-device", "device-to-host", "device-to-device",
+                                       "host-to-host"};

@@ -1,0 +1,131 @@
+/* Keeps the books of one process: blocks, accounts and the facts of a bad free. It makes no CUDA
+ * or loader call. Every function takes the ledger's lock, which ranks last: nothing else is locked
+ * under it. What cannot be recorded for lack of room is noted as lost. */
+#ifndef CMT_LEDGER_H
+#define CMT_LEDGER_H
+
+#include "recording/format.h"
+
+#include <stddef.h>
+
+struct ledger;
+struct writer;
+
+/* The writer must outlive the ledger. Null if memory ran out. */
+struct ledger *ledger_open(struct writer *writer);
+void ledger_close(struct ledger *ledger);
+
+/* Names. Equal ones get the same index; 0 means that there was no room. */
+
+/* module->path is ignored. */
+uint32_t ledger_module(struct ledger *ledger, const char *path, const struct rec_module *module);
+uint32_t ledger_python_line(struct ledger *ledger, const char *file, const char *function,
+                            uint32_t line);
+uint32_t ledger_stack(struct ledger *ledger, const uint64_t *frames, uint32_t depth,
+                      uint32_t flags);
+/* Counts something that the report must mention. The text may be null. */
+void ledger_note(struct ledger *ledger, enum rec_note_kind kind, const char *text);
+
+/* A hooked call. */
+struct call_facts {
+    const char *name; /* lives as long as the process */
+    struct rec_where where;
+    uint64_t time;
+    uint32_t thread;
+};
+
+/* What names a block or handle. Device, managed and pinned memory share one space of addresses;
+ * every other resource has its own, and so has each pool. */
+struct block_key {
+    uint64_t address;
+    enum resource resource;
+    uint32_t pool; /* from ledger_pool, for a pool block */
+};
+
+struct new_block {
+    struct block_key key;
+    uint64_t size;
+    uint64_t context; /* whose teardown ends it; 0 if it outlives contexts */
+    int device;       /* for a pool block, NO_DEVICE means that of the segment around it */
+    uint16_t flags;   /* enum rec_account_flag */
+};
+
+/* After the allocation has returned. */
+void ledger_alloc(struct ledger *ledger, const struct call_facts *call,
+                  const struct new_block *block);
+
+/* Copies the live block's record and its account's. Either may be null. False if none is live. */
+bool ledger_find(struct ledger *ledger, struct block_key key, struct rec_block *block,
+                 struct rec_account *account);
+/* The same for the block of memory that an address lies in. */
+bool ledger_find_around(struct ledger *ledger, uint64_t address, struct rec_block *block,
+                        struct rec_account *account);
+/* Mapped memory is named by its handle. This says where it lies, so pools are found in it. */
+void ledger_place(struct ledger *ledger, struct block_key key, uint64_t address);
+
+/* A free is booked before it is forwarded, so that another thread's reuse of the address cannot
+ * overtake it, and settled once CUDA has answered. */
+struct pending_free {
+    struct call_facts call;
+    struct block_key key; /* resource: what the function is meant to free */
+    /* Filled by ledger_free. */
+    bool booked;
+    uint64_t serial; /* of the block that was live at the address, or 0 */
+    uint64_t size;
+};
+
+enum free_outcome {
+    FREE_DONE,
+    FREE_REJECTED, /* CUDA did not take it for something that this function frees */
+    FREE_REFUSED,  /* not now: in a callback, in a capture, with a dead context current */
+    FREE_FAULTED,  /* a kernel's sticky error */
+    FREE_TOO_LATE, /* the runtime or the driver has unloaded */
+};
+
+struct misuse {
+    enum kind kind; /* KIND_COUNT if there was none */
+    enum cause cause;
+    bool is_new; /* the first of its kind with this stack */
+};
+
+void ledger_free(struct ledger *ledger, struct pending_free *pending);
+/* Needed unless the free was booked and is done. */
+struct misuse ledger_settle(struct ledger *ledger, const struct pending_free *pending,
+                            enum free_outcome outcome, int status, uint32_t bad_free_flags);
+
+/* The serial number of the latest allocation. A teardown reads it first, to spare later blocks. */
+uint64_t ledger_serial(struct ledger *ledger);
+/* The context's blocks up to that serial number are lost, and so are pool blocks inside them. */
+void ledger_end_context(struct ledger *ledger, const struct call_facts *call, uint64_t context,
+                        uint64_t serial, enum cause cause);
+
+/* A pool's number for keys, made on first use; 0 if there was no room. */
+uint32_t ledger_pool(struct ledger *ledger, const char *name, bool is_framework);
+void ledger_pool_reserved(struct ledger *ledger, uint32_t pool, int device, uint64_t bytes);
+void ledger_end_pool(struct ledger *ledger, const struct call_facts *call, uint32_t pool);
+
+struct failed_alloc {
+    struct new_block request;
+    uint64_t free_bytes, total_bytes;
+    bool injected;
+};
+
+/* True for the process's first. */
+bool ledger_failure(struct ledger *ledger, const struct call_facts *call,
+                    const struct failed_alloc *failure);
+/* A call has failed with a sticky error. True for the device's first. */
+bool ledger_fault(struct ledger *ledger, const struct call_facts *call, int device, int status);
+
+void ledger_describe_device(struct ledger *ledger, int device, const char *name,
+                            uint64_t free_bytes, uint64_t total_bytes);
+void ledger_mark(struct ledger *ledger, const char *label, uint64_t time);
+struct rec_totals ledger_totals(struct ledger *ledger);
+
+/* Runs `action` under the lock: now if the lock is free, else by its holder as it unlocks. Requests
+ * that wait together are served once. Safe in a signal handler. */
+void ledger_when_idle(struct ledger *ledger, void (*action)(void));
+/* From here on the books do not change. Safe in a signal handler, even one that interrupted a
+ * holder of the lock. */
+void ledger_freeze(struct ledger *ledger);
+
+#endif

@@ -1,0 +1,378 @@
+/* The layout of a recording: the ledger of one process image, as a file.
+ *
+ * A header is followed by chunks, which are appended and never move. A chunk holds the next
+ * records of one table. Records refer to each other by index, and index 0 of every table is an
+ * empty record that means "none". Text is referred to by its offset in the text table.
+ *
+ * Each record starts with a sequence counter that is odd while the record is being written, so a
+ * reader of a live file gets whole records with no lock. A chunk states its record size: a later
+ * version may add fields at a record's end, and tables at the list's end, and old files still open.
+ *
+ * Times are nanoseconds since the recording began. Numbers are little-endian.
+ */
+#ifndef CMT_FORMAT_H
+#define CMT_FORMAT_H
+
+#include "common/vocabulary.h"
+#include "recording/trend_format.h"
+
+#include <stdint.h>
+
+#define REC_MAGIC "CUMEMTRC"
+#define REC_EXTENSION ".cmt"
+enum {
+    REC_VERSION = 1,
+    REC_HEADER_SIZE = 1024,
+    REC_MAX_TABLES = 48,
+    REC_MAX_TEXT = 4096
+};
+
+/* clang-format off */
+/* X(id, field in struct recording, record type). TEXT and FRAMES have no sequence counters. */
+#define REC_TABLES(X) \
+    X(TEXT, text, char) \
+    X(FRAMES, frames, uint64_t) \
+    X(TOTALS, totals, struct rec_totals) \
+    X(MODULES, modules, struct rec_module) \
+    X(PYTHON_LINES, python_lines, struct rec_python_line) \
+    X(STACKS, stacks, struct rec_stack) \
+    X(ACCOUNTS, accounts, struct rec_account) \
+    X(BLOCKS, blocks, struct rec_block) \
+    X(DEVICES, devices, struct rec_device) \
+    X(POOLS, pools, struct rec_pool) \
+    X(BAD_FREES, bad_frees, struct rec_bad_free) \
+    X(FAULTS, faults, struct rec_fault) \
+    X(FAILURES, failures, struct rec_failure) \
+    X(HOLDERS, holders, struct rec_holder) \
+    X(NOTES, notes, struct rec_note) \
+    X(COPIES, copies, struct rec_copy) \
+    X(PING_PONGS, ping_pongs, struct rec_ping_pong) \
+    X(BALANCES, balances, struct rec_balance) \
+    REC_TREND_TABLES(X)
+/* clang-format on */
+
+#define REC_TABLE_ID(id, ...) TABLE_##id,
+enum rec_table {
+    REC_TABLES(REC_TABLE_ID) TABLE_COUNT
+};
+
+enum rec_ending {
+    END_NONE,       /* still runs, or was killed */
+    END_EXIT,       /* exit, or return from main */
+    END_QUICK_EXIT, /* _exit: no destructor ran */
+    END_EXEC,
+};
+
+enum rec_flag {
+    REC_USED_CUDA = 1 << 0, /* not only marks */
+    REC_SIMULATED = 1 << 1,
+    REC_LOCKED = 1 << 2, /* the process holds a shared flock on the file for as long as it lives */
+    REC_ABANDONED = 1 << 3, /* the file could not grow, and the process went on in memory */
+    REC_DUMP = 1 << 4,      /* a copy, taken while the process ran */
+    REC_PYTHON = 1 << 5,    /* the process is a Python interpreter */
+};
+
+struct rec_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t flags;      /* enum rec_flag */
+    uint64_t size;       /* of the header and the whole chunks after it */
+    uint64_t run_id;     /* of the `run` or `check` that started the process, or 0 */
+    uint64_t began;      /* nanoseconds since 1970 */
+    uint64_t began_tick; /* the same moment on CLOCK_MONOTONIC */
+    uint64_t ended_at;   /* the time of the ending or the dump, or 0 */
+    uint64_t start_time; /* field 22 of /proc/PID/stat, which tells a reused pid */
+    uint64_t pid_space;  /* the inode of the pid namespace */
+    uint32_t ending;     /* enum rec_ending */
+    int32_t exit_status;
+    int32_t pid, parent_pid;
+    int32_t rank;                    /* or -1 */
+    uint32_t dump_number;            /* from 1, in a dump */
+    uint32_t command;                /* text: the arguments, with spaces between */
+    uint32_t program;                /* text: the executable's path */
+    uint32_t host;                   /* text */
+    uint32_t boot_id;                /* text */
+    uint32_t counts[REC_MAX_TABLES]; /* records in each table, the empty first one included */
+};
+
+struct rec_chunk {
+    uint32_t table;
+    uint32_t record_size;
+    uint32_t capacity; /* records, which follow at once */
+    uint32_t reserved;
+};
+
+struct rec_amount {
+    uint64_t count, bytes;
+};
+
+/* Record 1 of its table. The peak is the moment with the most GPU bytes and, among such moments,
+ * the most bytes in pool blocks. */
+struct rec_totals {
+    uint32_t sequence, reserved;
+    uint64_t allocations; /* of blocks and handles; the serial number of the latest */
+    uint64_t frees;
+    uint64_t marks;
+    struct rec_amount live[CLASS_HANDLE + 1]; /* by enum resource_class */
+    uint64_t peak_bytes, peak_pool_bytes, peak_time;
+    uint64_t peak_epoch; /* rises at each new peak */
+    uint64_t last_time;  /* of the latest allocation */
+};
+
+struct rec_module {
+    uint32_t sequence;
+    uint32_t path;                 /* text; absolute */
+    uint64_t file_size, file_time; /* st_mtime in nanoseconds; for modules with no build ID */
+    uint32_t build_id_size;
+    uint8_t build_id[36];
+};
+
+struct rec_python_line {
+    uint32_t sequence;
+    uint32_t file, function; /* text */
+    uint32_t line;
+};
+
+/* A native frame is a module's index (0: none, and the address is absolute) and a return address
+ * less the module's load bias, that is, as in its ELF file. A Python frame is a line's index. */
+#define REC_FRAME(module, address) ((uint64_t)(module) << 48 | REC_FRAME_ADDRESS(address))
+#define REC_FRAME_MODULE(frame) ((uint32_t)((frame) >> 48))
+#define REC_FRAME_ADDRESS(frame) ((uint64_t)(frame) & ((UINT64_C(1) << 48) - 1))
+
+enum rec_stack_flag {
+    STACK_PYTHON = 1 << 0,
+    STACK_TRUNCATED = 1 << 1, /* deeper than --depth */
+    STACK_BORROWED = 1 << 2,  /* of the thread whose backward() this thread works for */
+};
+
+/* Innermost frame first, without the tracer's own. */
+struct rec_stack {
+    uint32_t sequence;
+    uint32_t first; /* in frames */
+    uint32_t depth;
+    uint32_t flags; /* enum rec_stack_flag */
+};
+
+/* Where a call was made: two stacks, of which either may be none. */
+struct rec_where {
+    uint32_t native, python;
+};
+
+enum rec_account_flag {
+    ACCOUNT_KEPT = 1 << 0,  /* in a keep scope */
+    ACCOUNT_ASYNC = 1 << 1, /* from one of the driver's stream-ordered pools */
+    ACCOUNT_GRAPH =
+        1 << 2, /* allocated by a graph's launch; the stack is the node's or capture's */
+    ACCOUNT_LINKED = 1 << 3, /* the program called the driver by a linked name, with no runtime */
+};
+
+/* All that one stack allocated with one call, of one resource, on one device, in one pool. */
+struct rec_account {
+    uint32_t sequence;
+    uint32_t call; /* text: the hooked function, such as cuMemAlloc_v2 */
+    struct rec_where where;
+    uint16_t resource;
+    uint16_t flags; /* enum rec_account_flag */
+    int32_t device;
+    uint32_t pool;       /* of pool blocks */
+    uint32_t segment_of; /* the pool that was seen to hand out parts of these blocks */
+    struct rec_amount live;
+    struct rec_amount allocated; /* ever */
+    struct rec_amount lost;      /* in a teardown, with no attempt to free them since */
+    struct rec_amount at_peak;   /* see rec_share_of_peak */
+    uint64_t peak_epoch;
+    uint64_t first_serial, last_serial; /* of its allocations */
+    uint64_t first_time, last_time;
+    /* The latest teardown that lost any. */
+    struct rec_where lost_where;
+    uint64_t lost_time;
+    uint32_t lost_call; /* text */
+    uint32_t lost_cause;
+    /* The latest free that was refused for a reason other than the block, as in a callback. */
+    struct rec_where refused_where;
+    uint32_t refused_call; /* text */
+    int32_t refused_status;
+    struct rec_account_trends trends;
+};
+
+/* An account saves its share just before its first change after a new peak. */
+static inline struct rec_amount rec_share_of_peak(const struct rec_account *account,
+                                                  const struct rec_totals *totals)
+{
+    return account->peak_epoch == totals->peak_epoch ? account->at_peak : account->live;
+}
+
+enum rec_block_flag {
+    BLOCK_EXCUSED = 1 << 0, /* a bad free tried to free it and is the finding; this is no leak */
+    BLOCK_REFUSED = 1 << 1, /* its free was refused: see the account */
+};
+
+/* A live block or handle, or a vacant slot if its account is none. */
+struct rec_block {
+    uint32_t sequence;
+    uint32_t account;
+    uint64_t address; /* or the handle's value */
+    uint64_t size;
+    uint64_t serial;
+    uint64_t time;
+    uint64_t mark; /* how many marks came before it */
+    uint64_t context;
+    uint32_t thread;
+    uint32_t flags; /* enum rec_block_flag */
+};
+
+struct rec_device {
+    uint32_t sequence;
+    int32_t device;
+    uint32_t name; /* text */
+    uint32_t reserved;
+    uint64_t live_bytes, peak_bytes; /* CLASS_GPU */
+    uint64_t total_bytes;
+    uint64_t capacity; /* free memory plus live_bytes when last asked: what the blocks can reach */
+};
+
+struct rec_pool_state {
+    uint64_t reserved, in_use, largest_gap;
+};
+
+/* A named pool on one device. */
+struct rec_pool {
+    uint32_t sequence;
+    uint32_t name; /* text */
+    int32_t device;
+    uint32_t is_framework; /* found by a hook, not declared by the program */
+    struct rec_amount live;
+    uint64_t stated_reserved; /* what the framework says it holds, or 0: sum the segments */
+};
+
+enum rec_event_kind {
+    EVENT_ALLOC,
+    EVENT_FREE,
+    EVENT_TEARDOWN
+};
+
+struct rec_event {
+    uint32_t kind; /* enum rec_event_kind */
+    uint32_t call; /* text; none for the runtime's unloading, which has no stack either */
+    struct rec_where where;
+    uint64_t time;
+    uint32_t thread;
+    uint32_t account; /* of the block that it is about */
+    uint64_t size;    /* likewise */
+};
+
+enum rec_bad_free_flag {
+    BAD_FREE_EXPIRED = 1 << 0,     /* old histories were dropped: the address may have had one */
+    BAD_FREE_INTERIOR = 1 << 1,    /* the history is that of a block around the address */
+    BAD_FREE_QUARANTINED = 1 << 2, /* the address was in quarantine, so this is the stale free */
+};
+
+enum {
+    REC_MAX_HISTORY = 5
+};
+
+/* The first bad free of a kind with one stack, and how many more there were. The history is
+ * oldest first and ends with this free: [earlier owner's alloc, its end,] [alloc, [its end,]] free.
+ * An earlier owner is given whenever the address had one. */
+struct rec_bad_free {
+    uint32_t sequence;
+    uint32_t kind;     /* enum kind */
+    uint32_t cause;    /* enum cause */
+    uint32_t flags;    /* enum rec_bad_free_flag */
+    int32_t status;    /* CUDA's answer */
+    uint32_t account;  /* of the block, if one is known */
+    uint32_t resource; /* the block's, else what the function frees */
+    uint32_t pool;
+    uint64_t address;
+    uint64_t block_address;
+    struct rec_amount amount;
+    uint32_t history_length, reserved;
+    struct rec_event history[REC_MAX_HISTORY];
+};
+
+/* The first call on a device that failed with a kernel's sticky error. */
+struct rec_fault {
+    uint32_t sequence;
+    int32_t device;
+    int32_t status;
+    uint32_t reserved;
+    struct rec_event event;
+    struct rec_amount failed_frees; /* they count as freed */
+};
+
+/* Allocations with one stack that failed for lack of memory; the details are the latest's. */
+struct rec_failure {
+    uint32_t sequence;
+    uint32_t resource;
+    int32_t device;
+    uint32_t pool;
+    struct rec_event event; /* size: the request */
+    uint64_t count;
+    uint64_t serial; /* allocations before it; if the totals' is greater, the program went on */
+    uint64_t free_bytes, total_bytes;
+    struct rec_pool_state pool_state; /* of its pool, else of the device's largest */
+    uint32_t injected;                /* by --fail-alloc */
+    uint32_t is_first, is_latest;     /* in the process: its holders are on record */
+    uint32_t reserved;
+};
+
+/* What an account held at the process's first and latest failure. Indexed like the accounts. */
+struct rec_holder {
+    uint32_t sequence, reserved;
+    struct rec_amount at_first, at_latest;
+};
+
+enum rec_note_kind {
+    NOTE_LOST,           /* the tracer ran out of memory or room; text: what for */
+    NOTE_BAD_OPTION,     /* text: the message */
+    NOTE_UNSUPPORTED,    /* text: a call that the simulator does not support */
+    NOTE_KERNEL_SKIPPED, /* by the simulator */
+    NOTE_UNTRACED,       /* text: a module whose CUDA calls bypass the tracer */
+    NOTE_UNSEEN_FREE,    /* CUDA freed what the tracer never saw allocated; text: the call */
+    NOTE_NO_LATE_NET,    /* a static runtime's frees after its unloading go unseen; text: why */
+    NOTE_NO_SIGNAL,      /* the program handles the signal itself */
+    NOTE_UNKNOWN_PYTHON, /* no Python stacks; text: why */
+    NOTE_REMARK,         /* text: any other sentence for the user */
+    NOTE_KINDS,
+};
+
+struct rec_note {
+    uint32_t sequence;
+    uint32_t kind; /* enum rec_note_kind */
+    uint32_t text;
+    uint32_t reserved;
+    uint64_t count;
+};
+
+/* The copies of one stack in one direction. */
+struct rec_copy {
+    uint32_t sequence;
+    uint32_t call; /* text */
+    struct rec_where where;
+    uint32_t direction;
+    int32_t from_device, to_device; /* NO_DEVICE for the host */
+    uint32_t reserved;
+    struct rec_amount amount;
+};
+
+/* How often a copy was followed by one of the same size in the opposite direction. */
+struct rec_ping_pong {
+    uint32_t sequence;
+    uint32_t there, back; /* copies */
+    uint32_t reserved;
+    struct rec_amount trips; /* bytes: one way */
+};
+
+/* What the driver charged for a device at some moment, and the parts that the tracer can name.
+ * A device's samples are thinned as the run lengthens; a vacant one has no `charged`. */
+struct rec_balance {
+    uint32_t sequence;
+    int32_t device;
+    uint32_t whole_device; /* `charged` is the device's use by all processes, as NVML was absent */
+    uint32_t reserved;
+    uint64_t time, serial, mark;
+    uint64_t charged;
+    uint64_t blocks, rounding, driver_pools, context, streams, local_memory;
+};
+
+#endif

@@ -1,0 +1,72 @@
+/* Writes a recording through a shared mapping. It takes no lock: one thread at a time may call it.
+ * It holds no descriptor, so the program may close all of its own. */
+#ifndef CMT_WRITER_H
+#define CMT_WRITER_H
+
+#include "recording/format.h"
+
+#include <limits.h>
+#include <stddef.h>
+
+struct writer_table {
+    char **chunks; /* their first records */
+    uint32_t chunk_count;
+    uint32_t record_size;
+    uint32_t shift; /* a chunk holds 1 << shift records */
+};
+
+struct writer {
+    struct rec_header *header;
+    struct writer_table tables[TABLE_COUNT];
+    struct writer_extent *extents; /* the mappings, newest first */
+    char *next;                    /* room for chunks in the newest */
+    size_t left;
+    bool in_file; /* false from the moment that the file cannot be mapped or cannot grow */
+    uint64_t device, inode;
+    char path[PATH_MAX];
+};
+
+/* Takes over the descriptor of the empty file at `path`. With -1, or if the file is of no use,
+ * the recording is kept in memory. False if there is none of that either. */
+bool writer_open(struct writer *writer, int descriptor, const char *path);
+void writer_close(struct writer *writer);
+
+/* Adds `count` adjacent zeroed records and gives the first one's index, or 0 if there is no room.
+ * Records never move. */
+uint32_t writer_add(struct writer *writer, enum rec_table table, uint32_t count);
+
+static inline void *writer_at(const struct writer *writer, enum rec_table table, uint32_t index)
+{
+    const struct writer_table *t = &writer->tables[table];
+    return t->chunks[index >> t->shift] + (size_t)(index & ((1U << t->shift) - 1)) * t->record_size;
+}
+
+/* Includes the empty record 0. */
+static inline uint32_t writer_count(const struct writer *writer, enum rec_table table)
+{
+    return writer->header->counts[table];
+}
+
+/* Every change to a record stands between these two. */
+static inline void record_begin(uint32_t *sequence)
+{
+    __atomic_store_n(sequence, *sequence + 1, __ATOMIC_RELAXED);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+}
+
+static inline void record_end(uint32_t *sequence)
+{
+    __atomic_store_n(sequence, *sequence + 1, __ATOMIC_RELEASE);
+}
+
+/* Overwrites a record with a whole new one, but for its sequence counter. */
+void writer_put(struct writer *writer, enum rec_table table, uint32_t index, const void *record);
+/* Adds a record and gives its index, or 0. */
+uint32_t writer_append(struct writer *writer, enum rec_table table, const void *record);
+/* Adds text, cut to REC_MAX_TEXT, and gives its offset, or 0. */
+uint32_t writer_text(struct writer *writer, const char *text);
+
+/* A copy of the whole recording in a new mapping of header->size bytes, or null. Signal-safe. */
+struct rec_header *writer_copy(const struct writer *writer);
+
+#endif
