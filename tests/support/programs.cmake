@@ -5,6 +5,7 @@
 #                    [NO_RUNTIME]           do not link the CUDA runtime
 #                    [DRIVER]               link with -lcuda
 #                    [LIBRARY]              make libNAME.so instead of a program
+#                    [GPU_ONLY]             leave it out of the default build
 #                    [OPTIONS flag...]      for the compiler, after the default -g -O0
 #                    [LINK item...])        for the linker; may name another LIBRARY
 #
@@ -65,7 +66,7 @@ function(cmt_link_variant name variant)
     BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/${variant}
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/${variant})
-  target_link_options(${target} PRIVATE LINKER:--enable-new-dtags)
+  target_link_options(${target} PRIVATE LINKER:--enable-new-dtags,--as-needed)
   foreach(item IN LISTS arg_LINK)
     if(TARGET ${item}.${variant})
       set(item ${item}.${variant})
@@ -82,7 +83,7 @@ function(cmt_link_variant name variant)
 endfunction()
 
 function(cmt_test_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC_TOO;NO_RUNTIME;DRIVER;LIBRARY" ""
+  cmake_parse_arguments(PARSE_ARGV 1 arg "STATIC_TOO;NO_RUNTIME;DRIVER;LIBRARY;GPU_ONLY" ""
                         "SOURCES;OPTIONS;LINK")
   set(language C)
   if(arg_SOURCES MATCHES "\\.(cpp|cu)(;|$)")
@@ -101,7 +102,7 @@ function(cmt_test_program name)
   endforeach()
   if(host_sources)
     get_property(cuda_include GLOBAL PROPERTY CMT_CUDA_INCLUDE)
-    add_library(${name}.objects OBJECT ${host_sources} ${objects})
+    add_library(${name}.objects OBJECT EXCLUDE_FROM_ALL ${host_sources} ${objects})
     target_include_directories(${name}.objects PRIVATE ${PROJECT_SOURCE_DIR}/include)
     target_include_directories(${name}.objects SYSTEM PRIVATE ${cuda_include})
     target_compile_definitions(${name}.objects PRIVATE _GNU_SOURCE)
@@ -111,11 +112,15 @@ function(cmt_test_program name)
     add_custom_target(${name}.objects DEPENDS ${objects})
   endif()
 
-  add_custom_target(${name} ALL)
+  if(arg_GPU_ONLY)
+    add_custom_target(${name})
+  else()
+    add_custom_target(${name} ALL)
+  endif()
   cmt_link_variant(${name} shared)
   add_dependencies(${name} ${name}.shared)
   add_dependencies(gpu_test_programs ${name})
-  if(arg_STATIC_TOO AND TARGET sim_cudart_static)
+  if(arg_STATIC_TOO AND NOT arg_GPU_ONLY AND TARGET sim_cudart_static)
     cmt_link_variant(${name} sim-static)
     add_dependencies(${name} ${name}.sim-static)
   endif()

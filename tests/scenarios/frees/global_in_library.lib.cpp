@@ -1,0 +1,15 @@
+#include "check.h"
+#include <cuda_runtime_api.h>
+
+static struct Table {
+    void *data = nullptr;
+    ~Table()
+    {
+        cudaFree(data); // expect: free-after-teardown count=1 bytes=2048 cause~unload
+    }
+} table;
+
+void warm_up()
+{
+    OK(cudaMalloc(&table.data, 2048));
+}
