@@ -24,7 +24,7 @@ int main(void)
     OK(cuMemAlloc(&late, 1000));      // at: made
     OK(cuMemAlloc(&forgotten, 2000)); // expect: leak count=1 bytes=2000
     OK(cuCtxDestroy(inner));          // at: ended
-    // expect: free-after-teardown count=1 cause~context history=alloc@made,teardown@ended,free
+    // expect: free-after-teardown count=1 cause=context-destroyed history=alloc@made,teardown@ended,free
     ANSWERS(cuMemFree(late), CUDA_ERROR_INVALID_VALUE);
     OK(cuMemFree(survivor));
     OK(cuCtxDestroy(outer));

@@ -10,9 +10,9 @@ int main(void)
     OK(cudaMallocHost(&staging, 512));
     OK(cudaDeviceReset()); // at: reset
     // at: late
-    // expect: free-after-teardown resource=device count=1 bytes=4096 cause~reset
+    // expect: free-after-teardown resource=device count=1 bytes=4096 cause=device-reset
     // also: history=alloc@made,teardown@reset,free@late
     ANSWERS(cudaFree(weights), cudaErrorInvalidValue);
-    // expect: free-after-teardown resource=pinned count=1 bytes=512 cause~reset
+    // expect: free-after-teardown resource=pinned count=1 bytes=512 cause=device-reset
     ANSWERS(cudaFreeHost(staging), cudaErrorInvalidValue);
 }

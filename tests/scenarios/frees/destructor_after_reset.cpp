@@ -10,7 +10,7 @@ struct Buffer {
     }
     ~Buffer()
     {
-        cudaFree(data); // expect: free-after-teardown count=3 cause~reset
+        cudaFree(data); // expect: free-after-teardown count=3 cause=device-reset
     }
 };
 

@@ -8,7 +8,7 @@ static void *buffer;
 
 static void clean_up(void)
 {
-    cudaFree(buffer); // expect: free-after-teardown count=1 bytes=4096 cause~unload
+    cudaFree(buffer); // expect: free-after-teardown count=1 bytes=4096 cause=runtime-unloaded
 }
 
 static void *give_up(void *unused)

@@ -7,10 +7,10 @@ struct Cache {
     void *pinned = nullptr;
     ~Cache()
     {
-        // expect: free-after-teardown resource=device count=1 bytes=4096 cause~unload
+        // expect: free-after-teardown resource=device count=1 bytes=4096 cause=runtime-unloaded
         // also: site.function~~Cache history.0.event=alloc
         ANSWERS(cudaFree(device), cudaErrorCudartUnloading);
-        // expect: free-after-teardown resource=pinned count=1 bytes=512 cause~unload
+        // expect: free-after-teardown resource=pinned count=1 bytes=512 cause=runtime-unloaded
         ANSWERS(cudaFreeHost(pinned), cudaErrorCudartUnloading);
     }
 } cache;

@@ -5,7 +5,7 @@ static struct Table {
     void *data = nullptr;
     ~Table()
     {
-        cudaFree(data); // expect: free-after-teardown count=1 bytes=2048 cause~unload
+        cudaFree(data); // expect: free-after-teardown count=1 bytes=2048 cause=runtime-unloaded
     }
 } table;
 

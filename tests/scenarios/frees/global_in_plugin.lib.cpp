@@ -5,7 +5,7 @@ static struct State {
     void *data = nullptr;
     ~State()
     {
-        cudaFree(data); // expect: free-after-teardown count=1 bytes=1024 cause~unload
+        cudaFree(data); // expect: free-after-teardown count=1 bytes=1024 cause=runtime-unloaded
     }
 } state;
 
