@@ -1,0 +1,94 @@
+#include "preload/exports.h"
+
+#include <link.h>
+#include <stdint.h>
+#include <string.h>
+
+struct search {
+    const char *name;
+    uint32_t hash;
+    void *found;
+};
+
+struct tables {
+    const uint32_t *hashes;
+    const ElfW(Sym) * symbols;
+    const char *names;
+};
+
+static uint32_t gnu_hash(const char *name)
+{
+    uint32_t hash = 5381;
+    for (; *name; name++)
+        hash = hash * 33 + (unsigned char)*name;
+    return hash;
+}
+
+static const ElfW(Dyn) * dynamic_section(const struct dl_phdr_info *module)
+{
+    for (size_t i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_DYNAMIC)
+            return (const void *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
+    return NULL;
+}
+
+static struct tables read_tables(const ElfW(Dyn) * entry, uintptr_t bias)
+{
+    struct tables tables = {0};
+    for (; entry->d_tag != DT_NULL; entry++) {
+        /* The loader has added the bias, unless the section is read-only. */
+        uintptr_t value = entry->d_un.d_ptr;
+        const void *address = (const void *)(value < bias ? value + bias : value);
+        if (entry->d_tag == DT_GNU_HASH)
+            tables.hashes = address;
+        else if (entry->d_tag == DT_SYMTAB)
+            tables.symbols = address;
+        else if (entry->d_tag == DT_STRTAB)
+            tables.names = address;
+    }
+    return tables;
+}
+
+static const ElfW(Sym) * look_up(const struct tables *tables, const struct search *search)
+{
+    uint32_t bucket_count = tables->hashes[0], first_symbol = tables->hashes[1];
+    size_t filter_words = tables->hashes[2] * (sizeof(ElfW(Addr)) / sizeof(uint32_t));
+    const uint32_t *buckets = tables->hashes + 4 + filter_words;
+    const uint32_t *chains = buckets + bucket_count;
+    uint32_t index = bucket_count ? buckets[search->hash % bucket_count] : 0;
+    if (!index)
+        return NULL;
+    for (;; index++) {
+        uint32_t link = chains[index - first_symbol];
+        const ElfW(Sym) *symbol = &tables->symbols[index];
+        if ((link | 1) == (search->hash | 1) && symbol->st_shndx != SHN_UNDEF &&
+            ELF64_ST_TYPE(symbol->st_info) != STT_GNU_IFUNC &&
+            strcmp(tables->names + symbol->st_name, search->name) == 0)
+            return symbol;
+        if (link & 1)
+            return NULL;
+    }
+}
+
+static int search_module(struct dl_phdr_info *module, size_t size, void *argument)
+{
+    (void)size;
+    struct search *search = argument;
+    const ElfW(Dyn) *dynamic = dynamic_section(module);
+    if (!dynamic || dynamic == _DYNAMIC)
+        return 0;
+    struct tables tables = read_tables(dynamic, module->dlpi_addr);
+    if (!tables.hashes || !tables.symbols || !tables.names)
+        return 0;
+    const ElfW(Sym) *symbol = look_up(&tables, search);
+    if (symbol)
+        search->found = (void *)(module->dlpi_addr + symbol->st_value);
+    return symbol != NULL;
+}
+
+void *exports_find(const char *name)
+{
+    struct search search = {.name = name, .hash = gnu_hash(name)};
+    dl_iterate_phdr(search_module, &search);
+    return search.found;
+}

@@ -1,0 +1,10 @@
+/* Finds what loaded modules export by reading their tables. Unlike dlsym it sees modules loaded
+ * with RTLD_LOCAL, leaves dlerror alone and never waits for another thread's dlopen to finish. */
+#ifndef CMT_EXPORTS_H
+#define CMT_EXPORTS_H
+
+/* The first definition in load order that is not the tracer's own, or null. Symbol versions are
+ * not told apart, and indirect functions are passed over. */
+void *exports_find(const char *name);
+
+#endif

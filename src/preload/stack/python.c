@@ -1,0 +1,256 @@
+#include "preload/stack/python.h"
+
+#include "preload/stack/python_frames.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MAX_DEPTH = 256,
+    BATCH = 32, /* places read at a time, to spare small thread stacks */
+    MAX_FUNCTION = 256,
+    CACHE_SLOTS = 1 << 14,
+    LOAN_SLOTS = 32,
+    MAX_TASK_SIZE = 4096,
+};
+
+/* A hash of places, of which the cache compares over 96 bits. */
+struct fingerprint {
+    uint64_t low, high;
+};
+
+/* `tail` is half of the fingerprint's high word and an index in the ledger. Slots are read and
+ * written with no lock: words from two writers match no fingerprint. */
+struct cache_slot {
+    _Atomic uint64_t low, tail;
+};
+
+struct lines {
+    uint32_t depth, flags;
+    uint64_t frames[MAX_DEPTH];
+};
+
+/* The stack of a thread that waits for a task. */
+struct loan {
+    uintptr_t task;
+    uint64_t number; /* from 1, never repeated */
+    pthread_t lender;
+    uint32_t own_depth; /* the lender's frames; the rest it had borrowed itself */
+    struct lines lines;
+};
+
+static struct ledger *books;
+static uint32_t max_depth;
+static _Atomic bool must_look = true;
+static _Atomic bool is_readable;
+/* Guards the search for the interpreter, and the loans. It ranks before the ledger's lock. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static struct cache_slot cache[CACHE_SLOTS]; /* of single lines and of whole stacks */
+static struct loan loans[LOAN_SLOTS];
+static uint64_t loan_count;
+static python_task_finder *_Atomic find_task;
+
+static const struct fingerprint line_seed = {0x243f6a8885a308d3, 0x13198a2e03707344};
+static const struct fingerprint stack_seed = {0xa4093822299f31d0, 0x082efa98ec4e6c89};
+
+static uint64_t fold(uint64_t a, uint64_t b)
+{
+    unsigned __int128 product = (unsigned __int128)a * b;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+static struct fingerprint mix(struct fingerprint print, uint64_t a, uint64_t b)
+{
+    return (struct fingerprint){fold(print.low ^ a, b ^ 0x9e3779b97f4a7c15),
+                                fold(print.high ^ b, a ^ 0xc2b2ae3d27d4eb4f)};
+}
+
+static struct fingerprint mix_place(struct fingerprint print, const struct python_place *place)
+{
+    return mix(print, (uintptr_t)place->code, (uint64_t)place->era << 32 | (uint32_t)place->offset);
+}
+
+static uint32_t recall(struct fingerprint print)
+{
+    struct cache_slot *slot = &cache[print.high % CACHE_SLOTS];
+    uint64_t low = atomic_load_explicit(&slot->low, memory_order_relaxed);
+    uint64_t tail = atomic_load_explicit(&slot->tail, memory_order_relaxed);
+    return low == print.low && tail >> 32 == print.high >> 32 ? (uint32_t)tail : 0;
+}
+
+static uint32_t remember(struct fingerprint print, uint32_t index)
+{
+    struct cache_slot *slot = &cache[print.high % CACHE_SLOTS];
+    atomic_store_explicit(&slot->low, print.low, memory_order_relaxed);
+    atomic_store_explicit(&slot->tail, print.high >> 32 << 32 | index, memory_order_relaxed);
+    return index;
+}
+
+/* The report is made in another folder. Names such as <stdin> are no files, and stay. */
+static void make_absolute(char *file, size_t size)
+{
+    size_t length = strlen(file) + 1;
+    if (file[0] == '/' || length > size / 2 || access(file, F_OK) != 0)
+        return;
+    char *name = memcpy(file + size - length, file, length);
+    size_t folder = 0;
+    if (getcwd(file, size - length)) {
+        folder = strlen(file);
+        file[folder++] = '/';
+    }
+    memmove(file + folder, name, length);
+}
+
+__attribute__((noinline)) static uint32_t record_line(const struct python_place *place)
+{
+    char file[REC_MAX_TEXT], function[MAX_FUNCTION];
+    python_place_file(place, file, sizeof file);
+    make_absolute(file, sizeof file);
+    python_place_function(place, function, sizeof function);
+    return ledger_python_line(books, file, function, python_place_line(place));
+}
+
+static uint32_t line_of(const struct python_place *place)
+{
+    struct fingerprint print = mix_place(line_seed, place);
+    uint32_t line = recall(print);
+    return line ? line : remember(print, record_line(place));
+}
+
+static void read_lines(const void *frame, struct lines *lines)
+{
+    struct python_place place;
+    lines->depth = 0;
+    while (frame && lines->depth < max_depth && python_frames_read(&frame, &place, 1))
+        lines->frames[lines->depth++] = line_of(&place);
+    lines->flags = STACK_PYTHON | (frame ? STACK_TRUNCATED : 0);
+}
+
+/* The latest loan among those that begin nearest below the address. The lock is held. */
+static const struct loan *loan_around(uintptr_t address)
+{
+    const struct loan *best = NULL;
+    for (const struct loan *loan = loans; loan < loans + LOAN_SLOTS; loan++)
+        if (address - loan->task < MAX_TASK_SIZE && (!best || loan->task > best->task))
+            best = loan;
+    return best;
+}
+
+/* The number of the loan that the calling thread can draw on, or 0. Adds its frames to `lines`
+ * unless that is null. */
+static uint64_t borrow(struct lines *lines)
+{
+    python_task_finder *finder = find_task;
+    const void *task = finder ? finder() : NULL;
+    if (!task)
+        return 0;
+    pthread_mutex_lock(&lock);
+    const struct loan *loan = loan_around((uintptr_t)task);
+    uint64_t number = loan ? loan->number : 0;
+    if (loan && lines) {
+        uint32_t next = pthread_equal(loan->lender, pthread_self()) ? loan->own_depth : 0;
+        if (next < loan->lines.depth)
+            lines->flags |= STACK_BORROWED | loan->lines.flags;
+        while (next < loan->lines.depth && lines->depth < max_depth)
+            lines->frames[lines->depth++] = loan->lines.frames[next++];
+        if (next < loan->lines.depth)
+            lines->flags |= STACK_TRUNCATED;
+    }
+    pthread_mutex_unlock(&lock);
+    return number;
+}
+
+__attribute__((noinline)) static uint32_t record_stack(const void *top)
+{
+    struct lines lines;
+    read_lines(top, &lines);
+    borrow(&lines);
+    return lines.depth ? ledger_stack(books, lines.frames, lines.depth, lines.flags) : 0;
+}
+
+static struct fingerprint fingerprint_stack(const void *frame, uint64_t loan)
+{
+    struct fingerprint print = mix(stack_seed, loan, 0);
+    for (uint32_t room = max_depth; frame && room;) {
+        struct python_place places[BATCH];
+        uint32_t count = python_frames_read(&frame, places, room < BATCH ? room : BATCH);
+        for (uint32_t i = 0; i < count; i++)
+            print = mix_place(print, &places[i]);
+        room -= count;
+    }
+    return mix(print, frame != NULL, 0);
+}
+
+static enum interpreter look(void)
+{
+    char why[128];
+    pthread_mutex_lock(&lock);
+    must_look = false;
+    enum interpreter found = python_frames_attach(why, sizeof why);
+    is_readable = found == INTERPRETER_KNOWN;
+    pthread_mutex_unlock(&lock);
+    if (found == INTERPRETER_UNKNOWN)
+        ledger_note(books, NOTE_UNKNOWN_PYTHON, why);
+    return found;
+}
+
+static bool can_read(void)
+{
+    if (must_look && books)
+        look();
+    return is_readable;
+}
+
+bool python_stack_start(struct ledger *ledger, uint32_t depth)
+{
+    if (books) {
+        lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+        memset(cache, 0, sizeof cache);
+        memset(loans, 0, sizeof loans);
+    }
+    books = ledger;
+    max_depth = depth < MAX_DEPTH ? depth : MAX_DEPTH;
+    return look() != INTERPRETER_NONE;
+}
+
+void python_stack_look_again(void)
+{
+    must_look = true;
+}
+
+uint32_t python_stack(void)
+{
+    if (!can_read())
+        return 0;
+    const void *top = python_frames_top();
+    uint64_t loan = borrow(NULL);
+    if (!top && !loan)
+        return 0;
+    struct fingerprint print = fingerprint_stack(top, loan);
+    uint32_t stack = recall(print);
+    return stack ? stack : remember(print, record_stack(top));
+}
+
+void python_stack_lend(const void *task, python_task_finder *current_task)
+{
+    if (!can_read())
+        return;
+    struct loan loan = {.task = (uintptr_t)task, .lender = pthread_self()};
+    read_lines(python_frames_top(), &loan.lines);
+    loan.own_depth = loan.lines.depth;
+    borrow(&loan.lines);
+
+    pthread_mutex_lock(&lock);
+    /* A loan needs no end: it is dropped when its task's address is used again, or when it is the
+     * oldest. */
+    for (struct loan *old = loans; old < loans + LOAN_SLOTS; old++)
+        if (old->task == loan.task)
+            old->task = 0;
+    loan.number = ++loan_count;
+    loans[loan.number % LOAN_SLOTS] = loan;
+    pthread_mutex_unlock(&lock);
+    find_task = current_task;
+}

@@ -1,0 +1,252 @@
+#include "preload/stack/python_frames.h"
+
+#include "common/util.h"
+#include "preload/exports.h"
+
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Byte offsets that differ between versions. */
+struct layout {
+    int minor;
+    int state_frame;  /* in the thread's state */
+    int cframe_frame; /* in the C frame that state_frame leads to, or -1 if it leads to the frame */
+    int previous, code, instruction; /* in a frame */
+    int owner;                       /* in a frame, from 3.11 */
+    int offset_unit;                 /* up to 3.10, where the instruction is a number of these */
+    int file, name;                  /* in a code object */
+    int first_traceable, bytecode;   /* in a code object, from 3.11 */
+    int ascii_text;                  /* in a string */
+    int other_text;
+};
+
+/* clang-format off */
+static const struct layout layouts[] = {
+    { 9, 24, -1, 24, 32, 104,  0, 1, 104, 112,   0,   0, 48, 72},
+    {10, 24, -1, 24, 32,  96,  0, 2, 104, 112,   0,   0, 48, 72},
+    {11, 56,  8, 48, 32,  56, 69, 0, 112, 120, 168, 184, 48, 72},
+    {12, 56,  0,  8,  0,  56, 70, 0, 112, 120, 176, 192, 40, 56},
+    {13, 72, -1,  8,  0,  56, 70, 0, 112, 120, 184, 200, 40, 56},
+    {14, 72, -1,  8,  0,  56, 74, 0, 112, 120, 192, 208, 40, 56},
+};
+/* clang-format on */
+
+/* What all those versions share. */
+enum {
+    OBJECT_TYPE = 8,
+    TYPE_DESTRUCTOR = 48,
+    STRING_LENGTH = 16,
+    STRING_STATE = 32,
+    STRING_COMPACT = 1 << 5,
+    STRING_ASCII = 1 << 6,
+    OWNER_GENERATOR = 1,
+    OWNER_INTERPRETER = 3, /* this and higher owners mark frames that run no Python code */
+    REFERENCE_TAGS = 3,
+    CODE_UNIT = 2,
+    ERA_SLOTS = 4096,
+};
+
+#define FIELD(type, object, offset) (*(type const *)((const char *)(object) + (offset)))
+
+typedef void destructor(void *object);
+
+static struct {
+    const struct layout *layout;
+    int (*is_initialized)(void);
+    void *(*thread_state)(void);
+    int (*line_of)(const void *code, int offset);
+    char *code_type;
+    destructor *destroy_code;
+} python;
+
+/* How many code objects have died at the addresses that share a slot. A new code object often gets
+ * a dead one's address, and so do its strings, so nothing in it could tell the two apart. */
+static _Atomic uint32_t eras[ERA_SLOTS];
+
+static _Atomic uint32_t *era_of(const void *code)
+{
+    return &eras[((uintptr_t)code >> 4) % ERA_SLOTS];
+}
+
+static void destroy_code_and_count(void *code)
+{
+    atomic_fetch_add_explicit(era_of(code), 1, memory_order_relaxed);
+    python.destroy_code(code);
+}
+
+static void watch_code_objects(char *code_type)
+{
+    destructor **slot = (destructor **)(code_type + TYPE_DESTRUCTOR);
+    /* Watched already, though perhaps under another tool's wrapper. */
+    if (code_type == python.code_type && *slot != python.destroy_code)
+        return;
+    for (size_t i = 0; python.code_type && i < ERA_SLOTS; i++)
+        eras[i]++;
+    python.code_type = code_type;
+    python.destroy_code = *slot;
+    __atomic_store_n(slot, destroy_code_and_count, __ATOMIC_RELEASE);
+}
+
+static const struct layout *layout_of(const char *version)
+{
+    if (strncmp(version, "3.", 2) != 0)
+        return NULL;
+    long minor = strtol(version + 2, NULL, 10);
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        if (layouts[i].minor == minor)
+            return &layouts[i];
+    return NULL;
+}
+
+/* Builds whose objects have a larger header. */
+static const char *unusual_build(void)
+{
+    if (exports_find("_Py_DecRefShared"))
+        return "a free-threaded build";
+    if (exports_find("PyModule_Create2TraceRefs"))
+        return "a build that traces references";
+    return NULL;
+}
+
+static bool bind(const struct layout *layout)
+{
+    void *is_initialized = exports_find("Py_IsInitialized");
+    void *thread_state = exports_find("PyGILState_GetThisThreadState");
+    void *line_of = exports_find("PyCode_Addr2Line");
+    char *code_type = exports_find("PyCode_Type");
+    if (!is_initialized || !thread_state || !line_of || !code_type)
+        return false;
+    python.layout = layout;
+    python.is_initialized = is_initialized;
+    python.thread_state = thread_state;
+    python.line_of = line_of;
+    watch_code_objects(code_type);
+    return true;
+}
+
+enum interpreter python_frames_attach(char *why, size_t size)
+{
+    const char *(*get_version)(void) = exports_find("Py_GetVersion");
+    if (!get_version) {
+        snprintf(why, size, "PyPy is not CPython");
+        return exports_find("PyPy_GetVersion") ? INTERPRETER_UNKNOWN : INTERPRETER_NONE;
+    }
+    const char *version = get_version();
+    const struct layout *layout = layout_of(version);
+    const char *problem = layout ? unusual_build() : "not one of CPython 3.9 to 3.14";
+    if (!problem && bind(layout))
+        return INTERPRETER_KNOWN;
+    snprintf(why, size, "Python %.*s is %s", (int)strcspn(version, " "), version,
+             problem ? problem : "built without its C API");
+    return INTERPRETER_UNKNOWN;
+}
+
+const void *python_frames_top(void)
+{
+    /* An interpreter that finalizes says it is not initialized, and then frees threads' states. */
+    const void *state = python.is_initialized() ? python.thread_state() : NULL;
+    if (!state)
+        return NULL;
+    const struct layout *layout = python.layout;
+    const void *frame = FIELD(void *, state, layout->state_frame);
+    return frame && layout->cframe_frame >= 0 ? FIELD(void *, frame, layout->cframe_frame) : frame;
+}
+
+/* False for the frames that Python's own tracebacks leave out. */
+static bool read_place(const struct layout *layout, const void *frame, struct python_place *place)
+{
+    char owner = layout->owner ? FIELD(char, frame, layout->owner) : (char)0;
+    if (owner >= OWNER_INTERPRETER)
+        return false;
+    const char *code =
+        (const char *)(FIELD(uintptr_t, frame, layout->code) & ~(uintptr_t)REFERENCE_TAGS);
+    if (!code || FIELD(char *, code, OBJECT_TYPE) != python.code_type)
+        return false;
+    int32_t offset;
+    if (layout->offset_unit) {
+        offset = FIELD(int, frame, layout->instruction) * layout->offset_unit;
+    } else {
+        offset = (int32_t)(FIELD(char *, frame, layout->instruction) - (code + layout->bytecode));
+        if (owner != OWNER_GENERATOR &&
+            offset < FIELD(int, code, layout->first_traceable) * CODE_UNIT)
+            return false;
+    }
+    *place = (struct python_place){code, offset,
+                                   atomic_load_explicit(era_of(code), memory_order_relaxed)};
+    return true;
+}
+
+uint32_t python_frames_read(const void **frame, struct python_place *places, uint32_t room)
+{
+    const struct layout layout = *python.layout;
+    const void *at = *frame;
+    uint32_t count = 0;
+    for (; at; at = FIELD(void *, at, layout.previous)) {
+        struct python_place place;
+        if (!read_place(&layout, at, &place))
+            continue;
+        if (count == room)
+            break;
+        places[count++] = place;
+    }
+    *frame = at;
+    return count;
+}
+
+uint32_t python_place_line(const struct python_place *place)
+{
+    int line = python.line_of(place->code, place->offset);
+    return line > 0 ? (uint32_t)line : 0;
+}
+
+static size_t encode_character(uint32_t character, unsigned char bytes[4])
+{
+    /* Python stands these lone surrogates in for the bytes of a file name that are not text. */
+    bool is_raw_byte = character >= 0xdc80 && character <= 0xdcff;
+    if (character < 0x80 || is_raw_byte) {
+        bytes[0] = (unsigned char)character;
+        return 1;
+    }
+    size_t length = character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
+    for (size_t i = length - 1; i > 0; i--, character >>= 6)
+        bytes[i] = (unsigned char)(0x80 | (character & 0x3f));
+    bytes[0] = (unsigned char)(0xf00U >> length | character);
+    return length;
+}
+
+static void copy_string(const char *string, char *text, size_t size)
+{
+    unsigned state = FIELD(unsigned, string, STRING_STATE);
+    unsigned width = state >> 2 & 7;
+    const char *data = string + python.layout->other_text;
+    if (!(state & STRING_COMPACT))
+        data = FIELD(char *, data, 0);
+    else if (state & STRING_ASCII)
+        data = string + python.layout->ascii_text;
+
+    size_t length = data ? FIELD(size_t, string, STRING_LENGTH) : 0, used = 0;
+    for (size_t i = 0; i < length; i++, data += width) {
+        uint32_t character = width == 1   ? FIELD(uint8_t, data, 0)
+                             : width == 2 ? FIELD(uint16_t, data, 0)
+                                          : FIELD(uint32_t, data, 0);
+        unsigned char bytes[4];
+        size_t count = encode_character(character, bytes);
+        if (used + count >= size)
+            break;
+        memcpy(text + used, bytes, count);
+        used += count;
+    }
+    text[used] = '\0';
+}
+
+void python_place_file(const struct python_place *place, char *text, size_t size)
+{
+    copy_string(FIELD(char *, place->code, python.layout->file), text, size);
+}
+
+void python_place_function(const struct python_place *place, char *text, size_t size)
+{
+    copy_string(FIELD(char *, place->code, python.layout->name), text, size);
+}

@@ -1,0 +1,40 @@
+/* CPython's frames and code objects, versions 3.9 to 3.14, read without its headers.
+ *
+ * Only the calling thread's frames are read: they hold still while it is in a hook, and they keep
+ * their code objects alive. Nothing here makes an object or counts a reference. */
+#ifndef CMT_PYTHON_FRAMES_H
+#define CMT_PYTHON_FRAMES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum interpreter {
+    INTERPRETER_NONE,
+    INTERPRETER_KNOWN,
+    INTERPRETER_UNKNOWN
+};
+
+/* Looks for the interpreter, and says why if it is unknown. One thread at a time. The functions
+ * below need a known one. */
+enum interpreter python_frames_attach(char *why, size_t size);
+
+/* A place in the program. Equal places are the same line for as long as the process lives. */
+struct python_place {
+    const char *code;
+    int32_t offset; /* in the bytecode */
+    uint32_t era;   /* tells apart the code objects that have had this address */
+};
+
+/* The thread's innermost frame, or null. */
+const void *python_frames_top(void);
+/* Fills up to `room` places, innermost first, from *frame on, and leaves *frame at the first that
+ * it had no room for, or null. */
+uint32_t python_frames_read(const void **frame, struct python_place *places, uint32_t room);
+
+uint32_t python_place_line(const struct python_place *place);
+/* As UTF-8, cut to fit. A file name gets back the bytes that were not text. */
+void python_place_file(const struct python_place *place, char *text, size_t size);
+void python_place_function(const struct python_place *place, char *text, size_t size);
+
+#endif
