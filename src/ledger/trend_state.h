@@ -1,0 +1,43 @@
+/* What the trend files share. The ledger's lock guards all of it. */
+#ifndef CMT_TREND_STATE_H
+#define CMT_TREND_STATE_H
+
+#include "ledger/trend.h"
+
+enum {
+    MARKS_KEPT = 1024,  /* of a series, at most */
+    MARKS_RECENT = 512, /* the latest, which are never merged */
+};
+
+struct series {
+    struct rec_series *record;
+    uint32_t index;
+    uint32_t kept, made; /* marks[kept..made) are vacant */
+    uint64_t stride;     /* older marks are kept if their number is a multiple of this */
+    uint64_t peak_bytes; /* since its latest mark */
+    struct rec_mark *marks[MARKS_KEPT];
+};
+
+struct sampler {
+    uint64_t next_serial, next_time; /* whichever comes first */
+    uint64_t serial_step, time_step;
+    uint64_t peak_bytes; /* since the latest sample */
+    uint32_t kept, made;
+    struct rec_sample *samples[REC_MAX_SAMPLES];
+};
+
+struct trends {
+    struct writer *writer;
+    struct rec_totals *totals;
+    struct rec_amount before; /* what the account that is changing had live */
+    uint64_t peak_bytes;      /* not yet handed to the series and the sampler */
+    uint32_t series_count;
+    struct series *series[REC_MAX_SERIES]; /* the most recently marked first */
+    struct sampler sampler;
+};
+
+/* Hands the running peak to all who keep one of their own. */
+void trends_share_peak(struct trends *trends);
+bool trends_sample(struct trends *trends, uint64_t time);
+
+#endif
