@@ -4,14 +4,16 @@
 
 #include "ledger/ledger.h"
 
-/* Before the first capture, and again in a forked child, whose ledger is new and whose other
- * threads may have died in here: nothing that was remembered or locked may be relied on. */
+/* Before the first capture, and again in a forked child, whose ledger is new. The first call loads
+ * the unwinder. A fork waits for walks in progress, whose lock ranks before the ledger's. */
 void native_stack_start(struct ledger *ledger, uint32_t depth);
 
 /* Without the tracer's own frames. 0 if there is none. May change errno; never dlerror's state. */
 uint32_t native_stack(void);
 
-/* A module may be about to go or has just gone: called both before and after each dlclose. */
-void native_stack_forget(void);
+/* Around each dlclose, since another module may take the addresses. They take no lock, and may be
+ * called before the start. */
+void native_stack_before_unload(void);
+void native_stack_after_unload(void);
 
 #endif

@@ -1,0 +1,151 @@
+#include "preload/stack/memo.h"
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/mman.h>
+
+/* A memo that fills starts again, larger until it reaches the limit: 4 MiB. */
+enum {
+    FIRST_BRANCHES = 1 << 7,
+    MAX_BRANCHES = 1 << 15,
+    WORDS_PER_BRANCH = 7,
+};
+
+/* Leads from a word that differed, and the value that it had, to the words to go on with. The first
+ * branch of a search comes from word 0, with the frame's address as its value. */
+struct branch {
+    uintptr_t value;
+    uint32_t from, to; /* to: 0 if the branch is vacant */
+};
+
+/* The words of a stack end with one that has no place, and the stack's index as its value. */
+struct memo {
+    uint64_t era;
+    uint32_t capacity; /* of the branches: a power of two, and at most half are used */
+    uint32_t branch_count, word_count;
+    struct word *words;
+    struct branch branches[];
+};
+
+static __thread struct {
+    struct memo *memo;
+    bool has_ended; /* a later destructor may still call a hook, and nothing would free its memo */
+} thread __attribute__((tls_model("initial-exec")));
+
+static struct {
+    pthread_once_t once;
+    pthread_key_t key;
+    bool is_ready;
+} release = {.once = PTHREAD_ONCE_INIT};
+
+static struct branch *find_branch(struct memo *memo, uint32_t from, uintptr_t value)
+{
+    uint64_t slot = ((value + ((uint64_t)from << 24)) * UINT64_C(0x9e3779b97f4a7c15)) >> 44;
+    for (;; slot++) {
+        struct branch *branch = &memo->branches[slot & (memo->capacity - 1)];
+        if (!branch->to || (branch->value == value && branch->from == from))
+            return branch;
+    }
+}
+
+/* A sanitizer would object to reading other functions' frames. */
+__attribute__((no_sanitize_address)) uint32_t memo_find(const void *frame, uint64_t era)
+{
+    struct memo *memo = thread.memo;
+    if (!memo || memo->era != era)
+        return 0;
+
+    uint32_t next = find_branch(memo, 0, (uintptr_t)frame)->to;
+    while (next) {
+        const struct word *word = &memo->words[next];
+        while (word->place && *word->place == word->value)
+            word++;
+        if (!word->place)
+            return (uint32_t)word->value;
+        next = find_branch(memo, (uint32_t)(word - memo->words), *word->place)->to;
+    }
+    return 0;
+}
+
+static size_t size_for(uint32_t capacity)
+{
+    return sizeof(struct memo) +
+           capacity * (sizeof(struct branch) + WORDS_PER_BRANCH * sizeof(struct word));
+}
+
+static void drop(void)
+{
+    if (thread.memo)
+        munmap(thread.memo, size_for(thread.memo->capacity));
+    thread.memo = NULL;
+}
+
+static void end_thread(void *unused)
+{
+    (void)unused;
+    thread.has_ended = true;
+    drop();
+}
+
+static void prepare_release(void)
+{
+    release.is_ready = pthread_key_create(&release.key, end_thread) == 0;
+}
+
+static void start_again(uint32_t capacity, uint64_t era)
+{
+    drop();
+    pthread_once(&release.once, prepare_release);
+    if (!release.is_ready || pthread_setspecific(release.key, &thread) != 0)
+        return;
+    struct memo *memo =
+        mmap(NULL, size_for(capacity), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memo == MAP_FAILED)
+        return;
+    *memo = (struct memo){.era = era, .capacity = capacity, .word_count = 1};
+    memo->words = (struct word *)&memo->branches[capacity];
+    thread.memo = memo;
+}
+
+static bool has_room(const struct memo *memo, size_t count)
+{
+    return memo->branch_count < memo->capacity / 2 &&
+           memo->word_count + count < (size_t)memo->capacity * WORDS_PER_BRANCH;
+}
+
+static struct memo *memo_with_room(uint64_t era, size_t count)
+{
+    const struct memo *old = thread.memo;
+    if (!old || old->era != era)
+        start_again(FIRST_BRANCHES, era);
+    else if (!has_room(old, count))
+        start_again(old->capacity < MAX_BRANCHES ? 4 * old->capacity : MAX_BRANCHES, era);
+    return thread.memo && has_room(thread.memo, count) ? thread.memo : NULL;
+}
+
+void memo_keep(const void *frame, uint64_t era, const struct word *words, size_t count,
+               uint32_t stack)
+{
+    struct memo *memo = thread.has_ended ? NULL : memo_with_room(era, count);
+    if (!memo)
+        return;
+
+    struct branch wanted = {(uintptr_t)frame, 0, memo->word_count}, *branch;
+    const struct word *end = words + count;
+    while ((branch = find_branch(memo, wanted.from, wanted.value))->to) {
+        const struct word *kept = &memo->words[branch->to];
+        for (; words < end && kept->place == words->place && kept->value == words->value; kept++)
+            words++;
+        if (words == end || kept->place != words->place)
+            return;
+        wanted.from = (uint32_t)(kept - memo->words);
+        wanted.value = words++->value;
+    }
+
+    *branch = wanted;
+    memo->branch_count++;
+    memcpy(&memo->words[memo->word_count], words, (size_t)(end - words) * sizeof *words);
+    memo->word_count += (uint32_t)(end - words);
+    memo->words[memo->word_count++] = (struct word){NULL, stack};
+}

@@ -1,0 +1,208 @@
+#include "preload/stack/module.h"
+
+#include "common/util.h"
+#include "preload/stack/loader.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct known_module {
+    uintptr_t start, end, bias;
+    uint32_t index; /* in the ledger */
+};
+
+/* Buffers are here since the calling thread may have little stack. */
+static struct {
+    struct known_module known[256];
+    size_t count;
+    char line[PATH_MAX + 128];
+    char block[4096];
+} modules;
+
+/* Set by the linker. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
+
+bool module_is_own(uintptr_t address)
+{
+    return address >= (uintptr_t)__ehdr_start && address <= (uintptr_t)__etext;
+}
+
+static bool line_covers(const char *line, uintptr_t address)
+{
+    char *rest;
+    return address >= strtoul(line, &rest, 16) && *rest == '-' &&
+           address < strtoul(rest + 1, NULL, 16);
+}
+
+static bool read_line_covering(long maps, uintptr_t address)
+{
+    size_t length = 0;
+    long got;
+    while ((got = syscall(SYS_read, maps, modules.block, sizeof modules.block)) > 0) {
+        for (long i = 0; i < got; i++) {
+            if (modules.block[i] != '\n') {
+                if (length < sizeof modules.line - 1)
+                    modules.line[length++] = modules.block[i];
+                continue;
+            }
+            modules.line[length] = '\0';
+            length = 0;
+            if (line_covers(modules.line, address))
+                return true;
+        }
+    }
+    return false;
+}
+
+/* The kernel's name for the file mapped there, or null. Raw system calls cannot be cancelled. */
+static char *mapped_path(uintptr_t address)
+{
+    long maps = syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (maps < 0)
+        return NULL;
+    bool found = read_line_covering(maps, address);
+    syscall(SYS_close, maps);
+    return found ? strchr(modules.line, '/') : NULL;
+}
+
+static bool cut_deleted_mark(char *path)
+{
+    static const char mark[] = " (deleted)";
+    size_t length = strlen(path), mark_length = sizeof mark - 1;
+    if (length < mark_length || strcmp(path + length - mark_length, mark) != 0)
+        return false;
+    path[length - mark_length] = '\0';
+    return true;
+}
+
+/* The loader's name is preferred, since libraries are known by their links' names. But it is empty
+ * for the program, and may depend on a working folder or a descriptor that is no more. */
+static const char *absolute_path(const struct dl_phdr_info *module, uintptr_t address)
+{
+    const char *name = module->dlpi_name;
+    if (name[0] == '/' && strncmp(name, "/proc/", strlen("/proc/")) != 0)
+        return name;
+    char *path = mapped_path(address);
+    if (!path && !name[0]) {
+        /* No descriptor was free. */
+        ssize_t length = readlink("/proc/self/exe", modules.line, sizeof modules.line - 1);
+        modules.line[MAX(length, 0)] = '\0';
+        path = modules.line;
+    }
+    if (!path)
+        return name;
+    cut_deleted_mark(path);
+    return path;
+}
+
+static void read_notes(const char *notes, const Elf64_Phdr *segment, struct rec_module *record)
+{
+    size_t alignment = segment->p_align == 8 ? 8 : 4;
+    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_filesz;) {
+        const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
+        size_t value = roundup(at + sizeof *note + note->n_namesz, alignment);
+        at = roundup(value + note->n_descsz, alignment);
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof ELF_NOTE_GNU &&
+            value + note->n_descsz <= segment->p_filesz &&
+            note->n_descsz <= sizeof record->build_id &&
+            memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
+            record->build_id_size = note->n_descsz;
+            memcpy(record->build_id, notes + value, note->n_descsz);
+        }
+    }
+}
+
+static bool is_loaded(const struct dl_phdr_info *module, const Elf64_Phdr *part)
+{
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && part->p_vaddr >= segment->p_vaddr &&
+            part->p_vaddr + part->p_filesz <= segment->p_vaddr + segment->p_filesz)
+            return true;
+    }
+    return false;
+}
+
+static void read_build_id(const struct dl_phdr_info *module, struct rec_module *record)
+{
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_NOTE && is_loaded(module, segment))
+            read_notes((const char *)(module->dlpi_addr + segment->p_vaddr), segment, record);
+    }
+}
+
+/* A file that was replaced since it was loaded gets a time that matches no file. */
+static void read_file_facts(const struct dl_phdr_info *module, uintptr_t address,
+                            struct rec_module *record)
+{
+    char *path = mapped_path(address);
+    struct stat file;
+    if (path && cut_deleted_mark(path)) {
+        record->file_time = UINT64_MAX;
+    } else if (stat(absolute_path(module, address), &file) == 0) {
+        record->file_size = (uint64_t)file.st_size;
+        record->file_time = (uint64_t)(file.st_mtim.tv_sec * 1000000000 + file.st_mtim.tv_nsec);
+    }
+}
+
+static struct known_module enter(struct ledger *ledger, const struct dl_phdr_info *module,
+                                 uintptr_t address)
+{
+    struct rec_module record = {0};
+    read_build_id(module, &record);
+    if (!record.build_id_size)
+        read_file_facts(module, address, &record);
+
+    struct known_module known = {.start = UINTPTR_MAX, .bias = module->dlpi_addr};
+    known.index = ledger_module(ledger, absolute_path(module, address), &record);
+    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+        const Elf64_Phdr *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD) {
+            known.start = MIN(known.start, known.bias + segment->p_vaddr);
+            known.end = MAX(known.end, known.bias + segment->p_vaddr + segment->p_memsz);
+        }
+    }
+    return known;
+}
+
+static const struct known_module *find(struct ledger *ledger, uintptr_t address)
+{
+    for (size_t i = 0; i < modules.count; i++)
+        if (address >= modules.known[i].start && address < modules.known[i].end)
+            return &modules.known[i];
+
+    struct dl_phdr_info module;
+    if (!loader_find(address, &module))
+        return NULL;
+    if (modules.count == COUNT_OF(modules.known))
+        module_forget_all();
+    modules.known[modules.count] = enter(ledger, &module, address);
+    return &modules.known[modules.count++];
+}
+
+uint64_t module_frame(struct ledger *ledger, uintptr_t address)
+{
+    /* A call may be its module's last instruction. */
+    const struct known_module *module = find(ledger, address - 1);
+    if (!module || !module->index || module->index > UINT16_MAX)
+        return REC_FRAME(0, address);
+    return REC_FRAME(module->index, address - module->bias);
+}
+
+void module_forget_all(void)
+{
+    modules.count = 0;
+}
+
+const char *module_own_path(void)
+{
+    /* The kernel's name has links resolved, which leads to the installed tree. */
+    return mapped_path((uintptr_t)__ehdr_start);
+}

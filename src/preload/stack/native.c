@@ -1,0 +1,173 @@
+/* A stack is found in the cheapest way that is sure to be right: the thread's memo recognises it;
+ * else it is replayed, if all its return addresses have confirmed rules; else it is walked. */
+#include "preload/stack/native.h"
+
+#include "preload/stack/loader.h"
+#include "preload/stack/module.h"
+#include "preload/stack/replay.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* The era changes whenever addresses may change their meaning. Its low bits count the unloads in
+ * progress, during which nothing learned can be trusted a second time. */
+#define UNLOADS_MASK UINT64_C(0xffffff)
+#define NEXT_ERA (UNLOADS_MASK + 1)
+static _Atomic uint64_t era = NEXT_ERA;
+
+/* The lock guards the rest, and all of module, replay and unwinder. Under it are taken only the
+ * ledger's lock, the unwinder's, and dl_iterate_phdr's. */
+static struct {
+    pthread_mutex_t lock;
+    struct ledger *ledger; /* null if no stack can be taken */
+    uint32_t depth;
+    uint64_t era; /* of what has been learned */
+    struct replay replay;
+    struct walk full;
+    uint64_t *frames;
+} walker = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+/* A signal's handler, or an allocator that we call, may come back in here. */
+static __thread struct {
+    volatile bool is_inside;
+    bool locked_for_fork;
+} thread __attribute__((tls_model("initial-exec")));
+
+/* A child would inherit the locks of a walk in progress, the loader's among them. */
+static void before_fork(void)
+{
+    if (thread.is_inside)
+        return;
+    thread.is_inside = thread.locked_for_fork = true;
+    pthread_mutex_lock(&walker.lock);
+}
+
+static void after_fork(void)
+{
+    if (!thread.locked_for_fork)
+        return;
+    pthread_mutex_unlock(&walker.lock);
+    thread.is_inside = thread.locked_for_fork = false;
+}
+
+/* The threads that were unloading are gone. */
+static void after_fork_in_child(void)
+{
+    era = (era & ~UNLOADS_MASK) + NEXT_ERA;
+    after_fork();
+}
+
+static bool allocate_buffers(uint32_t depth)
+{
+    /* One frame more tells whether a stack was cut. A frame has up to three words, and the
+     * tracer's own frames have theirs too. */
+    size_t capacity = (size_t)depth + 1, word_capacity = 3 * capacity + 128;
+    walker.depth = depth;
+    walker.frames = calloc(capacity, sizeof *walker.frames);
+    walker.full = (struct walk){calloc(capacity, sizeof(uintptr_t)), .capacity = capacity};
+    walker.replay = (struct replay){
+        .walk = {calloc(capacity, sizeof(uintptr_t)), .capacity = capacity},
+        .words = calloc(word_capacity, sizeof(struct word)),
+        .word_capacity = word_capacity,
+    };
+    return walker.frames && walker.full.addresses && walker.replay.walk.addresses &&
+           walker.replay.words;
+}
+
+static bool load_unwinder(void)
+{
+    void *error = loader_set_error_aside();
+    loader_start();
+    bool is_loaded = unwinder_load();
+    loader_restore_error(error);
+    return is_loaded;
+}
+
+void native_stack_start(struct ledger *ledger, uint32_t depth)
+{
+    static bool has_tried, is_usable;
+    if (!has_tried) {
+        has_tried = true;
+        is_usable = allocate_buffers(depth) && load_unwinder() &&
+                    pthread_atfork(before_fork, after_fork, after_fork_in_child) == 0;
+    }
+    if (!is_usable)
+        ledger_note(ledger, NOTE_REMARK,
+                    "there are no native stacks: neither libunwind.so.8 nor libgcc_s.so.1 could "
+                    "be loaded");
+    walker.ledger = is_usable ? ledger : NULL;
+    era += NEXT_ERA;
+}
+
+void native_stack_before_unload(void)
+{
+    era += NEXT_ERA + 1;
+}
+
+void native_stack_after_unload(void)
+{
+    /* The count is 0 in a child that a destructor forked. */
+    uint64_t old = era;
+    while (!atomic_compare_exchange_weak(&era, &old, old + NEXT_ERA - ((old & UNLOADS_MASK) != 0)))
+        continue;
+}
+
+static uint32_t enter_stack(const struct walk *walk)
+{
+    bool is_cut = walk->count > walker.depth;
+    uint32_t depth = is_cut ? walker.depth : (uint32_t)walk->count;
+    for (uint32_t i = 0; i < depth; i++)
+        walker.frames[i] = module_frame(walker.ledger, walk->addresses[i]);
+    return depth ? ledger_stack(walker.ledger, walker.frames, depth, is_cut ? STACK_TRUNCATED : 0)
+                 : 0;
+}
+
+static uint32_t walk_from(const void *frame)
+{
+    uint64_t now = era;
+    bool is_unloading = now & UNLOADS_MASK;
+    if (walker.era != now || is_unloading) {
+        walker.era = now;
+        module_forget_all();
+        replay_forget();
+        unwinder_forget();
+    }
+
+    struct replay *replay = &walker.replay;
+    const struct walk *walk = &replay->walk;
+    replay_walk(replay, frame);
+    if (!replay->is_complete || replay->has_new_rule) {
+        walker.full.count = 0;
+        unwinder_walk(&walker.full);
+        replay_confirm(replay, &walker.full);
+        walk = &walker.full;
+    }
+    uint32_t stack = enter_stack(walk);
+    if (stack && replay->is_complete && !is_unloading)
+        memo_keep(frame, now, replay->words, replay->word_count, stack);
+    return stack;
+}
+
+__attribute__((noinline)) static uint32_t walk_in_turn(const void *frame)
+{
+    if (!walker.ledger)
+        return 0;
+    pthread_mutex_lock(&walker.lock);
+    uint32_t stack = walk_from(frame);
+    pthread_mutex_unlock(&walker.lock);
+    return stack;
+}
+
+__attribute__((noinline)) uint32_t native_stack(void)
+{
+    if (thread.is_inside)
+        return 0;
+    thread.is_inside = true;
+    const void *frame = __builtin_frame_address(0);
+    uint32_t stack = memo_find(frame, atomic_load_explicit(&era, memory_order_acquire));
+    if (!stack)
+        stack = walk_in_turn(frame);
+    thread.is_inside = false;
+    return stack;
+}

@@ -1,0 +1,144 @@
+#include "preload/stack/replay.h"
+
+#include "common/util.h"
+#include "preload/stack/rule.h"
+
+#include <string.h>
+
+enum {
+    RULE_BITS = 14,
+    /* libunwind follows a frame pointer this far above the stack pointer, and no further. */
+    FRAME_POINTER_REACH = 0x4000,
+};
+
+struct known_rule {
+    uintptr_t address; /* 0 if vacant */
+    struct rule rule;
+};
+
+/* Emptied when half full. */
+static struct {
+    struct known_rule known[1 << RULE_BITS];
+    uint16_t used[1 << (RULE_BITS - 1)]; /* so that emptying touches no new page */
+    size_t count;
+} rules;
+
+/* The registers in a frame. The frame pointer is read only if a rule needs it: in most frames it
+ * holds some variable, which would make every walk differ. */
+struct registers {
+    uintptr_t sp, fp_place;
+};
+
+void replay_forget(void)
+{
+    while (rules.count)
+        rules.known[rules.used[--rules.count]].address = 0;
+}
+
+static struct known_rule *slot_for(uintptr_t address)
+{
+    for (uint64_t slot = (address * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - RULE_BITS);; slot++) {
+        struct known_rule *known = &rules.known[slot % COUNT_OF(rules.known)];
+        if (known->address == address || !known->address)
+            return known;
+    }
+}
+
+static struct rule find_rule(struct replay *replay, uintptr_t address)
+{
+    struct known_rule *known = slot_for(address);
+    if (known->address)
+        return known->rule;
+    if (rules.count == COUNT_OF(rules.used)) {
+        replay_forget();
+        known = slot_for(address);
+    }
+    *known = (struct known_rule){address, rule_for(address)};
+    rules.used[rules.count++] = (uint16_t)(known - rules.known);
+    replay->has_new_rule = true;
+    return known->rule;
+}
+
+/* A sanitizer would object to reading other functions' frames. */
+__attribute__((no_sanitize_address)) static uintptr_t use(struct replay *replay, uintptr_t place)
+{
+    struct word *word = &replay->words[replay->word_count++];
+    word->place = (const uintptr_t *)place;
+    return word->value = *word->place;
+}
+
+static uintptr_t displaced(uintptr_t address, intptr_t offset)
+{
+    return address + (uintptr_t)offset;
+}
+
+/* False if the rule does not lead up the stack, as where a coroutine links to its parent's. */
+static bool step(struct replay *replay, struct registers *registers, struct rule rule)
+{
+    bool needs_fp = rule.kind != RULE_FROM_SP || rule.fp == FP_NEAR_FP;
+    uintptr_t fp = needs_fp ? use(replay, registers->fp_place) : 0;
+    if (needs_fp && fp < registers->sp)
+        return false;
+
+    uintptr_t cfa = displaced(rule.kind == RULE_FROM_SP ? registers->sp : fp, rule.cfa_offset);
+    if (rule.kind == RULE_SAVED_NEAR_FP)
+        cfa = use(replay, cfa);
+    if (cfa <= registers->sp)
+        return false;
+
+    registers->sp = cfa;
+    if (rule.fp != FP_UNCHANGED)
+        registers->fp_place = displaced(rule.fp == FP_NEAR_CFA ? cfa : fp, rule.fp_offset);
+    return true;
+}
+
+static bool follow_rules(struct replay *replay, struct registers registers)
+{
+    enum {
+        WORDS_PER_FRAME = 3
+    };
+    while (replay->word_count + WORDS_PER_FRAME <= replay->word_capacity) {
+        uintptr_t address = use(replay, registers.sp - sizeof address);
+        if (!address || !walk_add(&replay->walk, address))
+            return true;
+        struct rule rule = find_rule(replay, address);
+        if (rule.kind == RULE_OUTERMOST)
+            return true;
+        if (rule.kind == RULE_UNDESCRIBED)
+            return use(replay, registers.fp_place) - registers.sp > FRAME_POINTER_REACH;
+        if (rule.kind == RULE_NONE || !step(replay, &registers, rule))
+            return false;
+    }
+    return false;
+}
+
+void replay_walk(struct replay *replay, const void *frame)
+{
+    /* A frame pointer points at the caller's, and the return address follows. */
+    uintptr_t fp = (uintptr_t)frame;
+    replay->walk.count = replay->word_count = 0;
+    replay->has_new_rule = false;
+    replay->is_complete = follow_rules(replay, (struct registers){fp + 2 * sizeof fp, fp});
+}
+
+static void strike_out(uintptr_t address)
+{
+    slot_for(address)->rule.kind = RULE_NONE;
+}
+
+void replay_confirm(struct replay *replay, const struct walk *full)
+{
+    const struct walk *own = &replay->walk;
+    size_t same = 0;
+    while (same < MIN(own->count, full->count) && own->addresses[same] == full->addresses[same])
+        same++;
+    if (same == own->count && (same == full->count || !replay->is_complete))
+        return;
+
+    /* The rules beyond the first wrong one are unconfirmed too. */
+    replay->is_complete = false;
+    replay_forget();
+    uintptr_t last_agreed = same ? own->addresses[same - 1] : replay->words[0].value;
+    find_rule(replay, last_agreed);
+    strike_out(last_agreed);
+}

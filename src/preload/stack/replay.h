@@ -1,0 +1,24 @@
+/* Walks the stack by rules that the full walk has confirmed, one for each return address, and says
+ * which words it read. Callers take turns. */
+#ifndef CMT_REPLAY_H
+#define CMT_REPLAY_H
+
+#include "preload/stack/memo.h"
+#include "preload/stack/unwinder.h"
+
+struct replay {
+    struct walk walk;
+    struct word *words;
+    size_t word_count, word_capacity;
+    bool is_complete;  /* every frame had a rule */
+    bool has_new_rule; /* replay_confirm must follow */
+};
+
+/* From the caller of the function with that frame, which must keep a frame pointer. */
+void replay_walk(struct replay *replay, const void *frame);
+/* Where the full walk went another way, the rule is struck out and the replay is not complete. */
+void replay_confirm(struct replay *replay, const struct walk *full);
+/* When a module may have gone. */
+void replay_forget(void);
+
+#endif

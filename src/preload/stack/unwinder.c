@@ -1,0 +1,60 @@
+#include "preload/stack/unwinder.h"
+
+#include "preload/stack/libunwind.h"
+#include "preload/stack/module.h"
+
+#include <dlfcn.h>
+#include <unwind.h>
+
+/* Taken from libgcc's own handle, since another unwinder in the process may export these names. */
+static struct {
+    __typeof__(_Unwind_Backtrace) *backtrace;
+    __typeof__(_Unwind_GetIPInfo) *get_ip;
+} libgcc;
+
+static bool has_libunwind;
+
+bool walk_add(struct walk *walk, uintptr_t address)
+{
+    if (!module_is_own(address))
+        walk->addresses[walk->count++] = address;
+    return walk->count < walk->capacity;
+}
+
+static bool libgcc_load(void)
+{
+    void *library = dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return false;
+    libgcc.get_ip = dlsym(library, "_Unwind_GetIPInfo");
+    libgcc.backtrace = libgcc.get_ip ? dlsym(library, "_Unwind_Backtrace") : NULL;
+    return libgcc.backtrace;
+}
+
+static _Unwind_Reason_Code add_libgcc_frame(struct _Unwind_Context *context, void *walk)
+{
+    int was_interrupted = 0;
+    uintptr_t address = libgcc.get_ip(context, &was_interrupted);
+    return address && walk_add(walk, address + (was_interrupted != 0)) ? _URC_NO_REASON
+                                                                       : _URC_END_OF_STACK;
+}
+
+bool unwinder_load(void)
+{
+    has_libunwind = libunwind_load();
+    return has_libunwind || libgcc_load();
+}
+
+void unwinder_walk(struct walk *walk)
+{
+    if (has_libunwind)
+        libunwind_walk(walk);
+    else if (libgcc.backtrace)
+        libgcc.backtrace(add_libgcc_frame, walk);
+}
+
+void unwinder_forget(void)
+{
+    if (has_libunwind)
+        libunwind_forget();
+}

@@ -1,0 +1,26 @@
+/* The full walk of the calling thread's stack, by libunwind or else by libgcc. Callers take turns.
+ */
+#ifndef CMT_UNWINDER_H
+#define CMT_UNWINDER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Return addresses outside the tracer, innermost first. A frame that a signal interrupted has its
+ * address plus one, so that the byte before any of them is in the frame's current instruction. */
+struct walk {
+    uintptr_t *addresses;
+    size_t count, capacity;
+};
+
+/* False once the walk is full. */
+bool walk_add(struct walk *walk, uintptr_t address);
+
+/* Once. False if there is no unwinder. It calls dlopen and dlsym. */
+bool unwinder_load(void);
+void unwinder_walk(struct walk *walk);
+/* When a module may have gone. */
+void unwinder_forget(void);
+
+#endif
