@@ -1,0 +1,39 @@
+"""The tracer leaves CUDA's state as it is."""
+
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from harm.compare import harmless, outline, recorded
+
+
+@pytest.mark.parametrize("options", [{}, {"copies": 1, "quarantine": "1MiB"}], ids=["plain", "all"])
+def test_stream_capture_survives(cmt, variant, options):
+    harmless(cmt, cmt.program("harm-capture", variant), options=options)
+    assert outline(recorded(cmt)) == ["leak 1000"]
+
+
+def test_no_context_is_made(cmt):
+    result = harmless(cmt, cmt.program("harm-no_context"))
+    assert "at first: active 0, current 0" in result.stdout
+    assert outline(recorded(cmt)) == []
+
+
+def test_last_error_is_the_programs(cmt, variant):
+    harmless(cmt, cmt.program("harm-last_error", variant))
+    assert outline(recorded(cmt)) == ["invalid-free", "out-of-memory"]
+
+
+def test_freed_by_another_thread_while_the_address_is_reused(cmt, variant):
+    result = harmless(cmt, cmt.program("harm-handoff", variant))
+    # Whether the queue between the threads grows is up to the scheduler.
+    assert [found for found in outline(result.report) if found != "growth"] == ["leak 1000"]
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
+def test_torch_profiler_gives_the_same_events(cmt):
+    result = harmless(cmt, sys.executable, Path(__file__).parent / "programs/profiled.py")
+    assert result.report["verdict"] == "clean", result.stderr
