@@ -12,6 +12,7 @@ static void *allocate_until_refused(void *unused)
         continue;
     for (;;)
         pause();
+    return NULL;
 }
 
 static void *give_up(void *unused)

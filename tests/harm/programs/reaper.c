@@ -12,6 +12,7 @@ static void *reap(void *unused)
     for (;; usleep(200))
         if (waitpid(-1, NULL, WNOHANG) != -1)
             TRUE(write(1, "a child\n", 8) == 8);
+    return NULL;
 }
 
 int main(void)
