@@ -77,6 +77,7 @@ struct pending_free {
 enum free_outcome {
     FREE_DONE,
     FREE_REJECTED, /* CUDA did not take it for something that this function frees */
+    FREE_UNSUITED, /* CUDA knows the block, but this function cannot free its kind */
     FREE_REFUSED,  /* not now: in a callback, in a capture, with a dead context current */
     FREE_FAULTED,  /* a kernel's sticky error */
     FREE_TOO_LATE, /* the runtime or the driver has unloaded */

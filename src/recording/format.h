@@ -5,8 +5,8 @@
  * empty record that means "none". Text is referred to by its offset in the text table.
  *
  * Each record starts with a sequence counter that is odd while the record is being written, so a
- * reader of a live file gets whole records with no lock. A chunk states its record size: a later
- * version may add fields at a record's end, and tables at the list's end, and old files still open.
+ * reader of a live file gets whole records with no lock. A chunk states its table and record size,
+ * so a later version can add fields and tables at the end and still tell how an old file lies.
  *
  * Times are nanoseconds since the recording began. Numbers are little-endian.
  */
@@ -24,7 +24,9 @@ enum {
     REC_VERSION = 1,
     REC_HEADER_SIZE = 1024,
     REC_MAX_TABLES = 48,
-    REC_MAX_TEXT = 4096
+    REC_MAX_TEXT = 4096,
+    REC_MAX_DEPTH = 256,
+    REC_MAX_DEVICES = 256
 };
 
 /* clang-format off */
@@ -66,7 +68,8 @@ enum rec_ending {
 enum rec_flag {
     REC_USED_CUDA = 1 << 0, /* not only marks */
     REC_SIMULATED = 1 << 1,
-    REC_LOCKED = 1 << 2, /* the process holds a shared flock on the file for as long as it lives */
+    REC_LOCKED =
+        1 << 2, /* the process holds an exclusive flock on the file for as long as it lives */
     REC_ABANDONED = 1 << 3, /* the file could not grow, and the process went on in memory */
     REC_DUMP = 1 << 4,      /* a copy, taken while the process ran */
     REC_PYTHON = 1 << 5,    /* the process is a Python interpreter */
@@ -86,12 +89,13 @@ struct rec_header {
     uint32_t ending;     /* enum rec_ending */
     int32_t exit_status;
     int32_t pid, parent_pid;
-    int32_t rank;                    /* or -1 */
-    uint32_t dump_number;            /* from 1, in a dump */
-    uint32_t command;                /* text: the arguments, with spaces between */
-    uint32_t program;                /* text: the executable's path */
-    uint32_t host;                   /* text */
-    uint32_t boot_id;                /* text */
+    int32_t rank;         /* or -1 */
+    uint32_t dump_number; /* from 1, in a dump */
+    uint32_t command;     /* text: the arguments, with spaces between */
+    uint32_t program;     /* text: the executable's path */
+    uint32_t host;        /* text */
+    uint32_t reserved;
+    char boot_id[40];                /* the kernel's, which tells one machine from another */
     uint32_t counts[REC_MAX_TABLES]; /* records in each table, the empty first one included */
 };
 
@@ -374,5 +378,12 @@ struct rec_balance {
     uint64_t charged;
     uint64_t blocks, rounding, driver_pools, context, streams, local_memory;
 };
+
+#define REC_RECORD_SIZE(id, field, type) sizeof(type),
+static inline uint32_t rec_record_size(enum rec_table table)
+{
+    static const uint32_t sizes[] = {REC_TABLES(REC_RECORD_SIZE)};
+    return sizes[table];
+}
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "recording/format.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 
 struct extent {

@@ -5,14 +5,7 @@
 #include "common/error.h"
 #include "common/util.h"
 #include "recording/format.h"
-
-enum process_state {
-    STATE_EXITED,
-    STATE_EXECED,
-    STATE_RUNNING, /* also in a dump */
-    STATE_KILLED,
-    STATE_UNKNOWN, /* it has not ended, and ran on another host: running or killed */
-};
+#include "recording/identity.h"
 
 #define REC_TABLE_FIELD(id, field, type) LIST(type) field;
 

@@ -1,0 +1,88 @@
+#include "recording/identity.h"
+
+#include "common/file.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* 0 for a process that is gone or a zombie. */
+static uint64_t start_time_of(const char *stat_path)
+{
+    enum {
+        STATE_FIELD = 3,
+        START_TIME_FIELD = 22
+    };
+    char text[512];
+    read_small_file(stat_path, text, sizeof text);
+    /* The command's name stands in brackets and may hold anything. */
+    const char *field = strrchr(text, ')');
+    if (!field || !field[1] || field[2] == 'Z')
+        return 0;
+    for (int number = STATE_FIELD; field && number <= START_TIME_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    return field ? strtoull(field, NULL, 10) : 0;
+}
+
+static uint64_t own_pid_space(void)
+{
+    struct stat status;
+    return stat("/proc/self/ns/pid", &status) == 0 ? status.st_ino : 0;
+}
+
+static void read_boot_id(char *id, size_t size)
+{
+    memset(id, 0, size);
+    read_small_file("/proc/sys/kernel/random/boot_id", id, size);
+}
+
+void identity_of_self(struct rec_header *header)
+{
+    header->pid = getpid();
+    header->parent_pid = getppid();
+    header->start_time = start_time_of("/proc/self/stat");
+    header->pid_space = own_pid_space();
+    read_boot_id(header->boot_id, sizeof header->boot_id);
+}
+
+static bool is_this_machine(const struct rec_header *header)
+{
+    char id[sizeof header->boot_id];
+    read_boot_id(id, sizeof id);
+    return memcmp(id, header->boot_id, sizeof id) == 0;
+}
+
+bool identity_is_alive(const struct rec_header *header)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/stat", header->pid);
+    return header->start_time && is_this_machine(header) && header->pid_space == own_pid_space() &&
+           header->start_time == start_time_of(path);
+}
+
+bool identity_is_locked(int descriptor)
+{
+    if (flock(descriptor, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(descriptor, LOCK_UN);
+    return false;
+}
+
+enum process_state identity_state(const struct rec_header *header, int descriptor)
+{
+    /* Life is asked before the ending is read: the other way round, a process that exits between
+     * the two would seem killed. The lock speaks for processes in other containers. */
+    bool lives = (header->flags & REC_DUMP) ||
+                 (descriptor >= 0 && identity_is_locked(descriptor)) || identity_is_alive(header);
+    uint32_t ending = __atomic_load_n(&header->ending, __ATOMIC_ACQUIRE);
+    if (ending != END_NONE)
+        return ending == END_EXEC ? STATE_EXECED : STATE_EXITED;
+    if (lives)
+        return STATE_RUNNING;
+    bool would_know = (header->flags & REC_LOCKED) || header->pid_space == own_pid_space();
+    return is_this_machine(header) && would_know ? STATE_KILLED : STATE_UNKNOWN;
+}
