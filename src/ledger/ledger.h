@@ -117,6 +117,9 @@ bool ledger_failure(struct ledger *ledger, const struct call_facts *call,
 /* A call has failed with a sticky error. True for the device's first. */
 bool ledger_fault(struct ledger *ledger, const struct call_facts *call, int device, int status);
 
+/* NO_DEVICE is the host. */
+void ledger_copy(struct ledger *ledger, const struct call_facts *call, int from_device, int to_device, uint64_t size);
+
 void ledger_describe_device(struct ledger *ledger, int device, const char *name,
                             uint64_t free_bytes, uint64_t total_bytes);
 void ledger_mark(struct ledger *ledger, const char *label, uint64_t time);

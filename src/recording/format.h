@@ -340,6 +340,7 @@ enum rec_note_kind {
     NOTE_KINDS,
 };
 
+/* One with a count of 0 was only made in advance, and says nothing. */
 struct rec_note {
     uint32_t sequence;
     uint32_t kind; /* enum rec_note_kind */

@@ -71,10 +71,19 @@ static void check_names(struct recording *r)
             stack->first = stack->depth = 0;
             r->damage++;
         }
-    EACH (note, r->notes) {
+    }
+
+static void check_notes(struct recording *r)
+{
+    size_t kept = 1;
+    for (size_t i = 1; i < r->notes.count; i++) {
+        struct rec_note *note = &r->notes.items[i];
         check_below(r, &note->kind, NOTE_KINDS);
         check_text(r, &note->text);
+        if (note->count)
+            r->notes.items[kept++] = *note;
     }
+    r->notes.count = kept;
 }
 
 static void check_account(struct recording *r, struct rec_account *account)
@@ -172,6 +181,7 @@ static void check_copies(struct recording *r)
 void references_check(struct recording *recording)
 {
     check_names(recording);
+check_notes(recording);
     check_books(recording);
     check_bad_frees(recording);
     check_incidents(recording);

@@ -1,0 +1,128 @@
+/* The sums: each account's, and with it its pool's, its device's and the process's, and the peak. */
+#include "ledger/books.h"
+#include "ledger/trend.h"
+
+struct account_key {
+    const char *call;
+    struct rec_where where;
+    uint32_t resource, flags, pool;
+    int32_t device;
+};
+
+static uint32_t append_account(struct ledger *ledger, const struct account_key *key)
+{
+    struct rec_account account = {
+        .call = name_text(ledger, key->call),
+        .where = key->where,
+        .resource = (uint16_t)key->resource,
+        .flags = (uint16_t)key->flags,
+        .device = key->device,
+        .pool = key->pool ? pool_record(ledger, key->pool, key->device) : 0,
+        .peak_epoch = ledger->totals->peak_epoch,
+    };
+    return writer_append(ledger->writer, TABLE_ACCOUNTS, &account);
+}
+
+uint32_t account_for(struct ledger *ledger, const struct call_facts *call,
+                     const struct new_block *block)
+{
+    struct account_key key = {call->name,   call->where,     block->key.resource,
+                              block->flags, block->key.pool, block->device};
+    uint32_t index = name_find(ledger, NAMES_ACCOUNTS, &key, sizeof key);
+    return index ? index
+                 : name_add(ledger, NAMES_ACCOUNTS, &key, sizeof key, append_account(ledger, &key));
+}
+
+/* A decrease is a change that wraps around. */
+static void add(struct rec_amount *amount, struct rec_amount change)
+{
+    amount->count += change.count;
+    amount->bytes += change.bytes;
+}
+
+static void book_in_account(struct ledger *ledger, struct rec_account *account,
+                            const struct rec_block *block, enum booking booking,
+                            struct rec_amount change)
+{
+    record_begin(&account->sequence);
+    if (account->peak_epoch != ledger->totals->peak_epoch) {
+        account->at_peak = account->live;
+        account->peak_epoch = ledger->totals->peak_epoch;
+    }
+    if (!trends_before_change(ledger->trends, account))
+        books_lose(ledger);
+    add(&account->live, change);
+    if (booking == BOOK_LOSS)
+        add(&account->lost, (struct rec_amount){1, block->size});
+    if (booking == BOOK_ALLOC) {
+        if (!account->allocated.count) {
+            account->first_serial = block->serial;
+            account->first_time = block->time;
+        }
+        add(&account->allocated, change);
+        account->last_serial = block->serial;
+        account->last_time = block->time;
+    }
+    record_end(&account->sequence);
+}
+
+static void note_peak(struct rec_totals *totals, uint64_t time)
+{
+    uint64_t bytes = totals->live[CLASS_GPU].bytes, pooled = totals->live[CLASS_POOLED].bytes;
+    if (bytes > totals->peak_bytes ||
+        (bytes == totals->peak_bytes && pooled > totals->peak_pool_bytes)) {
+        totals->peak_bytes = bytes;
+        totals->peak_pool_bytes = pooled;
+        totals->peak_time = time;
+        totals->peak_epoch++;
+    }
+}
+
+static void book_in_totals(struct rec_totals *totals, enum resource_class class,
+                           const struct rec_block *block, enum booking booking,
+                           struct rec_amount change)
+{
+    record_begin(&totals->sequence);
+    add(&totals->live[class], change);
+    if (booking == BOOK_ALLOC) {
+        totals->allocations = block->serial;
+        totals->last_time = MAX(totals->last_time, block->time);
+    } else if (booking != BOOK_LOSS) {
+        totals->frees -= change.count;
+    }
+    note_peak(totals, totals->last_time);
+    record_end(&totals->sequence);
+}
+
+static void book_in_device(struct rec_device *device, struct rec_amount change)
+{
+    record_begin(&device->sequence);
+    device->live_bytes += change.bytes;
+    device->peak_bytes = MAX(device->peak_bytes, device->live_bytes);
+    record_end(&device->sequence);
+}
+
+static void book_in_pool(struct rec_pool *pool, struct rec_amount change)
+{
+    record_begin(&pool->sequence);
+    add(&pool->live, change);
+    record_end(&pool->sequence);
+}
+
+void account_book(struct ledger *ledger, const struct rec_block *block, enum booking booking)
+{
+    struct rec_account *account = account_at(ledger, block->account);
+    enum resource_class class = resource_classes[account->resource];
+    bool rises = booking == BOOK_ALLOC || booking == BOOK_UNDO_FREE;
+    struct rec_amount change = {rises ? 1 : UINT64_MAX, rises ? block->size : -block->size};
+
+    book_in_account(ledger, account, block, booking, change);
+    book_in_totals(ledger->totals, class, block, booking, change);
+    struct rec_device *device = class == CLASS_GPU ? books_device(ledger, account->device) : NULL;
+    if (device)
+        book_in_device(device, change);
+    if (account->pool)
+        book_in_pool(writer_at(ledger->writer, TABLE_POOLS, account->pool), change);
+    if (booking == BOOK_ALLOC && !trends_after_alloc(ledger->trends, account, block->time))
+        books_lose(ledger);
+}

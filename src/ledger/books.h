@@ -1,0 +1,175 @@
+/* The ledger's inside, shared by its files. All that is declared here needs the lock. */
+#ifndef CMT_BOOKS_H
+#define CMT_BOOKS_H
+
+#include "common/hash.h"
+#include "common/lock.h"
+#include "common/util.h"
+#include "ledger/ledger.h"
+#include "recording/writer.h"
+
+/* A key of any length, and the index of the record that it names. */
+struct name {
+    UT_hash_handle hh;
+    uint32_t index;
+    char key[];
+};
+
+enum {
+    NAMES_TEXT,
+    NAMES_MODULES,
+    NAMES_PYTHON_LINES,
+    NAMES_ACCOUNTS,
+    NAMES_POOLS,
+    NAMES_POOL_RECORDS,
+    NAMES_NOTES,
+    NAMES_BAD_FREES,
+    NAMES_FAILURES,
+    NAMES_COPIES,
+    NAMES_PING_PONGS,
+    NAMES_STACKS, /* one table for each value of a stack's flags */
+    NAME_TABLES = NAMES_STACKS + 2 * STACK_BORROWED,
+};
+
+/* A block that is gone, and how it went. */
+struct past {
+    struct rec_block block; /* no account: there is none */
+    struct call_facts end;
+    enum cause cause; /* of the teardown; none for a free */
+    bool claimed;     /* torn down, and the program has tried to free it since */
+};
+
+struct history {
+    struct address *owner;
+    struct history *prev, *next; /* utlist; least recently used first */
+    struct past last, earlier;
+    struct call_facts rival; /* a free that came after the last one's was booked */
+};
+
+/* An address or handle that has a live block, a history, or both. */
+struct address {
+    UT_hash_handle hh;
+    struct address_key {
+        uint64_t address, space;
+    } key;
+    uint32_t slot;
+    struct history *history;
+};
+
+struct pool {
+    uint32_t name;
+    bool is_framework;
+    uint64_t live_blocks;
+};
+
+struct ledger {
+    struct lock lock;
+    void (*when_idle)(void);
+    bool frozen;
+
+    struct writer *writer;
+    struct rec_totals *totals;
+    struct trends *trends;
+    struct rec_note *lost; /* made in advance, for when there is no room for anything */
+    struct name *names[NAME_TABLES];
+    struct rec_device *devices[REC_MAX_DEVICES];
+
+    struct address *addresses;
+    uint32_t vacant_slot; /* the first; each one's `thread` holds the next */
+    struct history *histories;
+    size_t history_count;
+    bool history_expired;
+
+    bool has_spans; /* the index is built on first need */
+    void *spans;
+    const struct span *recent_span;
+
+    LIST(struct pool) pools; /* pool number 1 is the first */
+    uint32_t latest_failure;
+    uint64_t changes_at_failure;
+    struct recent_copy *recent_copies;
+};
+
+static inline struct rec_block *block_at(const struct ledger *ledger, uint32_t slot)
+{
+    return writer_at(ledger->writer, TABLE_BLOCKS, slot);
+}
+
+static inline struct rec_account *account_at(const struct ledger *ledger, uint32_t index)
+{
+    return writer_at(ledger->writer, TABLE_ACCOUNTS, index);
+}
+
+/* ledger.c */
+
+void books_leave(struct ledger *ledger);
+
+/* Takes the lock. False, and without the lock, once the books are frozen. */
+static inline bool books_enter(struct ledger *ledger)
+{
+    lock_take(&ledger->lock);
+    if (!__atomic_load_n(&ledger->frozen, __ATOMIC_RELAXED))
+        return true;
+    books_leave(ledger);
+    return false;
+}
+
+/* Something could not be recorded. Returns 0, the index that means none. */
+uint32_t books_lose(struct ledger *ledger);
+void books_note(struct ledger *ledger, enum rec_note_kind kind, const char *text);
+/* Null for NO_DEVICE. */
+struct rec_device *books_device(struct ledger *ledger, int device);
+struct rec_event books_event(struct ledger *ledger, enum rec_event_kind kind,
+                             const struct call_facts *call, const struct rec_block *block);
+
+/* names.c. Keys must have no padding. */
+
+uint32_t name_find(const struct ledger *ledger, size_t table, const void *key, size_t size);
+/* Returns the index, or 0 if that was 0 or there was no room. */
+uint32_t name_add(struct ledger *ledger, size_t table, const void *key, size_t size,
+                  uint32_t index);
+/* The record that the key names; `fresh` is appended if there is none. */
+uint32_t name_record(struct ledger *ledger, size_t names, const void *key, size_t size,
+                     enum rec_table table, const void *fresh);
+uint32_t name_text(struct ledger *ledger, const char *text);
+void names_clear(struct ledger *ledger);
+
+/* accounts.c */
+
+uint32_t account_for(struct ledger *ledger, const struct call_facts *call,
+                     const struct new_block *block);
+enum booking { BOOK_ALLOC, BOOK_FREE, BOOK_UNDO_FREE, BOOK_LOSS };
+void account_book(struct ledger *ledger, const struct rec_block *block, enum booking booking);
+
+/* blocks.c */
+
+struct address *address_find(const struct ledger *ledger, struct block_key key);
+/* The live block becomes the last one in its address's history. */
+void block_retire(struct ledger *ledger, struct address *address, const struct call_facts *call,
+                  enum cause cause);
+/* Undoes that. False if there was no room. */
+bool block_restore(struct ledger *ledger, struct address *address);
+void block_flag(struct ledger *ledger, uint32_t slot, uint32_t flags);
+void blocks_clear(struct ledger *ledger);
+
+/* spans.c: blocks of memory by the addresses that they cover */
+
+void span_add(struct ledger *ledger, const struct address *address);
+void span_remove(struct ledger *ledger, uint32_t slot);
+/* The slot, or 0. */
+uint32_t span_around(struct ledger *ledger, uint64_t address);
+void spans_clear(struct ledger *ledger);
+
+/* pools.c */
+
+/* The record of a pool on a device, made on first use. */
+uint32_t pool_record(struct ledger *ledger, uint32_t pool, int device);
+/* Finds the segment around a new pool block, which takes its device and context. */
+void pool_locate(struct ledger *ledger, struct new_block *block);
+struct rec_pool_state pool_state(struct ledger *ledger, uint32_t record);
+
+/* failures.c */
+
+void fault_count_free(struct ledger *ledger, int device, uint64_t size);
+
+#endif

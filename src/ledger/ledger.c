@@ -1,0 +1,166 @@
+/* The ledger as a whole: its life, its lock, and the records that belong to no block. */
+#include "ledger/books.h"
+#include "ledger/trend.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+struct ledger *ledger_open(struct writer *writer)
+{
+    struct ledger *ledger = calloc(1, sizeof *ledger);
+    uint32_t totals = writer_add(writer, TABLE_TOTALS, 1);
+    uint32_t lost = writer_append(writer, TABLE_NOTES, &(struct rec_note){.kind = NOTE_LOST});
+    if (ledger && totals && lost) {
+        ledger->writer = writer;
+        ledger->totals = writer_at(writer, TABLE_TOTALS, totals);
+        ledger->lost = writer_at(writer, TABLE_NOTES, lost);
+        ledger->trends = trends_open(writer, ledger->totals);
+        if (ledger->trends)
+            return ledger;
+    }
+    free(ledger);
+    return NULL;
+}
+
+void ledger_close(struct ledger *ledger)
+{
+    trends_close(ledger->trends);
+    names_clear(ledger);
+    blocks_clear(ledger);
+    spans_clear(ledger);
+    free(ledger->pools.items);
+    free(ledger->recent_copies);
+    free(ledger);
+}
+
+/* A request is looked for after the lock is released, and a requester tries the lock after it has
+ * asked, so one of the two always sees the other. */
+static void serve_requests(struct ledger *ledger)
+{
+    while (__atomic_load_n(&ledger->when_idle, __ATOMIC_SEQ_CST) && lock_try(&ledger->lock)) {
+        void (*action)(void) = __atomic_exchange_n(&ledger->when_idle, NULL, __ATOMIC_SEQ_CST);
+        if (action)
+            action();
+        lock_release(&ledger->lock);
+    }
+}
+
+void books_leave(struct ledger *ledger)
+{
+    lock_release(&ledger->lock);
+    serve_requests(ledger);
+}
+
+void ledger_when_idle(struct ledger *ledger, void (*action)(void))
+{
+    __atomic_store_n(&ledger->when_idle, action, __ATOMIC_SEQ_CST);
+    serve_requests(ledger);
+}
+
+void ledger_freeze(struct ledger *ledger)
+{
+    __atomic_store_n(&ledger->frozen, true, __ATOMIC_SEQ_CST);
+    /* The holder may be the code that this signal handler interrupted, so the wait has an end. */
+    for (int attempt = 0; attempt < 5000; attempt++) {
+        if (lock_try(&ledger->lock)) {
+            books_leave(ledger);
+            return;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    }
+}
+
+static void count_note(struct rec_note *note)
+{
+    record_begin(&note->sequence);
+    note->count++;
+    record_end(&note->sequence);
+}
+
+uint32_t books_lose(struct ledger *ledger)
+{
+    count_note(ledger->lost);
+    return 0;
+}
+
+void books_note(struct ledger *ledger, enum rec_note_kind kind, const char *text)
+{
+    struct rec_note note = {.kind = kind, .text = name_text(ledger, text)};
+    uint32_t index = name_record(ledger, NAMES_NOTES, &note, sizeof note, TABLE_NOTES, &note);
+    if (index)
+        count_note(writer_at(ledger->writer, TABLE_NOTES, index));
+}
+
+void ledger_note(struct ledger *ledger, enum rec_note_kind kind, const char *text)
+{
+    if (!books_enter(ledger))
+        return;
+    books_note(ledger, kind, text);
+    books_leave(ledger);
+}
+
+struct rec_device *books_device(struct ledger *ledger, int device)
+{
+    if (device < 0 || device >= REC_MAX_DEVICES)
+        return NULL;
+    if (!ledger->devices[device]) {
+        uint32_t index =
+            writer_append(ledger->writer, TABLE_DEVICES, &(struct rec_device){.device = device});
+        if (index)
+            ledger->devices[device] = writer_at(ledger->writer, TABLE_DEVICES, index);
+        else
+            books_lose(ledger);
+    }
+    return ledger->devices[device];
+}
+
+void ledger_describe_device(struct ledger *ledger, int device, const char *name,
+                            uint64_t free_bytes, uint64_t total_bytes)
+{
+    if (!books_enter(ledger))
+        return;
+    struct rec_device *record = books_device(ledger, device);
+    uint32_t text = name_text(ledger, name);
+    if (record) {
+        record_begin(&record->sequence);
+        record->name = text ? text : record->name;
+        record->total_bytes = total_bytes;
+        record->capacity = MIN(free_bytes + record->live_bytes, total_bytes);
+        record_end(&record->sequence);
+    }
+    books_leave(ledger);
+}
+
+struct rec_event books_event(struct ledger *ledger, enum rec_event_kind kind,
+                             const struct call_facts *call, const struct rec_block *block)
+{
+    return (struct rec_event){.kind = kind,
+                              .call = name_text(ledger, call->name),
+                              .where = call->where,
+                              .time = call->time,
+                              .thread = call->thread,
+                              .account = block ? block->account : 0,
+                              .size = block ? block->size : 0};
+}
+
+void ledger_mark(struct ledger *ledger, const char *label, uint64_t time)
+{
+    if (!books_enter(ledger))
+        return;
+    if (!trends_mark(ledger->trends, label, time))
+        books_lose(ledger);
+    books_leave(ledger);
+}
+
+struct rec_totals ledger_totals(struct ledger *ledger)
+{
+    lock_take(&ledger->lock);
+    struct rec_totals totals = *ledger->totals;
+    books_leave(ledger);
+    return totals;
+}
+
+uint64_t ledger_serial(struct ledger *ledger)
+{
+    return ledger_totals(ledger).allocations;
+}

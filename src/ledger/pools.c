@@ -1,0 +1,95 @@
+/* Pools: their names, their records per device, and the segments that their blocks lie in. */
+#include "ledger/books.h"
+#include "recording/gaps.h"
+
+#include <stdlib.h>
+
+static uint32_t append_pool(struct ledger *ledger, struct pool pool)
+{
+    struct pool *pools = reallocarray(ledger->pools.items, ledger->pools.count + 1, sizeof pool);
+    if (!pools)
+        return 0;
+    ledger->pools.items = pools;
+    pools[ledger->pools.count++] = pool;
+    return (uint32_t)ledger->pools.count;
+}
+
+uint32_t ledger_pool(struct ledger *ledger, const char *name, bool is_framework)
+{
+    if (!books_enter(ledger))
+        return 0;
+    uint32_t text = name_text(ledger, name);
+    uint32_t pool = name_find(ledger, NAMES_POOLS, &text, sizeof text);
+    if (!pool)
+        pool = name_add(ledger, NAMES_POOLS, &text, sizeof text,
+                        append_pool(ledger, (struct pool){text, is_framework, 0}));
+    books_leave(ledger);
+    return pool;
+}
+
+uint32_t pool_record(struct ledger *ledger, uint32_t pool, int device)
+{
+    const struct pool *named = &ledger->pools.items[pool - 1];
+    uint32_t key[] = {pool, (uint32_t)device};
+    struct rec_pool fresh = {.name = named->name, .device = device, .is_framework = named->is_framework};
+    return name_record(ledger, NAMES_POOL_RECORDS, key, sizeof key, TABLE_POOLS, &fresh);
+}
+
+void ledger_pool_reserved(struct ledger *ledger, uint32_t pool, int device, uint64_t bytes)
+{
+    if (!pool || !books_enter(ledger))
+        return;
+    uint32_t index = pool_record(ledger, pool, device);
+    if (index) {
+        struct rec_pool *record = writer_at(ledger->writer, TABLE_POOLS, index);
+        record_begin(&record->sequence);
+        record->stated_reserved = bytes;
+        record_end(&record->sequence);
+    }
+    books_leave(ledger);
+}
+
+void pool_locate(struct ledger *ledger, struct new_block *block)
+{
+    uint32_t slot = span_around(ledger, block->key.address);
+    if (!slot)
+        return;
+    const struct rec_block *segment = block_at(ledger, slot);
+    struct rec_account *account = account_at(ledger, segment->account);
+    block->context = segment->context;
+    if (block->device == NO_DEVICE)
+        block->device = account->device;
+    if (!account->segment_of) {
+        uint32_t record = pool_record(ledger, block->key.pool, block->device);
+        record_begin(&account->sequence);
+        account->segment_of = record;
+        record_end(&account->sequence);
+    }
+}
+
+struct rec_pool_state pool_state(struct ledger *ledger, uint32_t record)
+{
+    /* Segments fill the array from its start, and blocks from its end. */
+    size_t slots = writer_count(ledger->writer, TABLE_BLOCKS), segments = 0, blocks = 0;
+    struct extent *extents = calloc(slots + 1, sizeof *extents);
+    if (!extents) {
+        books_lose(ledger);
+        return (struct rec_pool_state){0};
+    }
+    bool joined = false;
+    for (uint32_t slot = 1; slot < slots; slot++) {
+        const struct rec_block *block = block_at(ledger, slot);
+        const struct rec_account *account = block->account ? account_at(ledger, block->account) : NULL;
+        if (account && account->segment_of == record) {
+            extents[segments++] = (struct extent){block->address, block->size};
+            joined |= account->resource == RESOURCE_MAPPED;
+        } else if (account && account->pool == record) {
+            extents[slots - ++blocks] = (struct extent){block->address, block->size};
+        }
+    }
+    struct rec_pool_state state = pool_measure(extents, segments, extents + slots - blocks, blocks, joined);
+    const struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, record);
+    state.reserved = MAX(state.reserved, pool->stated_reserved);
+    free(extents);
+    return state;
+}

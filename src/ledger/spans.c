@@ -1,0 +1,76 @@
+/* Finds the block of memory around an address. Only pools, copies and bad frees ask, so the tree is
+ * built at the first question and a program without them never pays for it. */
+#include "ledger/books.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+struct span {
+    uint64_t start, end;
+    uint32_t slot;
+};
+
+/* Spans that overlap are equal. */
+static int compare(const void *a, const void *b)
+{
+    const struct span *left = a, *right = b;
+    return left->end <= right->start ? -1 : left->start >= right->end;
+}
+
+static struct span *find(struct ledger *ledger, uint64_t start, uint64_t size)
+{
+    struct span **node = (struct span **)tfind(&(struct span){start, start + size, 0}, &ledger->spans, compare);
+    return node ? *node : NULL;
+}
+
+static void erase(struct ledger *ledger, struct span *span)
+{
+    tdelete(span, &ledger->spans, compare);
+    ledger->recent_span = NULL;
+    free(span);
+}
+
+void span_add(struct ledger *ledger, const struct address *address)
+{
+    const struct rec_block *block = block_at(ledger, address->slot);
+    bool is_placed = address->key.space == RESOURCE_MAPPED && block->address &&
+                     block->address != address->key.address;
+    if (block->address + block->size <= block->address ||
+        (address->key.space != RESOURCE_DEVICE && !is_placed))
+        return;
+    for (struct span *stale; (stale = find(ledger, block->address, block->size));)
+        erase(ledger, stale);
+    struct span *span = malloc(sizeof *span);
+    if (span)
+        *span = (struct span){block->address, block->address + block->size, address->slot};
+    if (!span || !tsearch(span, &ledger->spans, compare)) {
+        free(span);
+        books_lose(ledger);
+    }
+}
+
+void span_remove(struct ledger *ledger, uint32_t slot)
+{
+    struct span *span = find(ledger, block_at(ledger, slot)->address, 1);
+    if (span && span->slot == slot)
+        erase(ledger, span);
+}
+
+uint32_t span_around(struct ledger *ledger, uint64_t place)
+{
+    if (!ledger->has_spans) {
+        ledger->has_spans = true;
+        for (const struct address *address = ledger->addresses; address; address = address->hh.next)
+            if (address->slot)
+                span_add(ledger, address);
+    }
+    const struct span *span = ledger->recent_span;
+    if (!span || place < span->start || place >= span->end)
+        span = ledger->recent_span = find(ledger, place, 1);
+    return span ? span->slot : 0;
+}
+
+void spans_clear(struct ledger *ledger)
+{
+    tdestroy(ledger->spans, free);
+}

@@ -1,0 +1,66 @@
+/* The end of a context or a pool, which takes its blocks with it. */
+#include "ledger/books.h"
+
+struct teardown {
+    const struct call_facts *call;
+    enum cause cause;
+    uint64_t context, serial; /* those of this context, up to this number, */
+    uint32_t pool;            /* or those of this pool */
+};
+
+static void note_loss(struct ledger *ledger, struct rec_account *account,
+                      const struct teardown *teardown)
+{
+    uint32_t call = name_text(ledger, teardown->call->name);
+    record_begin(&account->sequence);
+    account->lost_where = teardown->call->where;
+    account->lost_time = teardown->call->time;
+    account->lost_call = call;
+    account->lost_cause = teardown->cause;
+    record_end(&account->sequence);
+}
+
+static struct block_key key_of_block(const struct ledger *ledger, const struct rec_block *block)
+{
+    const struct rec_account *account = account_at(ledger, block->account);
+    struct block_key key = {block->address, account->resource, 0};
+    if (account->pool) {
+        const struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, account->pool);
+        key.pool = name_find(ledger, NAMES_POOLS, &pool->name, sizeof pool->name);
+    }
+    return key;
+}
+
+static void tear_down(struct ledger *ledger, const struct teardown *teardown)
+{
+    for (uint32_t slot = 1; slot < writer_count(ledger->writer, TABLE_BLOCKS); slot++) {
+        const struct rec_block *block = block_at(ledger, slot);
+        if (!block->account || (!teardown->pool && (block->context != teardown->context ||
+                                                    block->serial > teardown->serial)))
+            continue;
+        struct block_key key = key_of_block(ledger, block);
+        struct address *address = address_find(ledger, key);
+        if (!address || address->slot != slot || (teardown->pool && key.pool != teardown->pool))
+            continue;
+        note_loss(ledger, account_at(ledger, block->account), teardown);
+        block_retire(ledger, address, teardown->call, teardown->cause);
+    }
+}
+
+void ledger_end_context(struct ledger *ledger, const struct call_facts *call, uint64_t context,
+                        uint64_t serial, enum cause cause)
+{
+    if (!context || !books_enter(ledger))
+        return;
+    tear_down(ledger, &(struct teardown){call, cause, context, serial, 0});
+    books_leave(ledger);
+}
+
+void ledger_end_pool(struct ledger *ledger, const struct call_facts *call, uint32_t pool)
+{
+    if (!pool || !books_enter(ledger))
+        return;
+    if (ledger->pools.items[pool - 1].live_blocks)
+        tear_down(ledger, &(struct teardown){call, CAUSE_POOL_DESTROYED, 0, 0, pool});
+    books_leave(ledger);
+}
