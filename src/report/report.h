@@ -57,6 +57,7 @@ struct shortage {
 
 struct listed_block {
     uint64_t address, size, age, context;
+    uint64_t serial; /* its place among the process's allocations */
     int pid, device;
     uint32_t thread;
     const char *iteration; /* the mark that ended, or will end, the one it was born in: trial#7 */
@@ -187,6 +188,7 @@ struct suppression_use {
     const char *file, *text;
     uint32_t line;
     uint64_t findings, count, bytes; /* no findings: it matched nothing */
+    bool exceeded; /* it matched more than its limit allows, and so suppressed nothing */
 };
 
 /* A baseline's entry that this run no longer shows. */

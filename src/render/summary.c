@@ -1,0 +1,382 @@
+#include "render/summary.h"
+
+#include "common/text.h"
+#include "common/units.h"
+#include "render/phrase.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    MOST_OWNERS_NAMED = 8,
+    ODD_FACTOR = 2 /* a process with this many times the median stands out */
+};
+
+void tally_add(struct tally *tally, const struct finding *finding)
+{
+    enum resource_class class = resource_classes[finding->resource];
+    tally->findings++;
+    *(class == CLASS_HANDLE ? &tally->handles : &tally->blocks) += finding->count;
+    if (finding->is_segment)
+        tally->segment_bytes += finding->bytes;
+    else if (class == CLASS_POOLED)
+        tally->pooled_bytes += finding->bytes;
+    else if (class != CLASS_BORROWED)
+        tally->plain_bytes += finding->bytes;
+}
+
+uint64_t tally_bytes(const struct tally *tally)
+{
+    return tally->plain_bytes + MAX(tally->segment_bytes, tally->pooled_bytes);
+}
+
+const char *tally_text(struct arena *arena, const struct tally *tally)
+{
+    const char *blocks = arena_printf(arena, "%s in %s", format_size(tally_bytes(tally)).text,
+                                      counted(arena, (double)tally->blocks, "block"));
+    if (!tally->handles)
+        return blocks;
+    return joined(arena, tally->blocks ? blocks : "", " and ",
+                  counted(arena, (double)tally->handles, "handle"));
+}
+
+bool is_misuse(enum kind kind)
+{
+    return kind < KIND_LEAK;
+}
+
+bool deserves_attention(const struct finding *finding)
+{
+    if (finding->failing)
+        return true;
+    return finding->kind != KIND_RETAINED && finding->excuse == EXCUSE_NONE &&
+           !(finding->third_party && is_misuse(finding->kind));
+}
+
+static const char *times_text(struct arena *arena, uint64_t count)
+{
+    return count > 1 ? arena_printf(arena, " %" PRIu64 " times", count) : "";
+}
+
+static const char *misuse_headline(struct arena *arena, const struct finding *finding)
+{
+    const char *phrase = resource_phrases[finding->resource];
+    const char *what =
+        finding->bytes ? arena_printf(arena, "%s of %s", format_size(finding->bytes).text, phrase)
+                       : phrase;
+    const char *freed = is_handle(finding->resource) ? "destroyed" : "freed";
+    const char *times = times_text(arena, finding->count);
+    const char *site = site_text(arena, finding->trace.site);
+    const char *call = or_else(finding->trace.call, "a call");
+    switch (finding->kind) {
+    case KIND_DOUBLE_FREE:
+        return arena_printf(arena, "%s, %s again%s at %s", what, freed, times, site);
+    case KIND_INVALID_FREE:
+        return arena_printf(arena, "%s was given%s %s, at %s", call, times,
+                            is_handle(finding->resource) ? "an unknown handle"
+                                                         : "a pointer that starts no block",
+                            site);
+    case KIND_MISMATCHED_FREE:
+        return arena_printf(arena, "%s, passed%s to %s at %s", what, times, call, site);
+    case KIND_FREE_AFTER_TEARDOWN:
+        return arena_printf(arena, "%s, %s%s at %s after %s", what, freed, times, site,
+                            or_else(cause_phrases[finding->cause], "a teardown"));
+    default:
+        return arena_printf(arena, "%s failed at %s, from a fault in an earlier kernel%s", call,
+                            site, device_text(arena, finding->device));
+    }
+}
+
+static const char *shortage_headline(struct arena *arena, const struct finding *finding)
+{
+    const struct shortage *shortage = finding->shortage;
+    return arena_printf(arena, "a request for %s of %s%s failed%s%s%s",
+                        format_size(shortage ? shortage->requested : finding->bytes).text,
+                        resource_phrases[finding->resource], device_text(arena, finding->device),
+                        times_text(arena, finding->count),
+                        shortage && shortage->injected ? ", as --fail-alloc asked" : "",
+                        shortage && shortage->recovered ? "; the program went on" : "");
+}
+
+static const char *fate_text(struct arena *arena, const struct finding *finding)
+{
+    if (finding->kind == KIND_LEAK && finding->cause != CAUSE_NONE)
+        return arena_printf(arena, ", never freed before %s", cause_phrases[finding->cause]);
+    if (finding->kind == KIND_LEAK)
+        return is_handle(finding->resource) ? ", never destroyed" : ", never freed";
+    return finding->kind == KIND_GROWTH ? ", piling up" : "";
+}
+
+const char *finding_headline(struct arena *arena, const struct finding *finding)
+{
+    if (is_misuse(finding->kind))
+        return misuse_headline(arena, finding);
+    if (finding->kind == KIND_OUT_OF_MEMORY)
+        return shortage_headline(arena, finding);
+    const char *device = device_text(arena, finding->device);
+    if (finding->kind == KIND_PING_PONG)
+        return arena_printf(arena, "%s copied to and fro%s%s", format_size(finding->bytes).text,
+                            times_text(arena, finding->count), device);
+    if (finding->kind == KIND_GROWTH && !finding->count)
+        return arena_printf(arena, "%s%s piled up, and was freed in the end",
+                            resource_phrases[finding->resource], device);
+    const char *pool =
+        !finding->pool ? ""
+                       : arena_printf(arena, " (%s %s)",
+                                      finding->is_segment ? "segments of" : "pool", finding->pool);
+    return arena_printf(arena, "%s%s%s%s",
+                        amount_text(arena, finding->resource, finding->count, finding->bytes),
+                        device, pool, fate_text(arena, finding));
+}
+
+static const char *unsigned_size(struct arena *arena, double bytes)
+{
+    const char *text = change_text(arena, bytes);
+    return text + (*text == '+');
+}
+
+const char *rate_text(struct arena *arena, enum resource resource, double count, double bytes,
+                      const char *unit)
+{
+    const char *amount = counted(arena, count, item_noun(resource));
+    if (bytes != 0)
+        amount = count == 0 ? unsigned_size(arena, bytes)
+                            : arena_printf(arena, "%s (%s)", unsigned_size(arena, bytes), amount);
+    unit = or_else(unit, "iteration");
+    return arena_printf(arena, "%s %s %s", amount, starts_with(unit, "call at ") ? "per" : "each",
+                        unit);
+}
+
+const char *growth_text(struct arena *arena, const struct finding *finding)
+{
+    const struct growth *growth = finding->growth;
+    if (!growth)
+        return "";
+    const char *text =
+        rate_text(arena, finding->resource, growth->count, growth->bytes, growth->unit);
+    EACH (rate, growth->other_series)
+        text = joined(arena, text, ", ",
+                      rate_text(arena, finding->resource, rate->count, rate->bytes, rate->unit));
+    if (growth->bytes_per_hour > 0)
+        text = arena_printf(arena, "%s, %s per hour", text,
+                            unsigned_size(arena, growth->bytes_per_hour));
+    return arena_printf(arena, "grows %s", text);
+}
+
+size_t cuda_process_count(const struct report *report)
+{
+    size_t count = 0;
+    EACH (process, report->processes)
+        count += process->used_cuda;
+    return count;
+}
+
+static uint64_t weight(const struct share *share)
+{
+    return share->bytes ? share->bytes : share->count;
+}
+
+static int by_weight(const void *a, const void *b)
+{
+    return (weight(a) > weight(b)) - (weight(a) < weight(b));
+}
+
+static const char *odd_owner_text(struct arena *arena, const struct report *report,
+                                  const struct finding *finding)
+{
+    size_t count = finding->shares.count;
+    struct share *shares = arena_alloc(arena, count, sizeof *shares);
+    memcpy(shares, finding->shares.items, count * sizeof *shares);
+    qsort(shares, count, sizeof *shares, by_weight);
+    const struct share *most = &shares[count - 1], *median = &shares[(count - 1) / 2];
+    if (weight(most) / ODD_FACTOR < MAX(weight(median), 1))
+        return "";
+    const char *noun = item_noun(finding->resource);
+    return arena_printf(
+        arena, "; %s stands out with %s, against a median of %s",
+        process_name(arena, &report->processes.items[most->process]),
+        most->bytes ? size_text(arena, most->bytes) : counted(arena, (double)most->count, noun),
+        most->bytes ? size_text(arena, median->bytes) : number_text(arena, (double)median->count));
+}
+
+const char *owners_text(struct arena *arena, const struct report *report,
+                        const struct finding *finding)
+{
+    size_t count = finding->shares.count, all = cuda_process_count(report);
+    if (!count)
+        return "";
+    const struct process *first = &report->processes.items[finding->shares.items->process];
+    if (count == 1 && all > 1)
+        return arena_printf(arena, "only in %s, of %zu processes", process_name(arena, first), all);
+    if (count == 1)
+        return first->rank < 0 ? "" : arena_printf(arena, "in %s", process_name(arena, first));
+    bool ranked = true;
+    EACH (share, finding->shares)
+        ranked &= report->processes.items[share->process].rank >= 0;
+    const char *numbers = "";
+    for (size_t i = 0; i < MIN(count, MOST_OWNERS_NAMED); i++) {
+        const struct process *process = &report->processes.items[finding->shares.items[i].process];
+        numbers = joined(arena, numbers, ", ",
+                         arena_printf(arena, "%d", ranked ? process->rank : process->pid));
+    }
+    if (count > MOST_OWNERS_NAMED)
+        numbers = arena_printf(arena, "%s and %zu more", numbers, count - MOST_OWNERS_NAMED);
+    return arena_printf(arena, "in %s %s%s", ranked ? "ranks" : "pids", numbers,
+                        odd_owner_text(arena, report, finding));
+}
+
+const char *forecast_text(struct arena *arena, const struct report *report,
+                          const struct finding *finding)
+{
+    enum resource_class class = resource_classes[finding->resource];
+    if (!finding->growth || (class != CLASS_GPU && class != CLASS_POOLED))
+        return "";
+    const struct forecast *soonest = NULL;
+    EACH (share, finding->shares)
+        EACH (forecast, report->processes.items[share->process].trends.forecasts)
+            if ((finding->device == NO_DEVICE || forecast->device == finding->device) &&
+                (!soonest || forecast->iterations_left < soonest->iterations_left))
+                soonest = forecast;
+    if (!soonest)
+        return "";
+    double left = round(soonest->iterations_left), time = soonest->seconds_left * 1e9;
+    const char *unit = or_else(soonest->unit, "iteration");
+    if (left < 1)
+        return arena_printf(arena, "GPU %d has no room for another %s", soonest->device, unit);
+    const char *when = time >= 1e9 && time < 0x1p64
+                           ? arena_printf(arena, " (%s)", format_duration((uint64_t)time).text)
+                           : "";
+    return arena_printf(arena, "GPU %d is full in about %.0f more %s%s", soonest->device, left,
+                        left == 1 ? unit : plural(arena, unit), when);
+}
+
+const char *excuse_text(const struct finding *finding)
+{
+    static const char *const excuses[] = {[EXCUSE_SUPPRESSED] = "suppressed",
+                                          [EXCUSE_BASELINE] = "in the baseline",
+                                          [EXCUSE_MAX_LEAK] = "within --max-leak"};
+    if (finding->excuse != EXCUSE_NONE)
+        return excuses[finding->excuse];
+    if (finding->failing || !kind_fails_by_default[finding->kind])
+        return "";
+    return finding->third_party ? "a library's own" : "does not fail";
+}
+
+const char *event_label(const struct history_entry *entry)
+{
+    static const char *const labels[] = {"allocated", "freed", "torn down"};
+    return or_else(entry->label, labels[entry->event]);
+}
+
+const char *verdict_word(enum verdict verdict)
+{
+    static const char *const words[] = {"clean", "FAILED", "incomplete"};
+    return words[verdict];
+}
+
+static const char *kind_count_text(struct arena *arena, enum kind kind, const struct tally *tally)
+{
+    const char *noun = kind == KIND_GROWTH  ? "growing stack"
+                       : kind < KIND_GROWTH ? kind_names[kind]
+                                            : arena_printf(arena, "%s finding", kind_names[kind]);
+    const char *text = counted(arena, (double)tally->findings, noun);
+    bool holds = kind == KIND_LEAK || kind == KIND_GROWTH || kind >= KIND_LIVE;
+    if (!holds || !tally_bytes(tally))
+        return text;
+    return arena_printf(arena, "%s (%s)", text, format_size(tally_bytes(tally)).text);
+}
+
+static const char *failures_text(struct arena *arena, const struct report *report)
+{
+    struct tally tallies[KIND_COUNT] = {0};
+    EACH (finding, report->findings)
+        if (finding->failing)
+            tally_add(&tallies[finding->kind], finding);
+    const char *text = "";
+    EACH (finding, report->findings) {
+        struct tally *tally = &tallies[finding->kind];
+        if (finding->failing && tally->findings) {
+            text = joined(arena, text, ", ", kind_count_text(arena, finding->kind, tally));
+            tally->findings = 0;
+        }
+    }
+    return text;
+}
+
+static const char *sentence(struct arena *arena, const char *text)
+{
+    return !*text || ends_with(text, ".") ? text : arena_printf(arena, "%s.", text);
+}
+
+const struct notice *deciding_notice(const struct report *report)
+{
+    EACH (notice, report->notices)
+        if (report->verdict == VERDICT_INCOMPLETE && notice->blocking && notice->message)
+            return notice;
+    return NULL;
+}
+
+static const char *outcome_text(struct arena *arena, const struct report *report)
+{
+    if (report->verdict == VERDICT_FAILED)
+        return or_else(failures_text(arena, report), "see above");
+    if (report->verdict == VERDICT_INCOMPLETE) {
+        const struct notice *notice = deciding_notice(report);
+        return notice ? notice->message : "the run cannot be judged";
+    }
+    uint64_t allocations = 0, accepted = 0;
+    EACH (process, report->processes)
+        allocations += process->allocations;
+    EACH (finding, report->findings)
+        accepted += *excuse_text(finding) != '\0';
+    const char *seen = counted(arena, (double)allocations, "allocation");
+    if (accepted)
+        return arena_printf(arena, "nothing fails in %s, with %s accepted", seen,
+                            counted(arena, (double)accepted, "finding"));
+    return arena_printf(arena, "no leak or bad free in %s", seen);
+}
+
+static const char *trend_text(struct arena *arena, const struct report *report)
+{
+    const struct report_trends *trends = &report->trends;
+    if (!trends->judged)
+        return report->processes.count
+                   ? joined(arena, "Growth not judged", ": ", or_else(trends->why_not, ""))
+                   : "";
+    EACH (finding, report->findings)
+        if (finding->growth)
+            return "";
+    if (!trends->iterations)
+        return "No growth";
+    return arena_printf(
+        arena, "No growth in %s",
+        counted(arena, (double)trends->iterations, or_else(trends->unit, "iteration")));
+}
+
+const char *verdict_text(struct arena *arena, const struct report *report)
+{
+    uint64_t peak = 0, skipped = 0;
+    EACH (process, report->processes) {
+        peak = MAX(peak, process->peak_bytes);
+        skipped += process->skipped_kernels;
+    }
+    size_t processes = cuda_process_count(report);
+    const char *parts[] = {
+        outcome_text(arena, report),
+        trend_text(arena, report),
+        !peak           ? ""
+        : processes > 1 ? arena_printf(arena, "Peak %s in the largest of %zu processes",
+                                       format_size(peak).text, processes)
+                        : arena_printf(arena, "Peak %s", format_size(peak).text),
+        !report->simulated ? ""
+        : skipped          ? arena_printf(arena, "GPU simulated, %s skipped",
+                                          counted(arena, (double)skipped, "kernel"))
+                           : "GPU simulated",
+    };
+    const char *text = "";
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        text = joined(arena, text, " ", sentence(arena, parts[i]));
+    return text;
+}

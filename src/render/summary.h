@@ -1,0 +1,43 @@
+/* The sentences that every format shares: what a finding is, and what the verdict is. Like those of
+ * phrase.h, they are never null and not yet escaped. */
+#ifndef CMT_SUMMARY_H
+#define CMT_SUMMARY_H
+
+#include "report/report.h"
+
+/* Findings added up. A segment's bytes and those of the pool blocks inside it count once. */
+struct tally {
+    uint64_t findings, blocks, handles;
+    uint64_t plain_bytes, segment_bytes, pooled_bytes;
+};
+
+void tally_add(struct tally *tally, const struct finding *finding);
+uint64_t tally_bytes(const struct tally *tally);
+const char *tally_text(struct arena *arena, const struct tally *tally); /* 7 MiB in 5 blocks */
+
+/* Whether it is about a call that went wrong, and not about memory that is held. */
+bool is_misuse(enum kind kind);
+/* Whether it belongs among the findings that a person should look at, failing or not. */
+bool deserves_attention(const struct finding *finding);
+
+/* What follows the kind: "5.7 MiB of device memory in 300 blocks on GPU 0, never freed". */
+const char *finding_headline(struct arena *arena, const struct finding *finding);
+const char *rate_text(struct arena *arena, enum resource resource, double count, double bytes,
+                      const char *unit); /* 58.6 KiB (3 blocks) each epoch */
+/* These four are "" where there is nothing to say. */
+const char *growth_text(struct arena *arena, const struct finding *finding);
+const char *owners_text(struct arena *arena, const struct report *report,
+                        const struct finding *finding); /* only in rank 2, of 4 */
+const char *forecast_text(struct arena *arena, const struct report *report,
+                          const struct finding *finding);
+const char *excuse_text(const struct finding *finding);
+const char *event_label(const struct history_entry *entry);
+
+size_t cuda_process_count(const struct report *report);
+/* The notice that an incomplete verdict quotes, or null. */
+const struct notice *deciding_notice(const struct report *report);
+const char *verdict_word(enum verdict verdict);
+/* What follows that word: "1 leak (5.7 MiB), 1 double-free. Peak 8.6 MiB." */
+const char *verdict_text(struct arena *arena, const struct report *report);
+
+#endif

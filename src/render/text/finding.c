@@ -1,0 +1,250 @@
+/* One finding in full. */
+#include "render/text/sections.h"
+
+#include "common/units.h"
+#include "render/escape.h"
+#include "render/phrase.h"
+#include "render/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum {
+    MOST_CALLERS = 8,
+    MOST_CALLERS_IN_LINE = 3,
+    MOST_HOLDERS = 6,
+    LONGEST_SOURCE = 160,
+    LONGEST_ALIGNED_NAME = 40,
+    SPARKLINE_WIDTH = 16
+};
+
+static void put_source(struct page *page, const struct frame *frame, int indent)
+{
+    if (!frame || !frame->source)
+        return;
+    const char *text = frame->source + strspn(frame->source, " \t");
+    size_t length = strnlen(text, LONGEST_SOURCE);
+    while (length && ((unsigned char)text[length] & 0xC0) == 0x80)
+        length--;
+    put(page, FAINT, "%*s%u | ", indent, "", frame->line);
+    put_line(page, ACCENT, "%.*s%s", (int)length, text, text[length] ? "..." : "");
+}
+
+static int name_width(struct page *page, const struct frame *frame)
+{
+    return (int)text_width(printable(page->arena, or_else(frame->function, "?")));
+}
+
+static void put_frame(struct page *page, const struct frame *frame, int width, bool is_site)
+{
+    enum style style = is_site ? STRONG : frame->mine ? PLAIN : FAINT;
+    const char *place = page->verbose && frame->file
+                            ? arena_printf(page->arena, "%s:%u", frame->file, frame->line)
+                            : place_text(page->arena, frame);
+    put_line(page, style, "    %s%*s  %s%s", or_else(frame->function, "?"),
+             MAX(width - name_width(page, frame), 0), "", place,
+             page->verbose && frame->inlined ? " (inlined)" : "");
+}
+
+static void put_folded(struct page *page, const struct frame *first, size_t count)
+{
+    if (count)
+        put_line(page, FAINT, "    ... %s in %s", counted(page->arena, (double)count, "frame"),
+                 count == 1 || !first->module ? frame_name(page->arena, first) : first->module);
+}
+
+/* The user's callers of the site. Where the stack has none of the user's, the nearest of any. */
+static void put_callers(struct page *page, const struct trace *trace)
+{
+    const struct frame *const *frames = trace->stack.items;
+    size_t first = page->verbose ? 0 : site_depth(trace) + 1, end = trace->stack.count;
+    bool any_mine = false;
+    EACH (frame, trace->stack)
+        any_mine |= (*frame)->mine;
+    bool fold = any_mine && !page->verbose;
+    while (fold && end > first && !frames[end - 1]->mine)
+        end--;
+    int width = 0;
+    for (size_t i = first; i < end; i++)
+        if ((frames[i]->mine || !fold) && name_width(page, frames[i]) <= LONGEST_ALIGNED_NAME)
+            width = MAX(width, name_width(page, frames[i]));
+
+    size_t left = page->verbose ? end : any_mine ? MOST_CALLERS : MOST_CALLERS_IN_LINE;
+    size_t i = first, folded = 0;
+    for (; i < end && left; i++) {
+        if (fold && !frames[i]->mine) {
+            folded++;
+            continue;
+        }
+        put_folded(page, frames[i - folded], folded);
+        put_frame(page, frames[i], width, page->verbose && i == site_depth(trace));
+        folded = 0;
+        left--;
+    }
+    if (i < end)
+        put_line(page, FAINT, "    ... %s", counted(page->arena, (double)(end - i), "more frame"));
+    else if (trace->truncated)
+        put_line(page, FAINT, "    ... deeper frames were not kept (--depth)");
+}
+
+static void put_trace(struct page *page, const char *label, const struct trace *trace)
+{
+    put(page, PLAIN, "  %s%s%sat ", label, or_else(trace->call, ""), trace->call ? " " : "");
+    put_line(page, STRONG, "%s", site_text(page->arena, trace->site));
+    put_source(page, trace->site, 6);
+    put_callers(page, trace);
+}
+
+static void put_history(struct page *page, const struct finding *finding, size_t first)
+{
+    const struct history_entry *entries = finding->history.items;
+    int width = 0;
+    bool threads = false;
+    for (size_t i = first; i < finding->history.count; i++) {
+        width = MAX(width, (int)strlen(event_label(&entries[i])));
+        threads |= entries[i].thread && entries->thread && entries[i].thread != entries->thread;
+    }
+    for (size_t i = first; i < finding->history.count; i++) {
+        const struct trace *trace = &entries[i].trace;
+        if (!trace->site) {
+            put_line(page, PLAIN, "  %s", event_label(&entries[i]));
+            continue;
+        }
+        put(page, PLAIN, "  %-*s  ", width, event_label(&entries[i]));
+        put(page, STRONG, "%s", site_text(page->arena, trace->site));
+        if (!page->verbose)
+            put(page, PLAIN, "%s", callers_text(page->arena, trace, MOST_CALLERS_IN_LINE));
+        if (threads)
+            put(page, FAINT, " (thread %u)", entries[i].thread);
+        end_line(page);
+        if (i == first || !same_place(trace->site, entries[i - 1].trace.site))
+            put_source(page, trace->site, width + 6);
+        if (page->verbose)
+            put_callers(page, trace);
+    }
+}
+
+static void put_calls(struct page *page, const struct finding *finding)
+{
+    if (!is_misuse(finding->kind)) {
+        bool starts_with_alloc =
+            finding->history.count && finding->history.items->event == HISTORY_ALLOC;
+        put_trace(page, "", &finding->trace);
+        put_history(page, finding, starts_with_alloc);
+        if (finding->return_trip)
+            put_trace(page, "and back: ", finding->return_trip);
+        return;
+    }
+    bool in_history = false;
+    EACH (entry, finding->history)
+        in_history |=
+            entry->event == HISTORY_FREE && same_place(entry->trace.site, finding->trace.site);
+    if (!in_history || finding->history.count > 1)
+        put_history(page, finding, 0);
+    if (!in_history || finding->history.count == 1)
+        put_trace(page, "", &finding->trace);
+}
+
+static void put_growth(struct page *page, const struct finding *finding, bool with_forecast)
+{
+    const struct growth *growth = finding->growth;
+    put(page, PLAIN, "  %s", growth_text(page->arena, finding));
+    if (growth->floor.count > 1)
+        put(page, ACCENT, "  %s",
+            sparkline(page->arena, growth->floor.items, growth->floor.count, SPARKLINE_WIDTH));
+    if (growth->bytes >= 1024 && growth->bytes == floor(growth->bytes))
+        put(page, FAINT, "  (%.0f bytes)", growth->bytes);
+    end_line(page);
+    const char *forecast = forecast_text(page->arena, page->report, finding);
+    if (with_forecast && *forecast)
+        put_line(page, DOUBTFUL, "  %s", forecast);
+}
+
+void add_holder(struct page *page, struct table *table, const struct holder *holder)
+{
+    struct arena *arena = page->arena;
+    add_row(page, table, PLAIN, is_handle(holder->resource) ? "" : size_text(arena, holder->bytes),
+            counted(arena, (double)holder->count, item_noun(holder->resource)),
+            arena_printf(arena, "%s%s", call_text(arena, &holder->trace),
+                         callers_text(arena, &holder->trace, 1)));
+}
+
+static void put_shortage(struct page *page, const struct shortage *shortage)
+{
+    if (shortage->total_bytes)
+        put_line(page, PLAIN, "  the device had %s free of %s",
+                 format_size(shortage->free_bytes).text, format_size(shortage->total_bytes).text);
+    if (shortage->pool_reserved)
+        put_line(page, PLAIN,
+                 "  %sthe pool had %s reserved and %s in use; its largest free gap was %s",
+                 shortage->fragmented ? "fragmentation: " : "",
+                 format_size(shortage->pool_reserved).text, format_size(shortage->pool_in_use).text,
+                 format_size(shortage->largest_gap).text);
+    if (!shortage->holders.count)
+        return;
+    struct table table = {.alignment = "rll"};
+    size_t shown = page_limit(page, shortage->holders.count, MOST_HOLDERS);
+    for (size_t i = 0; i < shown; i++)
+        add_holder(page, &table, &shortage->holders.items[i]);
+    put_line(page, PLAIN, "  held at that moment:");
+    page->margin += 2;
+    put_table(page, &table);
+    put_rest(page, shortage->holders.count - shown, "stack");
+    page->margin -= 2;
+}
+
+static void put_blocks(struct page *page, const struct finding *finding)
+{
+    struct arena *arena = page->arena;
+    struct table table = {.alignment = "lrrrlr"};
+    bool pids = finding->shares.count > 1;
+    add_row(page, &table, FAINT, "address", "bytes", "GPU", "age", "iteration", pids ? "pid" : "");
+    EACH (block, finding->blocks)
+        add_row(page, &table, PLAIN, arena_printf(arena, "0x%" PRIx64, block->address),
+                arena_printf(arena, "%" PRIu64, block->size),
+                block->device == NO_DEVICE ? "-" : arena_printf(arena, "%d", block->device),
+                arena_strdup(arena, format_duration(block->age).text),
+                or_else(block->iteration, "-"), pids ? arena_printf(arena, "%d", block->pid) : "");
+    put_table(page, &table);
+}
+
+static void put_headline(struct page *page, const struct finding *finding)
+{
+    enum style style = finding->failing ? BAD : finding->kind < KIND_LIVE ? DOUBTFUL : STRONG;
+    bool holds =
+        finding->kind == KIND_LEAK || finding->kind == KIND_GROWTH || finding->kind >= KIND_LIVE;
+    put(page, style, "%s:", kind_names[finding->kind]);
+    put(page, STRONG, " %s", finding_headline(page->arena, finding));
+    if (holds && finding->bytes >= 1024)
+        put(page, FAINT, " (%" PRIu64 " bytes)", finding->bytes);
+    if (*excuse_text(finding))
+        put(page, PLAIN, " [%s]", excuse_text(finding));
+    end_line(page);
+}
+
+void put_finding(struct page *page, const struct finding *finding, bool with_forecast)
+{
+    new_paragraph(page);
+    put_headline(page, finding);
+    const char *owners = owners_text(page->arena, page->report, finding);
+    if (*owners)
+        put_line(page, PLAIN, "  %s", owners);
+    if (finding->growth)
+        put_growth(page, finding, with_forecast);
+    put_calls(page, finding);
+    if (finding->shortage)
+        put_shortage(page, finding->shortage);
+    if (finding->blocks.count)
+        put_blocks(page, finding);
+    if (finding->reason)
+        put_line(page, PLAIN, "  why: %s", finding->reason);
+    if (finding->hint) {
+        put(page, GOOD, "  hint:");
+        put_line(page, PLAIN, " %s", finding->hint);
+    }
+    EACH (note, finding->notes)
+        put_line(page, PLAIN, "  note: %s", or_else(*note, ""));
+    if (page->verbose && finding->fingerprint)
+        put_line(page, FAINT, "  fingerprint %s", finding->fingerprint);
+}

@@ -1,0 +1,181 @@
+/* Which findings are shown in full, which in a line, and which only in a sum. */
+#include "render/text/sections.h"
+
+#include "render/phrase.h"
+#include "render/summary.h"
+
+enum {
+    MOST_FAILING_IN_FULL = 20,
+    MOST_OTHERS_IN_FULL = 6,
+    MOST_GROUP_ROWS = 16,
+    MOST_BRIEFS = 20,
+    MOST_SEGMENTS = 10
+};
+
+struct finding_list {
+    LIST(const struct finding *) findings;
+};
+
+struct shelves {
+    struct finding_list overflow, accepted, segments;
+    struct tally retained;
+};
+
+static void shelve(struct page *page, struct finding_list *list, const struct finding *finding)
+{
+    *ARENA_PUSH(page->arena, list->findings) = finding;
+}
+
+static uint32_t group_of(const struct finding *finding)
+{
+    return finding->growth && deserves_attention(finding) ? finding->growth->group : 0;
+}
+
+static void put_group_rows(struct page *page, const struct finding_list *members)
+{
+    struct arena *arena = page->arena;
+    struct table table = {.alignment = "lrll"};
+    size_t count = members->findings.count, shown = page_limit(page, count, MOST_GROUP_ROWS);
+    for (size_t i = 1; i < shown; i++) {
+        const struct finding *finding = members->findings.items[i];
+        const struct growth *growth = finding->growth;
+        add_row(page, &table, PLAIN, arena_printf(arena, "%s:", kind_names[finding->kind]),
+                is_handle(finding->resource) ? "" : size_text(arena, finding->bytes),
+                rate_text(arena, finding->resource, growth->count, growth->bytes, growth->unit),
+                arena_printf(arena, "%s%s", call_text(arena, &finding->trace),
+                             callers_text(arena, &finding->trace, 1)));
+    }
+    new_paragraph(page);
+    put_table(page, &table);
+    put_rest(page, count - shown, "stack");
+}
+
+/* The leader in full, and the rest a line each. */
+static void put_group(struct page *page, uint32_t number, const struct finding_list *members,
+                      bool with_forecast)
+{
+    const struct growth_group *group = &page->report->trends.groups.items[number - 1];
+    const struct finding *leader = members->findings.items[0];
+    new_paragraph(page);
+    put(page, leader->failing ? BAD : DOUBTFUL, "%zu stacks grow together",
+        members->findings.count);
+    put_line(page, STRONG, " by %s%s%s",
+             rate_text(page->arena, leader->resource, group->count, group->bytes, group->unit),
+             group->site ? ", under " : "", group->site ? site_text(page->arena, group->site) : "");
+    bool each_in_full = page->verbose || leader->blocks.count;
+    page->margin += 2;
+    for (size_t i = 0; i < (each_in_full ? members->findings.count : 1); i++)
+        put_finding(page, members->findings.items[i], with_forecast && i == 0);
+    page->margin -= 2;
+    if (!each_in_full)
+        put_group_rows(page, members);
+}
+
+static void put_briefs(struct page *page, const struct finding_list *list, size_t most)
+{
+    struct arena *arena = page->arena;
+    size_t count = list->findings.count, shown = page_limit(page, count, most);
+    for (size_t i = 0; i < shown; i++) {
+        const struct finding *finding = list->findings.items[i];
+        put(page, PLAIN, "  %s: %s", kind_names[finding->kind], finding_headline(arena, finding));
+        if (!is_misuse(finding->kind))
+            put(page, PLAIN, ", at %s", site_text(arena, finding->trace.site));
+        if (*excuse_text(finding))
+            put(page, FAINT, " [%s]", excuse_text(finding));
+        end_line(page);
+    }
+    put_rest(page, count - shown, "finding");
+}
+
+static void put_segments(struct page *page, const struct shelves *shelves)
+{
+    struct arena *arena = page->arena;
+    struct table table = {.alignment = "rlll"};
+    size_t count = shelves->segments.findings.count, shown = page_limit(page, count, MOST_SEGMENTS);
+    for (size_t i = 0; i < shown; i++) {
+        const struct finding *finding = shelves->segments.findings.items[i];
+        add_row(page, &table, PLAIN, size_text(arena, finding->bytes),
+                counted(arena, (double)finding->count, "segment"), or_else(finding->pool, ""),
+                site_text(arena, finding->trace.site));
+    }
+    put_table(page, &table);
+    put_rest(page, count - shown, "stack");
+}
+
+static void put_shelves(struct page *page, const struct shelves *shelves)
+{
+    if (shelves->overflow.findings.count) {
+        new_paragraph(page);
+        put_line(page, STRONG, "smaller findings:");
+        put_briefs(page, &shelves->overflow, MOST_BRIEFS);
+    }
+    if (shelves->accepted.findings.count) {
+        new_paragraph(page);
+        put_line(page, STRONG, "accepted:");
+        put_briefs(page, &shelves->accepted, MOST_OTHERS_IN_FULL);
+    }
+    if (shelves->retained.findings) {
+        new_paragraph(page);
+        put(page, STRONG, "retained:");
+        put(page, PLAIN, " %s, kept by design", tally_text(page->arena, &shelves->retained));
+        put_line(page, FAINT, " (--verbose says why)");
+        put_segments(page, shelves);
+    }
+}
+
+static void set_aside(struct page *page, struct shelves *shelves, const struct finding *finding)
+{
+    if (finding->kind != KIND_RETAINED) {
+        shelve(page, &shelves->accepted, finding);
+        return;
+    }
+    tally_add(&shelves->retained, finding);
+    if (finding->is_segment)
+        shelve(page, &shelves->segments, finding);
+}
+
+static struct finding_list *gather_groups(struct page *page)
+{
+    struct finding_list *groups =
+        arena_alloc(page->arena, page->report->trends.groups.count + 1, sizeof *groups);
+    EACH (finding, page->report->findings)
+        if (group_of(finding))
+            shelve(page, &groups[group_of(finding)], finding);
+    return groups;
+}
+
+bool put_findings(struct page *page)
+{
+    const struct report *report = page->report;
+    const struct finding_list *groups = gather_groups(page);
+    struct shelves shelves = {0};
+    size_t failing_shown = 0, others_shown = 0;
+    uint64_t forecast_devices = 0; /* a forecast is the device's, so it is given once */
+    EACH (finding, report->findings) {
+        bool asked_for = page->verbose || finding->blocks.count;
+        if (!asked_for && !report->selection && !deserves_attention(finding)) {
+            set_aside(page, &shelves, finding);
+            continue;
+        }
+        const struct finding_list *group = &groups[group_of(finding)];
+        if (group->findings.count > 1 && group->findings.items[0] != finding)
+            continue;
+        size_t *shown = finding->failing || report->selection ? &failing_shown : &others_shown;
+        size_t most = shown == &failing_shown ? MOST_FAILING_IN_FULL : MOST_OTHERS_IN_FULL;
+        if (!asked_for && group->findings.count < 2 && *shown >= most) {
+            shelve(page, &shelves.overflow, finding);
+            continue;
+        }
+        ++*shown;
+        uint64_t device_bit = UINT64_C(1) << ((unsigned)finding->device % 64);
+        bool with_forecast = !(forecast_devices & device_bit);
+        if (*forecast_text(page->arena, report, finding))
+            forecast_devices |= device_bit;
+        if (group->findings.count > 1)
+            put_group(page, group_of(finding), group, with_forecast);
+        else
+            put_finding(page, finding, with_forecast);
+    }
+    put_shelves(page, &shelves);
+    return failing_shown || others_shown;
+}

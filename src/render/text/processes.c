@@ -1,0 +1,236 @@
+/* What the text report says of each process: marks, peak, pools, balance sheet and copies. */
+#include "render/text/sections.h"
+
+#include "common/units.h"
+#include "render/phrase.h"
+#include "render/summary.h"
+
+#include <stdlib.h>
+
+enum {
+    FIRST_MARKS = 3,
+    LAST_MARKS = 5,
+    MOST_PEAK_HOLDERS = 4,
+    MOST_COPIES = 8,
+    MOST_PROCESSES = 16,
+    LONGEST_COMMAND = 60
+};
+
+/* " of rank 2", where there is more than one process to mean. */
+static const char *whose(struct page *page, const struct process *process)
+{
+    if (cuda_process_count(page->report) < 2)
+        return "";
+    return arena_printf(page->arena, " of %s", process_name(page->arena, process));
+}
+
+static void put_marks(struct page *page, const struct process *process,
+                      const struct mark_series *series)
+{
+    struct arena *arena = page->arena;
+    struct table table = {.alignment = "lrrrrl"};
+    size_t count = series->rows.count;
+    size_t hidden = count - page_limit(page, count, FIRST_MARKS + LAST_MARKS);
+    bool pooled = false;
+    EACH (row, series->rows)
+        pooled |= row->pool_bytes != 0;
+    add_row(page, &table, FAINT, "mark", "live", "change", "peak", pooled ? "in pools" : "", "");
+    for (size_t i = 0; i < count; i++) {
+        if (i == FIRST_MARKS && hidden) {
+            add_row(page, &table, FAINT, "...", "", "", "", "", "");
+            i += hidden;
+        }
+        const struct mark_row *row = &series->rows.items[i];
+        add_row(page, &table, PLAIN, or_else(row->label, "?"), size_text(arena, row->live_bytes),
+                change_text(arena, (double)row->change), size_text(arena, row->peak_bytes),
+                pooled ? size_text(arena, row->pool_bytes) : "",
+                row->merged > 1 ? counted(arena, (double)row->merged, "merged mark") : "");
+    }
+    new_paragraph(page);
+    put_line(page, STRONG, "after each %s%s:", or_else(series->name, "mark"), whose(page, process));
+    put_table(page, &table);
+}
+
+static int by_bytes(const void *a, const void *b)
+{
+    const struct holder *first = a, *second = b;
+    return (first->bytes < second->bytes) - (first->bytes > second->bytes);
+}
+
+static void put_peak(struct page *page, const struct process *process)
+{
+    LIST(struct holder) holders = {0};
+    EACH (usage, page->report->usage) {
+        enum resource_class class = resource_classes[usage->resource];
+        if (&page->report->processes.items[usage->process] == process && usage->peak_bytes &&
+            (class == CLASS_GPU || class == CLASS_POOLED))
+            *ARENA_PUSH(page->arena, holders) =
+                (struct holder){usage->trace, usage->resource,   usage->device,
+                                usage->pool,  usage->peak_count, usage->peak_bytes};
+    }
+    /* With one holder, the finding has said it all. */
+    if (holders.count < (page->verbose ? 1 : 2))
+        return;
+    qsort(holders.items, holders.count, sizeof *holders.items, by_bytes);
+    struct table table = {.alignment = "rll"};
+    size_t shown = page_limit(page, holders.count, MOST_PEAK_HOLDERS);
+    for (size_t i = 0; i < shown; i++)
+        add_holder(page, &table, &holders.items[i]);
+    new_paragraph(page);
+    put_line(page, STRONG, "live at the peak%s, %s:", whose(page, process),
+             format_size(process->peak_bytes).text);
+    put_table(page, &table);
+    put_rest(page, holders.count - shown, "stack");
+}
+
+static void put_pool(struct page *page, const struct process *process, const struct pool_use *pool)
+{
+    put(page, STRONG, "pool %s%s%s:", or_else(pool->name, "?"), whose(page, process),
+        device_text(page->arena, pool->device));
+    if (pool->opaque) {
+        put_line(page, PLAIN, " %s reserved; its buffers cannot be seen",
+                 format_size(pool->reserved).text);
+    } else {
+        put(page, PLAIN, " %s in use in %s", format_size(pool->in_use).text,
+            counted(page->arena, (double)pool->blocks, "block"));
+        if (pool->reserved)
+            put(page, PLAIN, ", %s reserved, %s cached, largest free gap %s",
+                format_size(pool->reserved).text, format_size(pool->cached).text,
+                format_size(pool->largest_gap).text);
+        end_line(page);
+    }
+    if (pool->advice)
+        put_line(page, PLAIN, "  hint: %s", pool->advice);
+}
+
+static void put_balance(struct page *page, const struct process *process,
+                        const struct device_use *device)
+{
+    const struct balance *balance = device->balance;
+    const struct {
+        double bytes;
+        const char *name;
+    } parts[] = {
+        {(double)balance->blocks, "blocks"},
+        {(double)balance->rounding, "rounding to pages"},
+        {(double)balance->pool_cache, "cached in pools"},
+        {(double)balance->context, "context"},
+        {(double)balance->streams, "streams"},
+        {(double)balance->local_memory, "kernels' local memory"},
+        {(double)balance->remainder, balance->whole_device ? "kernel code and other processes"
+                                                           : "kernel code and the device runtime"},
+    };
+    struct table table = {.alignment = "rl"};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const char *size = change_text(page->arena, parts[i].bytes);
+        if (parts[i].bytes != 0)
+            add_row(page, &table, PLAIN, size + (*size == '+'), parts[i].name);
+    }
+    new_paragraph(page);
+    put_line(page, STRONG, "balance sheet%s%s: the driver charges %s%s", whose(page, process),
+             device_text(page->arena, device->device), format_size(balance->charged).text,
+             balance->whole_device ? " to all processes" : "");
+    put_table(page, &table);
+    if (balance->remainder_grows)
+        put_line(page, DOUBTFUL, "  the last part keeps rising: %s since the warm-up",
+                 change_text(page->arena, (double)balance->remainder_rise));
+}
+
+static void put_copies(struct page *page, const struct process *process)
+{
+    struct arena *arena = page->arena;
+    struct table table = {.alignment = "rlll"};
+    size_t shown = page_limit(page, process->copies.count, MOST_COPIES);
+    for (size_t i = 0; i < shown; i++) {
+        const struct copy_use *copy = &process->copies.items[i];
+        bool peers = copy->direction == DEVICE_TO_DEVICE && copy->from_device != copy->to_device;
+        add_row(page, &table, PLAIN, size_text(arena, copy->bytes),
+                peers ? arena_printf(arena, "GPU %d to GPU %d", copy->from_device, copy->to_device)
+                      : direction_names[copy->direction],
+                counted(arena, (double)copy->calls, "call"), call_text(arena, &copy->trace));
+    }
+    new_paragraph(page);
+    put_line(page, STRONG, "copies%s:", whose(page, process));
+    put_table(page, &table);
+    put_rest(page, process->copies.count - shown, "stack");
+}
+
+static void put_process(struct page *page, const struct process *process, bool details)
+{
+    EACH (series, process->trends.series)
+        if (details && series->rows.count && (series->headline || page->verbose))
+            put_marks(page, process, series);
+    if (details)
+        put_peak(page, process);
+    if (process->pools.count)
+        new_paragraph(page);
+    EACH (pool, process->pools)
+        put_pool(page, process, pool);
+    EACH (device, process->devices)
+        if (device->balance && (details || device->balance->remainder_grows))
+            put_balance(page, process, device);
+    if (process->copies.count)
+        put_copies(page, process);
+}
+
+static const char *ending_text(struct arena *arena, const struct process *process)
+{
+    static const char *const words[] = {"exited", "called exec", "killed", "running", "unknown"};
+    if (process->ended == ENDED_EXIT && process->exit_status)
+        return arena_printf(arena, "exited with %d", process->exit_status);
+    return words[process->ended];
+}
+
+static void put_process_table(struct page *page, const struct process *focus)
+{
+    struct arena *arena = page->arena;
+    struct table table = {.alignment = "rrlrrll"};
+    size_t count = cuda_process_count(page->report), left = page_limit(page, count, MOST_PROCESSES);
+    bool ranks = false;
+    EACH (process, page->report->processes)
+        ranks |= process->rank >= 0;
+    add_row(page, &table, FAINT, ranks ? "rank" : "", "pid", "host", "live", "peak", "state",
+            "command");
+    EACH (process, page->report->processes) {
+        if (!process->used_cuda || (!left && process != focus))
+            continue;
+        left -= left != 0;
+        add_row(page, &table, PLAIN,
+                process->rank < 0 ? "" : arena_printf(arena, "%d", process->rank),
+                arena_printf(arena, "%d", process->pid), process->host,
+                size_text(arena, process->live_bytes), size_text(arena, process->peak_bytes),
+                ending_text(arena, process),
+                arena_printf(arena, "%.*s", LONGEST_COMMAND, or_else(process->command, "")));
+    }
+    new_paragraph(page);
+    put_line(page, STRONG, "processes:");
+    put_table(page, &table);
+    put_rest(page, count + 1 - table.rows.count, "process");
+}
+
+/* The process with the most of the worst finding, else the one with the highest peak. */
+static const struct process *focus_of(const struct report *report)
+{
+    const struct share *largest = NULL;
+    if (report->findings.count && deserves_attention(report->findings.items))
+        EACH (share, report->findings.items->shares)
+            if (!largest || share->bytes > largest->bytes)
+                largest = share;
+    if (largest)
+        return &report->processes.items[largest->process];
+    const struct process *focus = report->processes.items;
+    EACH (process, report->processes)
+        if (process->peak_bytes > focus->peak_bytes || (process->used_cuda && !focus->used_cuda))
+            focus = process;
+    return focus;
+}
+
+void put_processes(struct page *page, bool details)
+{
+    const struct process *focus = focus_of(page->report);
+    EACH (process, page->report->processes)
+        if (page->verbose || process == focus)
+            put_process(page, process, details);
+    if (details && cuda_process_count(page->report) > 1)
+        put_process_table(page, focus);
+}
