@@ -122,3 +122,9 @@ build() {
     say "Building ${*:-all} in ${folder#"$root"/}"
     cmake --build "$folder" --parallel "$(nproc)" --target "${@:-all}" | sed -E '/^\[[0-9]+\/[0-9]+\] /d'
 }
+
+# unit_tests FOLDER [CTEST_ARGUMENT...]
+unit_tests() {
+    say "Unit tests in ${1#"$root"/}"
+    ctest --test-dir "$@" --parallel "$(nproc)" --output-on-failure --no-tests=error
+}

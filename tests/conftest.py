@@ -8,6 +8,9 @@
 Programs run on the simulator, or with --gpu on the real driver. CMT_BUILD names the build folder.
 """
 
+import os
+from pathlib import Path
+
 import pytest
 
 from support.build import Build
@@ -42,3 +45,16 @@ def cmt(build, tmp_path, pytestconfig):
 def variant(request):
     """Runs a test with each way to link the CUDA runtime."""
     return request.param
+
+
+@pytest.fixture
+def keep(request):
+    """Saves a run's output in $CMT_KEEP, for a person to read."""
+
+    def save(text):
+        if "CMT_KEEP" in os.environ:
+            folder = Path(os.environ["CMT_KEEP"])
+            folder.mkdir(parents=True, exist_ok=True)
+            (folder / f"{request.node.name}.txt").write_text(text)
+
+    return save

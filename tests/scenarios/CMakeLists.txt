@@ -49,7 +49,12 @@ function(add_scenario source)
     list(APPEND flags "-DSCENARIO_LIBRARY=\"lib${name}-lib.so\"")
   endif()
   cmt_test_program(${name} SOURCES ${source} ${settings} OPTIONS ${flags} LINK ${libraries})
+  if(NOT gpu_only)
+    add_dependencies(scenarios ${name})
+  endif()
 endfunction()
+
+add_custom_target(scenarios)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.c */*.cpp */*.cu)
 list(FILTER sources EXCLUDE REGEX "\\.lib\\.[a-z]+$")

@@ -2,13 +2,18 @@
 
 import os
 import subprocess
+import tempfile
 import textwrap
+from pathlib import Path
 
 from support.build import toolkit_folder, toolkit_root
 from support.process import TIMEOUT, Process
 
 # Settings of the person who runs the tests that would change what the tests see.
 FOREIGN = ("CUMEMTRACE_", "CUDASIM_", "SLURM_", "LD_PRELOAD", "NO_COLOR", "GITHUB_", "DEBUGINFOD_")
+
+# What runs a cross-built program.
+EMULATOR = os.environ.get("CMT_EMULATOR", "").split()
 
 
 class Runner:
@@ -64,9 +69,11 @@ class Runner:
 
     def start(self, *command, how="preload", options=(), env=None, cwd=None):
         """`how` names one of the methods below."""
-        logs = self.folder / f"process-{len(self._processes)}"
-        logs.mkdir()
+        logs = Path(tempfile.mkdtemp(prefix=f"process-{len(self._processes)}-", dir=self.folder))
         environment = self.environment(simulate=how in ("untraced", "preload"))
+        cli = (*EMULATOR, self.build.cli)
+        if how != "cli":
+            command = (*EMULATOR, *command)
         if how == "preload":
             environment["LD_PRELOAD"] = str(self.build.library)
             for name, value in {"output": logs / "report.%p.json", **dict(options)}.items():
@@ -74,9 +81,9 @@ class Runner:
         elif how in ("run", "check"):
             device = [] if self.gpu else ["--simulate"]
             flags = [*device, "-o", logs / "report.json", *options]
-            command = (self.build.cli, how, *flags, "--", *command)
+            command = (*cli, how, *flags, "--", *command)
         elif how == "cli":
-            command = (self.build.cli, *command)
+            command = (*cli, *command)
         else:
             assert how == "untraced", how
         environment.update(env or {})
