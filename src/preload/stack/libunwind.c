@@ -74,9 +74,7 @@ static ssize_t write_no_pipe(int descriptor, const void *buffer, size_t size)
 {
     if (descriptor != NO_PIPE)
         return write(descriptor, buffer, size);
-    /* The kernel reads the new signal mask before it rejects the operation. */
-    uintptr_t word = (uintptr_t)buffer & ~(sizeof(uint64_t) - 1);
-    if (word && syscall(SYS_rt_sigprocmask, -1, word, NULL, sizeof(uint64_t)) && errno == EINVAL)
+    if (unwinder_can_read((uintptr_t)buffer))
         return (ssize_t)size;
     errno = EFAULT;
     return -1;

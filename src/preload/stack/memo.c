@@ -5,10 +5,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* A memo that fills starts again, larger until it reaches the limit: 4 MiB. */
+/* A memo that fills starts again, larger until it reaches the limit: 1 MiB. */
 enum {
     FIRST_BRANCHES = 1 << 7,
-    MAX_BRANCHES = 1 << 15,
+    MAX_BRANCHES = 1 << 13,
     WORDS_PER_BRANCH = 7,
 };
 
@@ -93,19 +93,27 @@ static void prepare_release(void)
     release.is_ready = pthread_key_create(&release.key, end_thread) == 0;
 }
 
-static void start_again(uint32_t capacity, uint64_t era)
+static void replace(uint32_t capacity)
 {
     drop();
     pthread_once(&release.once, prepare_release);
     if (!release.is_ready || pthread_setspecific(release.key, &thread) != 0)
         return;
-    struct memo *memo =
+    void *memory =
         mmap(NULL, size_for(capacity), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memo == MAP_FAILED)
+    thread.memo = memory == MAP_FAILED ? NULL : memory;
+}
+
+static void start_again(uint32_t capacity, uint64_t era)
+{
+    if (!thread.memo || thread.memo->capacity != capacity)
+        replace(capacity);
+    struct memo *memo = thread.memo;
+    if (!memo)
         return;
     *memo = (struct memo){.era = era, .capacity = capacity, .word_count = 1};
+    memset(memo->branches, 0, capacity * sizeof *memo->branches);
     memo->words = (struct word *)&memo->branches[capacity];
-    thread.memo = memo;
 }
 
 static bool has_room(const struct memo *memo, size_t count)

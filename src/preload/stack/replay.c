@@ -7,6 +7,7 @@
 
 enum {
     RULE_BITS = 14,
+    MIN_PAGE_SIZE = 4096,
     /* libunwind follows a frame pointer this far above the stack pointer, and no further. */
     FRAME_POINTER_REACH = 0x4000,
 };
@@ -59,9 +60,22 @@ static struct rule find_rule(struct replay *replay, uintptr_t address)
     return known->rule;
 }
 
+/* Hand-written unwind tables can be wrong, and what passes for a return address can be litter. */
+static bool is_safe(struct replay *replay, uintptr_t place)
+{
+    uintptr_t page = place / MIN_PAGE_SIZE;
+    if (place % sizeof place == 0 && page && page == replay->readable_page)
+        return true;
+    replay->readable_page = page;
+    replay->went_astray |= place % sizeof place != 0 || !unwinder_can_read(place);
+    return !replay->went_astray;
+}
+
 /* A sanitizer would object to reading other functions' frames. */
 __attribute__((no_sanitize_address)) static uintptr_t use(struct replay *replay, uintptr_t place)
 {
+    if (replay->has_new_rule && (replay->went_astray || !is_safe(replay, place)))
+        return 0;
     struct word *word = &replay->words[replay->word_count++];
     word->place = (const uintptr_t *)place;
     return word->value = *word->place;
@@ -117,7 +131,8 @@ void replay_walk(struct replay *replay, const void *frame)
     /* A frame pointer points at the caller's, and the return address follows. */
     uintptr_t fp = (uintptr_t)frame;
     replay->walk.count = replay->word_count = 0;
-    replay->has_new_rule = false;
+    replay->has_new_rule = replay->went_astray = false;
+    replay->readable_page = 0;
     replay->is_complete = follow_rules(replay, (struct registers){fp + 2 * sizeof fp, fp});
 }
 
@@ -132,7 +147,7 @@ void replay_confirm(struct replay *replay, const struct walk *full)
     size_t same = 0;
     while (same < MIN(own->count, full->count) && own->addresses[same] == full->addresses[same])
         same++;
-    if (same == own->count && (same == full->count || !replay->is_complete))
+    if (!replay->went_astray && same == own->count && (same == full->count || !replay->is_complete))
         return;
 
     /* The rules beyond the first wrong one are unconfirmed too. */

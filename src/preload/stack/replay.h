@@ -12,6 +12,9 @@ struct replay {
     size_t word_count, word_capacity;
     bool is_complete;  /* every frame had a rule */
     bool has_new_rule; /* replay_confirm must follow */
+    /* From the first new rule on, a place is tested before it is read. */
+    bool went_astray;
+    uintptr_t readable_page;
 };
 
 /* From the caller of the function with that frame, which must keep a frame pointer. */

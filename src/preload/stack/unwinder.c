@@ -4,6 +4,10 @@
 #include "preload/stack/module.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 #include <unwind.h>
 
 /* Taken from libgcc's own handle, since another unwinder in the process may export these names. */
@@ -19,6 +23,14 @@ bool walk_add(struct walk *walk, uintptr_t address)
     if (!module_is_own(address))
         walk->addresses[walk->count++] = address;
     return walk->count < walk->capacity;
+}
+
+bool unwinder_can_read(uintptr_t address)
+{
+    /* It compares the word with 0, and then wakes and moves no waiter. */
+    uintptr_t word = address & ~(sizeof(uint32_t) - 1);
+    return syscall(SYS_futex, word, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, word, 0) >= 0 ||
+           errno == EAGAIN;
 }
 
 static bool libgcc_load(void)

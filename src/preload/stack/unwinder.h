@@ -17,6 +17,9 @@ struct walk {
 /* False once the walk is full. */
 bool walk_add(struct walk *walk, uintptr_t address);
 
+/* Asks the kernel, so it cannot fault. */
+bool unwinder_can_read(uintptr_t address);
+
 /* Once. False if there is no unwinder. It calls dlopen and dlsym. */
 bool unwinder_load(void);
 void unwinder_walk(struct walk *walk);

@@ -1,0 +1,24 @@
+# The native stack code by itself, with a stand-in for the ledger.
+file(GLOB stack_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/preload/stack/*.c)
+list(FILTER stack_sources EXCLUDE REGEX "/python[^/]*$")
+add_library(stack_probe SHARED probe.c ${stack_sources})
+target_link_libraries(stack_probe PRIVATE cmt_settings Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(stack_probe PRIVATE LINKER:--wrap=unwinder_walk,--wrap=dlopen,-z,now)
+set_target_properties(stack_probe PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/shared)
+
+function(stack_program name source)
+  cmt_test_program(stack_${name} SOURCES ${source} NO_RUNTIME ${ARGN})
+  target_link_libraries(stack_${name}.shared PRIVATE stack_probe)
+  add_dependencies(stack_programs stack_${name})
+endfunction()
+
+add_custom_target(stack_programs)
+foreach(level O0 O2)
+  foreach(pointer omit no-omit)
+    stack_program(shapes_${level}_${pointer} shapes.c OPTIONS -${level} -f${pointer}-frame-pointer)
+  endforeach()
+endforeach()
+stack_program(hazards hazards.c LINK -Wl,-z,now)
+stack_program(plugin_a plugin.c LIBRARY OPTIONS -O2 -DROOM=16 LINK -Wl,--build-id)
+stack_program(plugin_b plugin.c LIBRARY OPTIONS -O2 -DROOM=96 LINK -Wl,--build-id=none)
