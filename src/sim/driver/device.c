@@ -1,0 +1,188 @@
+/* The devices: how many, how large, what they say of themselves and what they charge. */
+#include "sim/driver/driver.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct device devices[SIM_MAX_DEVICES];
+static size_t count = 1;
+static size_t capacity = 16384 * MIB;
+static cu_status configured;
+
+enum {
+    ATTRIBUTE_PCI_BUS = 33,
+    ATTRIBUTE_MAJOR = 75,
+    ATTRIBUTE_MINOR = 76,
+    ATTRIBUTE_COUNT = 148
+};
+
+/* Those of a Hopper GPU; the attributes that are not listed are 0. */
+static const int attributes[ATTRIBUTE_COUNT] = {
+#define PROPERTY(type, name, attribute, value) [attribute] = (value),
+#define PROPERTY_12 PROPERTY
+#define PROPERTY_13 PROPERTY
+#include "sim/properties.def"
+    [102] = 1, /* virtual memory management */
+    [103] = 1, /* memory can be shared by file descriptor */
+};
+
+static bool read_number(const char *name, size_t least, size_t most, size_t *value)
+{
+    const char *text = getenv(name);
+    if (!text || !*text)
+        return true;
+    char *end;
+    int saved_errno = errno;
+    unsigned long long number = strtoull(text, &end, 10);
+    errno = saved_errno;
+    if (!isdigit((unsigned char)*text) || *end || number < least || number > most) {
+        (void)fprintf(stderr, "cudasim: %s must be a whole number from %zu to %zu, not \"%s\"\n",
+                      name, least, most, text);
+        return false;
+    }
+    *value = number;
+    return true;
+}
+
+static void configure(void)
+{
+    if (!read_number("CUDASIM_DEVICES", 0, SIM_MAX_DEVICES, &count) ||
+        !read_number("CUDASIM_MEMORY", 1, (size_t)1 << 44, &capacity))
+        count = 0;
+    configured = count ? CU_OK : CU_NO_DEVICE;
+    for (size_t i = 0; i < count; i++) {
+        devices[i].ordinal = (int)i;
+        devices[i].primary.device = &devices[i];
+    }
+}
+
+cu_status devices_configure(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, configure);
+    return configured;
+}
+
+struct device *device_at(int ordinal)
+{
+    return ordinal >= 0 && (size_t)ordinal < count ? &devices[ordinal] : NULL;
+}
+
+/* Only blocks count against the capacity, so that a program can rely on getting all of it. */
+bool device_claim(struct device *device, size_t size)
+{
+    if (heap_rounded(size) > heap_rounded(capacity) - device->allocated)
+        return false;
+    device->allocated += heap_rounded(size);
+    return true;
+}
+
+void device_unclaim(struct device *device, size_t size)
+{
+    device->allocated -= heap_rounded(size);
+}
+
+void device_usage(int ordinal, size_t *charged, size_t *total)
+{
+    const struct device *device = device_at(ordinal);
+    if (!device)
+        return;
+    *total = capacity;
+    if (!charged)
+        return;
+    *charged = device->physical_bytes + pools_charge(device);
+    const struct context *context;
+    LIST_FOREACH(context, &device->contexts, siblings)
+    *charged += context_charge(context);
+}
+
+bool devices_faulted(void)
+{
+    for (const struct device *device = devices; device < devices + SIM_MAX_DEVICES; device++) {
+        const struct context *context;
+        LIST_FOREACH(context, &device->contexts, siblings)
+        if (context->sticky)
+            return true;
+    }
+    return false;
+}
+
+cu_status device_get(int *device, int ordinal)
+{
+    return device_at(ordinal) ? ANSWER(device, ordinal) : CU_INVALID_DEVICE;
+}
+
+cu_status device_count(int *answer)
+{
+    return ANSWER(answer, (int)count);
+}
+
+static cu_status check_text(const char *text, int size, int ordinal)
+{
+    if (!device_at(ordinal))
+        return CU_INVALID_DEVICE;
+    return text && size > 0 ? CU_OK : CU_INVALID_VALUE;
+}
+
+cu_status device_name(char *name, int size, int ordinal)
+{
+    cu_status status = check_text(name, size, ordinal);
+    if (!status)
+        (void)snprintf(name, (size_t)size, "Simulated GPU");
+    return status;
+}
+
+cu_status device_bus_id(char *id, int size, int ordinal)
+{
+    cu_status status = check_text(id, size, ordinal);
+    if (!status)
+        (void)snprintf(id, (size_t)size, SIM_BUS_ID_FORMAT, (unsigned)ordinal + 1);
+    return status;
+}
+
+cu_status device_uuid(char *uuid, int ordinal)
+{
+    const char bytes[16] = {'c', 'u', 'd', 'a', 's', 'i', 'm', [15] = (char)ordinal};
+    cu_status status = check_text(uuid, sizeof bytes, ordinal);
+    if (!status)
+        memcpy(uuid, bytes, sizeof bytes);
+    return status;
+}
+
+cu_status device_attribute(int *value, int attribute, int ordinal)
+{
+    if (!device_at(ordinal))
+        return CU_INVALID_DEVICE;
+    if (attribute <= 0 || attribute >= ATTRIBUTE_COUNT)
+        return CU_INVALID_VALUE;
+    return ANSWER(value, attribute == ATTRIBUTE_PCI_BUS ? ordinal + 1 : attributes[attribute]);
+}
+
+cu_status device_capability(int *major, int *minor, int ordinal)
+{
+    cu_status status = device_attribute(major, ATTRIBUTE_MAJOR, ordinal);
+    return status ? status : device_attribute(minor, ATTRIBUTE_MINOR, ordinal);
+}
+
+cu_status device_total_memory(size_t *total, int ordinal)
+{
+    return device_at(ordinal) ? ANSWER(total, capacity) : CU_INVALID_DEVICE;
+}
+
+cu_status device_can_access_peer(int *can, int ordinal, int peer)
+{
+    return device_at(ordinal) && device_at(peer) ? ANSWER(can, ordinal != peer) : CU_INVALID_DEVICE;
+}
+
+cu_status device_memory_info(size_t *available, size_t *total)
+{
+    size_t allocated = this_thread.context->device->allocated;
+    if (available)
+        *available = allocated < capacity ? capacity - allocated : 0;
+    if (total)
+        *total = capacity;
+    return CU_OK;
+}

@@ -1,0 +1,301 @@
+/* Modules, libraries and their kernels. No code is read: a module has whatever kernel it is asked
+ * for, and a launch is checked, counted and skipped. */
+#include "sim/driver/driver.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum {
+    MAX_THREADS = 1024,
+    MAX_BLOCK_DEPTH = 64,
+    MAX_GRID_ROWS = 65535,
+    MAX_RESIDENT_BLOCKS = 32
+};
+enum {
+    SHARED_BYTES_PER_MULTIPROCESSOR = 233472,
+    LAZY_LOADING = 2
+};
+enum {
+    ATTRIBUTE_DYNAMIC_SHARED_BYTES = 8,
+    ATTRIBUTE_COUNT = 16
+};
+
+struct function {
+    struct object object;
+    struct function *next;
+    bool faults;
+    int attributes[ATTRIBUTE_COUNT];
+    char name[];
+};
+
+struct variable {
+    struct variable *next;
+    uint64_t context_id; /* 0 for a managed variable, which all contexts share */
+    uint64_t block_id;
+    void *address;
+    char name[];
+};
+
+struct module {
+    struct object object;
+    struct function *functions;
+    struct variable *variables;
+};
+
+/* NULL once the variable's context has taken the storage with it. */
+static struct block *storage(const struct variable *variable)
+{
+    struct block *block = block_at(variable->address);
+    return block && block->id == variable->block_id ? block : NULL;
+}
+
+static void finish(void *object)
+{
+    struct module *module = object;
+    while (module->functions) {
+        struct function *function = module->functions;
+        module->functions = function->next;
+        object_destroy(function);
+    }
+    while (module->variables) {
+        struct variable *variable = module->variables;
+        module->variables = variable->next;
+        if (storage(variable))
+            object_destroy(storage(variable));
+        free(variable);
+    }
+}
+
+static cu_status load(struct module **module, const void *image, struct context *context)
+{
+    if (!module || !image)
+        return CU_INVALID_VALUE;
+    *module = object_create(sizeof **module, OBJECT_MODULE, context, finish);
+    return CU_OK;
+}
+
+static bool is_missing(const char *path)
+{
+    return path && access(path, R_OK) != 0;
+}
+
+cu_status module_load(struct module **module, const void *image)
+{
+    return load(module, image, this_thread.context);
+}
+
+cu_status module_load_file(struct module **module, const char *path)
+{
+    return is_missing(path) ? CU_FILE_NOT_FOUND : module_load(module, path);
+}
+
+cu_status module_load_with_options(struct module **module, const void *image, unsigned count,
+                                   void *options, void *values)
+{
+    return count && !(options && values) ? CU_INVALID_VALUE : module_load(module, image);
+}
+
+cu_status library_load(struct module **library, const void *image, void *jit_options,
+                       void *jit_values, unsigned jit_count, void *options, void *values,
+                       unsigned count)
+{
+    if ((jit_count && !(jit_options && jit_values)) || (count && !(options && values)))
+        return CU_INVALID_VALUE;
+    return load(library, image, NULL);
+}
+
+cu_status library_load_file(struct module **library, const char *path, void *jit_options,
+                            void *jit_values, unsigned jit_count, void *options, void *values,
+                            unsigned count)
+{
+    if (is_missing(path))
+        return CU_FILE_NOT_FOUND;
+    return library_load(library, path, jit_options, jit_values, jit_count, options, values, count);
+}
+
+cu_status module_unload(struct module *module)
+{
+    return object_destroy_handle(module, OBJECT_MODULE);
+}
+
+cu_status module_loading_mode(int *mode)
+{
+    return ANSWER(mode, LAZY_LOADING);
+}
+
+static struct function *add_function(struct module *module, const char *name)
+{
+    /* Threads per block, no static memory, registers, PTX and binary versions, shared memory. */
+    static const int attributes[ATTRIBUTE_COUNT] = {MAX_THREADS, 0, 0, 0, 32, 90, 90, 0, 49152, -1};
+    size_t length = strlen(name) + 1;
+    struct function *function =
+        object_create(sizeof *function + length, OBJECT_FUNCTION, NULL, NULL);
+    const char *faulty = getenv("CUDASIM_FAULT_KERNEL");
+    function->faults = faulty && *faulty && strstr(name, faulty);
+    memcpy(function->attributes, attributes, sizeof attributes);
+    memcpy(function->name, name, length);
+    function->next = module->functions;
+    return module->functions = function;
+}
+
+cu_status module_function(struct function **found, struct module *module, const char *name)
+{
+    if (!object_find(module, OBJECT_MODULE) || !name)
+        return name ? CU_INVALID_HANDLE : CU_INVALID_VALUE;
+    struct function *function = module->functions;
+    while (function && strcmp(function->name, name) != 0)
+        function = function->next;
+    return ANSWER(found, function ? function : add_function(module, name));
+}
+
+static void finish_managed_variable(void *object)
+{
+    free(((struct block *)object)->start);
+    block_forget(object);
+}
+
+/* A managed variable's address is fixed in the program, so it must outlive a reset. */
+static struct block *create_storage(size_t size, bool managed)
+{
+    struct context *context = this_thread.context;
+    if (managed)
+        return block_adopt(BLOCK_MANAGED, host_alloc(size), size, context->device, NULL,
+                           finish_managed_variable);
+    struct block *block = block_create(BLOCK_INTERNAL, size, context);
+    if (block)
+        memset(block->start, 0, size);
+    return block;
+}
+
+cu_status module_variable(struct module *module, const char *name, size_t size, bool managed,
+                          void **address)
+{
+    uint64_t context_id = managed ? 0 : this_thread.context->id;
+    struct variable *variable = module->variables;
+    while (variable && (variable->context_id != context_id || strcmp(variable->name, name) != 0))
+        variable = variable->next;
+    if (!variable) {
+        const struct block *block = create_storage(size ? size : 1, managed);
+        if (!block)
+            return CU_OUT_OF_MEMORY;
+        size_t length = strlen(name) + 1;
+        variable = host_alloc(sizeof *variable + length);
+        *variable = (struct variable){module->variables, context_id, block->id, block->start};
+        memcpy(variable->name, name, length);
+        module->variables = variable;
+    }
+    return ANSWER(address, variable->address);
+}
+
+static cu_status check_function(const struct function *function, bool arguments_valid)
+{
+    if (!object_find(function, OBJECT_FUNCTION))
+        return CU_INVALID_HANDLE;
+    return arguments_valid ? CU_OK : CU_INVALID_VALUE;
+}
+
+cu_status function_of_kernel(struct function **function, struct function *kernel)
+{
+    cu_status status = check_function(kernel, true);
+    return status ? status : ANSWER(function, kernel);
+}
+
+cu_status function_name(const char **name, struct function *function)
+{
+    cu_status status = check_function(function, true);
+    return status ? status : ANSWER(name, function->name);
+}
+
+cu_status function_get_attribute(int *value, int attribute, struct function *function)
+{
+    cu_status status = check_function(function, attribute >= 0 && attribute < ATTRIBUTE_COUNT);
+    return status ? status : ANSWER(value, function->attributes[attribute]);
+}
+
+cu_status function_set_attribute(struct function *function, int attribute, int value)
+{
+    cu_status status = check_function(function, attribute >= ATTRIBUTE_DYNAMIC_SHARED_BYTES &&
+                                                    attribute < ATTRIBUTE_COUNT);
+    if (!status)
+        function->attributes[attribute] = value;
+    return status;
+}
+
+cu_status function_set_cache_config(struct function *function, int config)
+{
+    return check_function(function, config >= 0 && config <= 3);
+}
+
+cu_status function_occupancy(int *blocks, struct function *function, int threads,
+                             size_t shared_bytes)
+{
+    cu_status status = check_function(function, threads > 0);
+    if (status)
+        return status;
+    size_t most = DEVICE_THREADS_PER_MULTIPROCESSOR / round_up((size_t)threads, 32);
+    if (shared_bytes && SHARED_BYTES_PER_MULTIPROCESSOR / shared_bytes < most)
+        most = SHARED_BYTES_PER_MULTIPROCESSOR / shared_bytes;
+    return ANSWER(blocks, most < MAX_RESIDENT_BLOCKS ? (int)most : MAX_RESIDENT_BLOCKS);
+}
+
+cu_status function_occupancy_with_flags(int *blocks, struct function *function, int threads,
+                                        size_t shared_bytes, unsigned flags)
+{
+    return flags > 1 ? CU_INVALID_VALUE
+                     : function_occupancy(blocks, function, threads, shared_bytes);
+}
+
+static bool fits(struct dim3_value size, unsigned x, unsigned y, unsigned z)
+{
+    return size.x && size.y && size.z && size.x <= x && size.y <= y && size.z <= z;
+}
+
+cu_status function_describe(const struct kernel_node *request, struct work *work)
+{
+    if (!request)
+        return CU_INVALID_VALUE;
+    const struct function *function = request->function;
+    struct dim3_value block = request->block;
+    cu_status status =
+        check_function(function, fits(request->grid, INT32_MAX, MAX_GRID_ROWS, MAX_GRID_ROWS) &&
+                                     fits(block, MAX_THREADS, MAX_THREADS, MAX_BLOCK_DEPTH) &&
+                                     block.x * block.y * block.z <= MAX_THREADS);
+    if (status)
+        return status;
+    if (request->shared_bytes > (unsigned)function->attributes[ATTRIBUTE_DYNAMIC_SHARED_BYTES])
+        return CU_INVALID_VALUE;
+    *work = (struct work){.type = NODE_KERNEL, .faults = function->faults};
+    return CU_OK;
+}
+
+cu_status function_launch_config(const struct launch_config *config, struct function *function,
+                                 void **arguments, void **extra)
+{
+    if (!config)
+        return CU_INVALID_VALUE;
+    struct kernel_node request = {function,  config->grid, config->block, config->shared_bytes,
+                                  arguments, extra};
+    struct work work;
+    cu_status status = function_describe(&request, &work);
+    return status ? status : stream_submit(config->stream, &work);
+}
+
+cu_status function_launch(struct function *function, unsigned grid_x, unsigned grid_y,
+                          unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z,
+                          unsigned shared_bytes, struct stream *stream, void **arguments,
+                          void **extra)
+{
+    struct launch_config config = {
+        {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, stream, NULL, 0};
+    return function_launch_config(&config, function, arguments, extra);
+}
+
+cu_status function_launch_cooperative(struct function *function, unsigned grid_x, unsigned grid_y,
+                                      unsigned grid_z, unsigned block_x, unsigned block_y,
+                                      unsigned block_z, unsigned shared_bytes,
+                                      struct stream *stream, void **arguments)
+{
+    return function_launch(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                           shared_bytes, stream, arguments, NULL);
+}
