@@ -1,0 +1,140 @@
+"""Runs each test, and runs again those that leave memory, to tell a leak from a first use."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from cumemtrace import _tracer
+from cumemtrace._command import CommandError
+from cumemtrace._sizes import format_size, parse_size
+from cumemtrace._snapshot import Moment
+from cumemtrace._usage import Entry, Usage
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_leak: int
+    repeats: int = 2
+    skip: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    kind: str  # a key of _pytest_summary.HEADINGS, or "clean"
+    detail: str = ""
+
+
+def _limits(item: pytest.Item, defaults: Limits) -> Limits:
+    marker = item.get_closest_marker("cumemtrace")
+    if not marker:
+        return defaults
+    settings: dict[str, Any] = {**dict(zip(["max_leak"], marker.args)), **marker.kwargs}
+    if len(marker.args) > 1 or settings.keys() - {"max_leak", "repeats", "skip"}:
+        raise ValueError("it takes only max_leak, repeats and skip")
+    settings["max_leak"] = parse_size(settings.get("max_leak", defaults.max_leak))
+    limits = replace(defaults, **settings)
+    if not isinstance(limits.repeats, int) or limits.repeats < 1:
+        raise ValueError(f"repeats must be a whole number from 1, not {limits.repeats!r}")
+    return limits
+
+
+def _live() -> tuple[int, ...]:
+    now = _tracer.totals()
+    return now.blocks, now.bytes, now.pool_blocks, now.pool_bytes, now.handles
+
+
+def _is_answerable(finding: Any, block: Any) -> bool:
+    """Leaves out what the program keeps on purpose, and the handles that libraries keep."""
+    return not finding.get("kept") and not (finding.get("third_party") and block["size"] == 0)
+
+
+def _state() -> Usage:
+    return Usage("live", Moment(_is_answerable))
+
+
+def _steady_rises(states: list[Usage]) -> list[Entry]:
+    """The last run's change at the sites that rose in every run."""
+    rises = [
+        {entry.key: entry for entry in after - before if entry.count > 0 or entry.bytes > 0}
+        for before, after in zip(states, states[1:])
+    ]
+    return [entry for key, entry in rises[-1].items() if all(key in rise for rise in rises)]
+
+
+def _run(item: pytest.Item) -> list[pytest.TestReport]:
+    """Tears down the test's own fixtures and leaves the wider ones, as if a sibling came next."""
+    return runtestprotocol(item, log=False, nextitem=item.parent)  # type: ignore[arg-type]
+
+
+def _tear_down_rest(item: pytest.Item, nextitem: pytest.Item | None) -> pytest.TestReport | None:
+    """Ends the wider fixtures that the next test does not need. Returns a report if that failed."""
+    call = pytest.CallInfo.from_call(
+        lambda: item.session._setupstate.teardown_exact(nextitem),
+        "teardown",
+        reraise=(pytest.exit.Exception, KeyboardInterrupt),
+    )
+    return pytest.TestReport.from_item_and_call(item, call) if call.excinfo else None
+
+
+def _repeat(item: pytest.Item, limits: Limits) -> Verdict:
+    states = [_state()]
+    for _ in range(limits.repeats):
+        before = _live()
+        if not all(report.passed for report in _run(item)):
+            return Verdict("unjudged", "it left memory, and did not pass when it was run again")
+        _tracer.collect_garbage()
+        if _live() == before:
+            return Verdict("first-use")
+        states.append(_state())
+    try:
+        leak = Usage("leaked in each run", _steady_rises(states))
+    except CommandError as error:
+        return Verdict("error", str(error))
+    if not leak:
+        return Verdict("first-use")
+    if limits.max_leak and leak.bytes <= limits.max_leak and not leak.handles:
+        return Verdict("tolerated", str(leak))
+    limit = f"\nThe limit is {format_size(limits.max_leak)}." if limits.max_leak else ""
+    return Verdict("leak", f"{leak}{limit}")
+
+
+class LeakCheck:
+    def __init__(self, max_leak: int) -> None:
+        self._defaults = Limits(max_leak)
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+        for item in items:
+            try:
+                _limits(item, self._defaults)
+            except ValueError as error:
+                raise pytest.UsageError(f"{item.nodeid}: marker cumemtrace: {error}") from None
+
+    def _check(self, item: pytest.Item) -> tuple[list[pytest.TestReport], Verdict]:
+        limits = _limits(item, self._defaults)
+        before = _live()
+        reports = _run(item)
+        if limits.skip or not all(report.passed for report in reports) or _live() == before:
+            return reports, Verdict("clean")
+        _tracer.collect_garbage()
+        return reports, Verdict("clean") if _live() == before else _repeat(item, limits)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+        allocations = _tracer.totals().allocations
+        reports, verdict = self._check(item)
+        reports[-1] = _tear_down_rest(item, nextitem) or reports[-1]
+        if verdict.kind in ("leak", "error"):
+            call = next(report for report in reports if report.when == "call")
+            call.outcome, call.longrepr = "failed", f"cumemtrace: {verdict.detail}"
+        # On a report, the verdict also reaches the main process of pytest-xdist.
+        used_cuda = _tracer.totals().allocations > allocations
+        vars(reports[-1])["cumemtrace"] = [verdict.kind, verdict.detail, used_cuda]
+        for report in reports:
+            item.ihook.pytest_runtest_logreport(report=report)
+        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        return True

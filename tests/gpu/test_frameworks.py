@@ -1,0 +1,95 @@
+"""The pools of PyTorch and CuPy, against the frameworks' own figures."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+
+from support.build import REPO
+
+pytestmark = pytest.mark.gpu
+
+PROGRAMS = Path(__file__).parent / "programs"
+PACKAGE = {"PYTHONPATH": REPO / "src/python"}
+
+
+def line_of(program, comment):
+    lines = (PROGRAMS / program).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"# {comment}"))
+
+
+def stages(cmt, program, count, *arguments, env=None):
+    """At each of the program's pauses: its figures for use and reserve, and a report."""
+    env = PACKAGE | (env or {})
+    process = cmt.start(sys.executable, PROGRAMS / program, *arguments, env=env)
+    for stage in range(1, count + 1):
+        figures = process.wait_for("\n", count=stage).split()[-2:]
+        report = cmt.cli("report", "--pid", process.pid, "--format", "json")
+        yield *map(int, figures), json.loads(report.stdout)
+        process.send()
+    assert process.finish().status == 0
+
+
+def pool_figures(report, name):
+    [pool] = (pool for pool in report["processes"][0]["pools"] if pool["name"] == name)
+    return pool["in_use"], pool["reserved"]
+
+
+@pytest.mark.parametrize("setting", ["backend:native", "expandable_segments:True"])
+def test_pytorch_totals(cmt, setting):
+    env = {"PYTORCH_CUDA_ALLOC_CONF": setting}
+    for allocated, reserved, report in stages(cmt, "torch_totals.py", 6, "graphs", env=env):
+        assert pool_figures(report, "PyTorch") == (allocated, reserved)
+
+
+def test_pytorch_totals_with_the_async_backend(cmt):
+    env = {"PYTORCH_CUDA_ALLOC_CONF": "backend:cudaMallocAsync"}
+    for allocated, _, report in stages(cmt, "torch_totals.py", 5, env=env):
+        tensors = (use for use in report["usage"] if "Async" in use["call"])
+        assert sum(use["live_bytes"] for use in tensors) == allocated
+
+
+def test_cupy_totals(cmt):
+    for used, total, report in stages(cmt, "cupy_totals.py", 4):
+        assert pool_figures(report, "CuPy") == (used, total)
+
+
+def test_fragmentation_is_named(cmt):
+    result = cmt.check(sys.executable, PROGRAMS / "torch_fragmented.py")
+    shortage = result.finding("out-of-memory")["shortage"]
+    assert (result.status, shortage["fragmented"], shortage["recovered"]) == (0, True, True)
+    figures = [shortage[name] for name in ("pool_reserved", "pool_in_use", "largest_gap")]
+    assert figures == [256 << 20, 64 << 20, 48 << 20]
+
+
+def test_gradients_are_tied_to_their_own_threads_backward(cmt):
+    program = "torch_two_trainers.py"
+    findings = cmt.run(sys.executable, PROGRAMS / program).findings()
+    kept = {found["site"]["line"]: found["bytes"] for found in findings if found.get("pool")}
+    assert kept[line_of(program, "small")] == 50 * 4096
+    assert kept[line_of(program, "large")] == 50 * 262144
+
+
+def test_profiler_gives_the_same_events(cmt):
+    command = sys.executable, PROGRAMS / "torch_profiled.py"
+    untraced, traced = cmt.untraced(*command), cmt.run(*command)
+    assert len(untraced.stdout.splitlines()) > 3, untraced.stderr
+    assert (traced.status, traced.stdout) == (0, untraced.stdout)
+
+
+def test_lightning_callback(cmt):
+    result = cmt.check(sys.executable, PROGRAMS / "lightning_marks.py", env=PACKAGE)
+    series = {each["name"]: each["marks"] for each in result.report["processes"][0]["series"]}
+    assert series == {"step": 40, "epoch": 8, "fit": 1}
+    finding = result.finding("growth")
+    assert finding["site"]["line"] == line_of("lightning_marks.py", "kept")
+    assert (finding["growth"]["unit"], finding["per_iteration"]["bytes"]) == ("epoch", 1 << 20)
+
+
+def test_search_with_trials(cmt):
+    result = cmt.check(sys.executable, PROGRAMS / "torch_search.py", env=PACKAGE)
+    assert result.status == 23, result.stderr
+    line = line_of("torch_search.py", "kept")
+    assert result.findings("growth")[0]["site"]["line"] == line
+    assert f"torch_search.py:{line}" in result.stdout.splitlines()[1]

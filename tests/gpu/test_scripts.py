@@ -1,0 +1,55 @@
+"""Correct Python scripts are clean with no marks and no configuration, and each fails with one
+planted leak, blamed on the line that ends in "# kept"."""
+
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from support.runner import Runner
+
+pytestmark = pytest.mark.gpu
+
+SCRIPTS = sorted((Path(__file__).parent / "scripts").glob("*.py"))
+# JAX would otherwise take most of a GPU that others may be using.
+SETTINGS = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "OMP_NUM_THREADS": 1}
+SETTINGS |= {"TORCHINDUCTOR_COMPILE_THREADS": 1}
+SINGLE_BUFFERS = {"XLA_PYTHON_CLIENT_ALLOCATOR": "platform"}
+
+
+@pytest.fixture(scope="module")
+def runs(build, tmp_path_factory):
+    """Most of a run is spent on imports, so several go on at once."""
+
+    def run(folder, script, mode):
+        env = SETTINGS | (SINGLE_BUFFERS if mode == "leak" else {})
+        return Runner(build, folder, gpu=True).check(sys.executable, script, mode, env=env)
+
+    with ThreadPoolExecutor(12) as workers:
+        yield {
+            (script, mode): workers.submit(
+                run, tmp_path_factory.mktemp(f"{script.stem}-{mode}"), script, mode
+            )
+            for script in sorted(SCRIPTS, key=lambda script: script.stem != "torch_compile")
+            for mode in ("correct", "leak")
+        }
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_correct_script_is_clean(runs, script):
+    result = runs[script, "correct"].result()
+    assert (result.status, result.report["verdict"]) == (0, "clean"), result.stderr
+
+
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
+def test_planted_leak_is_named(runs, script):
+    result = runs[script, "leak"].result()
+    assert result.status == 23, result.stderr
+    failing = [finding for finding in result.findings() if finding["failing"]]
+    assert {finding["kind"] for finding in failing} == {"growth"}, result.stderr
+    assert len({finding["growth"].get("group") for finding in failing}) == 1, result.stderr
+    lines = enumerate(script.read_text().splitlines(), 1)
+    if kept := [number for number, line in lines if line.endswith("# kept")]:
+        site = failing[0]["site"]
+        assert (site["file"], [site["line"]]) == (str(script), kept), result.stderr

@@ -1,0 +1,142 @@
+"""Python stacks, against what real interpreters say of themselves."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+STACKS = Path(__file__).parent / "programs/stacks.py"
+VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
+LEAK = """
+    import gpu
+    def load():
+        gpu.allocate(100)
+    load()
+"""
+
+
+def python_frames(finding):
+    frames = (frame for frame in finding["stack"] if frame.get("python"))
+    return [[frame["file"], frame["function"], frame["line"]] for frame in frames]
+
+
+def functions(finding):
+    return [function for _, function, _ in python_frames(finding)]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_stacks_equal_the_interpreters_own(cmt, interpreter, version):
+    result = cmt.run(interpreter(version), STACKS, options=["--blocks"])
+    assert result.status == 0, result.stderr
+    traced = {
+        str(block["size"]): python_frames(finding)[2:]  # above allocate and probe
+        for finding in result.findings()
+        for block in finding["blocks"]
+        if block["size"]
+    }
+    assert traced == json.loads(result.stdout)
+
+
+def test_free_threaded_interpreter_gets_native_stacks_and_a_notice(cmt, interpreter, script):
+    result = cmt.check(interpreter("3.14t"), script(LEAK)[1])
+    finding = result.finding("leak")
+    assert finding["stack"] and not python_frames(finding)
+    assert "free-threaded" in result.stderr
+
+
+def test_unknown_version_gets_a_notice(cmt):
+    source = """
+        #include <cuda_runtime_api.h>
+        const char *Py_GetVersion(void) { return "3.99.1 (main)"; }
+        int main(void) { void *block; return cudaMalloc(&block, 1) || cudaFree(block); }
+    """
+    result = cmt.check(cmt.compile(source, flags=["-rdynamic"]))
+    assert result.status == 0
+    assert "Python 3.99.1 is not one of" in result.stderr
+
+
+def test_depth_keeps_the_innermost_frames(cmt, script):
+    finding = cmt.check(*script(LEAK), options=["--depth", "2"]).finding("leak")
+    assert (functions(finding), finding["truncated"]) == (["allocate", "load"], True)
+
+
+def test_native_leak_under_python_shows_both_stacks(cmt, script):
+    source = """
+        #include <cuda_runtime_api.h>
+        void convolve(void) { void *scratch; cudaMalloc(&scratch, 640); }
+    """
+    cmt.compile(source, "extension.c", flags=["-shared", "-fPIC"], output="extension.so")
+    program = script("""
+        import ctypes
+        def forward():
+            ctypes.CDLL("./extension.so").convolve()
+        forward()
+    """)
+    finding = cmt.check(*program).finding("leak")
+    assert (finding["bytes"], finding["site"]["function"]) == (640, "convolve")
+    assert functions(finding) == ["forward", "<module>"]
+
+
+def test_relative_file_name_is_made_absolute(cmt, script):
+    python, name = script(LEAK)
+    result = cmt.check(python, "-c", f"exec(compile(open('{name}').read(), '{name}', 'exec'))")
+    files = [file for file, _, _ in python_frames(result.finding("leak"))]
+    assert files[1:] == [str(cmt.folder / name)] * 2 + ["<string>"]
+
+
+def test_forked_child_has_stacks_of_its_own(cmt, script):
+    program = script("""
+        import ctypes, os
+        tracer = ctypes.CDLL(None)
+        def take(address):
+            tracer.cumemtrace_pool_alloc(b"arena", address, 8)
+        for address in (16, 32):
+            take(address)
+            if address == 16 and os.fork():
+                os.wait()
+    """)
+    findings = cmt.run(*program).findings()
+    assert sum(finding["count"] for finding in findings) == 3
+    assert [functions(finding) for finding in findings] == [["take", "<module>"]] * len(findings)
+
+
+def test_interpreter_that_is_loaded_late(cmt, interpreter):
+    home = interpreter("3.12").parents[1]
+    source = r"""
+        #include <cuda_runtime_api.h>
+        #include <dlfcn.h>
+        int main(int count, char **arguments)
+        {
+            void *block;
+            cudaMalloc(&block, 1);
+            void *python = dlopen(arguments[1], RTLD_NOW | RTLD_GLOBAL);
+            ((void (*)(void))dlsym(python, "Py_Initialize"))();
+            ((int (*)(const char *))dlsym(python, "PyRun_SimpleString"))(arguments[2]);
+            ((void (*)(void))dlsym(python, "Py_Finalize"))();
+            dlclose(python);
+            cudaFree(block);
+            return cudaMalloc(&block, 1) || cudaFree(block);
+        }
+    """
+    library = home / "lib/libpython3.12.so.1.0"
+    code = "import gpu; gpu.allocate(100)"
+    result = cmt.check(cmt.compile(source), library, code, env={"PYTHONHOME": home})
+    assert functions(result.finding("leak")) == ["allocate", "<module>"]
+
+
+@pytest.mark.parametrize("version", ["3.9", "3.14"])
+def test_daemon_threads_allocate_while_the_interpreter_ends(cmt, interpreter, script, version):
+    _, name = script("""
+        import gpu, threading
+        started = threading.Barrier(5)
+        def churn():
+            started.wait()
+            while True:
+                gpu.free(gpu.allocate(64))
+        for _ in range(4):
+            threading.Thread(target=churn, daemon=True).start()
+        started.wait()
+        print(gpu.Buffer(1).address.value > 0)
+    """)
+    result = cmt.run(interpreter(version), name)
+    assert (result.status, result.stdout) == (0, "True\n")
