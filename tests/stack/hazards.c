@@ -45,14 +45,22 @@ static void *plugin;
 static void (*plugin_call)(void (*)(void));
 static int loads, loads_at_same_address;
 
+static void *call_site;
+
+static void check_from_plugin(void)
+{
+    call_site = __builtin_return_address(0);
+    probe_check();
+}
+
 static void load_next_and_call(void)
 {
-    void *before = plugin_call;
+    void *before = call_site;
     TRUE(plugin = dlopen(arguments[loads++ % 2], RTLD_NOW));
     plugin_call = dlsym(plugin, "plugin_call");
-    loads_at_same_address += before == plugin_call;
     for (int i = 0; i < 3; i++)
-        plugin_call(probe_check);
+        plugin_call(check_from_plugin);
+    loads_at_same_address += before == call_site;
 }
 
 static void replaced_plugin(void)
@@ -70,8 +78,10 @@ static void plugin_replaced_during_close(void)
 {
     probe_check();
     load_next_and_call();
-    for (int i = 0; i < 20; i++)
+    for (int i = 0; i < 20; i++) {
+        *(int *)dlsym(plugin, "checks_as_it_leaves") = 1;
         probe_close(plugin, load_next_and_call);
+    }
     TRUE(loads_at_same_address > 10);
 }
 
@@ -259,7 +269,9 @@ static void interrupted(void)
     signal(SIGALRM, take_in_handler);
     probe_take();
     setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
-    for (unsigned i = 0; i < 500000; i++) {
+    for (unsigned i = 0; i < 200000; i++) {
+        if (i % 1024 == 0)
+            probe_close(dlopen(NULL, RTLD_NOW), NULL);
         unsigned stack = take_path(i, 6);
         if (i < 64)
             known[i] = stack;

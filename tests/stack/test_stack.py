@@ -86,7 +86,9 @@ def test_a_deeper_stack_is_cut_and_says_so(cmt, unwinder, depth):
 
 def test_every_malloc_of_a_real_program(cmt):
     env = {"LD_PRELOAD": cmt.program("libstack_probe.so"), "PROBE_MALLOC": "1"}
-    script = "import decimal, json, threading; threading.Thread(target=json.dumps, args=[1]).start()"
+    script = (
+        "import decimal, json, threading; threading.Thread(target=json.dumps, args=[1]).start()"
+    )
     counts = counts_of(cmt.untraced(sys.executable, "-c", script, env=env))
     assert counts["distinct"] > 300
 
