@@ -3,6 +3,7 @@
 #ifndef CMT_BOOKS_H
 #define CMT_BOOKS_H
 
+#include "analysis/blame/blame.h"
 #include "common/options.h"
 #include "recording/reader.h"
 #include "report/report.h"
@@ -29,6 +30,15 @@ struct account {
     /* Set by trends_add, on leaders only, in the report's arena. The account then has a finding
      * even if nothing is unfreed, of kind growth unless it is a leak or is kept. */
     struct growth *growth;
+    const struct rule_section *advice; /* of the pool or framework that made it, or null */
+    const char *segment_name;          /* the pool that it is a segment of, */
+    uint32_t segment_of;               /* and its record, if its blocks are seen */
+    uint64_t handed_out;               /* the bytes of live pool blocks in these segments */
+    bool is_doubtful;                  /* the library that made it could not be read */
+    bool fills_cache;                  /* by a create function that also keeps some for itself */
+    bool growth_joined;                /* its growth is in its finding */
+    uint64_t refused;                  /* unfreed blocks whose free CUDA refused */
+    LIST(struct listed_block) blocks;  /* of a leader, with --blocks; in the books' scratch */
 };
 
 struct books {
@@ -40,13 +50,44 @@ struct books {
     LIST(struct account) accounts; /* indexed like the recording's; item 0 is zeroed */
     struct arena scratch;          /* freed with the books */
     struct resolver *resolver;
+    struct findings *findings;
 };
+
+/* Fills the accounts, all but what is unfreed and what grows. */
+void books_read_accounts(struct books *books);
+/* Of amounts that are indexed like the accounts, moves each to its leader. */
+void sum_into_leaders(const struct books *books, struct rec_amount *amounts);
+
+/* Text of the recording, in the report's arena; null for none. */
+const char *books_text(struct books *books, uint32_t text);
+/* Text made for the report, in its arena. Equal texts are one, so compare pointers. */
+__attribute__((format(printf, 2, 3))) const char *books_printf(struct books *books,
+                                                               const char *format, ...);
 
 /* The trace of any call in the recording. `call` is the hooked function's name, as text. */
 const struct trace *books_trace(struct books *books, struct rec_where where, uint32_t call);
+struct blame books_blame(struct books *books, struct rec_where where, uint32_t call);
+
+static inline void add_amount(struct rec_amount *sum, struct rec_amount more)
+{
+    sum->count += more.count;
+    sum->bytes += more.bytes;
+}
+
+/* A live recording's figures are not all of one moment, so a part may exceed its whole. */
+static inline uint64_t less(uint64_t whole, uint64_t part)
+{
+    return whole - MIN(whole, part);
+}
 
 /* Adds a notice unless the report has one with the same words. */
 __attribute__((format(printf, 3, 4))) void add_notice(struct report *report, enum notice_kind kind,
                                                       const char *format, ...);
+
+/* Every account but the empty first one. */
+#define EACH_ACCOUNT(account, books)  \
+    EACH (account, (books)->accounts) \
+        if (!account->trace) {        \
+        } else
 
 #endif

@@ -1,0 +1,61 @@
+#include "analysis/blame/claims.h"
+
+#include "analysis/symbols/names.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Each as typed, for paths of the machine that built the program, and as it resolves here. */
+static void add_claims(claims *all, struct arena *arena, struct option_list paths, enum claim claim)
+{
+    EACH (typed, paths) {
+        char *path = joined_path(arena, NULL, *typed), resolved[PATH_MAX];
+        for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
+            path[--length] = '\0';
+        if (*path)
+            *ARENA_PUSH(arena, *all) = (struct claimed_path){path, claim};
+        if (realpath(*typed, resolved))
+            *ARENA_PUSH(arena, *all) = (struct claimed_path){arena_strdup(arena, resolved), claim};
+    }
+}
+
+claims claims_read(struct arena *arena, const struct options *options)
+{
+    claims all = {0};
+    add_claims(&all, arena, options->mine, CLAIM_MINE);
+    add_claims(&all, arena, options->not_mine, CLAIM_NOT_MINE);
+    return all;
+}
+
+/* Where in the path the claimed part ends, or null. A relative one may begin at any folder. */
+static const char *end_of_claim(const char *claimed, const char *path)
+{
+    size_t length = strlen(claimed);
+    for (const char *at = path; (at = strstr(at, claimed)); at++) {
+        bool begins = at == path || (*claimed != '/' && at[-1] == '/');
+        if (begins && (at[length] == '/' || !at[length] || claimed[length - 1] == '/'))
+            return at + length;
+    }
+    return NULL;
+}
+
+enum claim claim_on(claims all, const char *path)
+{
+    enum claim claim = CLAIM_NONE;
+    const char *furthest = path;
+    if (!path)
+        return claim;
+    EACH (claimed, all) {
+        const char *end = end_of_claim(claimed->path, path);
+        /* A project's folder often holds a virtual environment, which is not meant. */
+        if (end && claimed->claim == CLAIM_MINE &&
+            (strstr(end, "/site-packages/") || strstr(end, "/dist-packages/")))
+            continue;
+        if (end && end >= furthest) {
+            furthest = end;
+            claim = claimed->claim;
+        }
+    }
+    return claim;
+}

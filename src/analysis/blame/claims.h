@@ -1,0 +1,26 @@
+/* What --mine and --not-mine say about a path. */
+#ifndef CMT_CLAIMS_H
+#define CMT_CLAIMS_H
+
+#include "common/arena.h"
+#include "common/options.h"
+#include "common/util.h"
+
+enum claim {
+    CLAIM_NONE,
+    CLAIM_MINE,
+    CLAIM_NOT_MINE
+};
+
+struct claimed_path {
+    const char *path;
+    enum claim claim;
+};
+
+typedef LIST(struct claimed_path) claims;
+
+claims claims_read(struct arena *arena, const struct options *options);
+/* The claim that reaches furthest into the path, which may be null. */
+enum claim claim_on(claims all, const char *path);
+
+#endif

@@ -1,0 +1,251 @@
+/* Frees that went wrong, each with its history and a hint at the cause. */
+#include "analysis/findings/findings.h"
+
+#include "common/text.h"
+#include "common/units.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* The parts of a record's history. All but the last may be missing. */
+struct story {
+    const struct rec_event *earlier_alloc, *earlier_end, *alloc, *end, *free;
+};
+
+static struct story story_of(const struct rec_bad_free *record)
+{
+    const struct rec_event *events = record->history;
+    size_t before = record->history_length - 1;
+    struct story story = {.free = &events[before]};
+    if (before > 2) {
+        story.earlier_alloc = events++;
+        story.earlier_end = events++;
+        before -= 2;
+    }
+    story.alloc = before > 0 ? &events[0] : NULL;
+    story.end = before > 1 ? &events[1] : NULL;
+    return story;
+}
+
+static const struct trace *trace_of(struct books *books, const struct rec_event *event)
+{
+    return books_trace(books, event->where, event->call);
+}
+
+static bool same_line(const struct frame *a, const struct frame *b)
+{
+    return a && b && (a == b || (a->line && a->line == b->line && a->file == b->file));
+}
+
+static bool is_destructor(const struct frame *frame)
+{
+    const char *name = frame ? frame->function : NULL;
+    return name && (strstr(name, "::~") || *name == '~');
+}
+
+/* The destructor that a free comes from: the site, or the library's code inside it. */
+static const struct frame *destructor_of(const struct trace *trace)
+{
+    bool past_site = false;
+    EACH (frame, trace->stack) {
+        if (is_destructor(*frame))
+            return *frame;
+        if (past_site)
+            break;
+        past_site = *frame == trace->site;
+    }
+    return NULL;
+}
+
+static bool by_one_destructor(struct books *books, const struct story *story)
+{
+    return story->end && same_line(destructor_of(trace_of(books, story->end)),
+                                   destructor_of(trace_of(books, story->free)));
+}
+
+/* Addresses are reused at once, so most have had an earlier owner. Its stale pointer may have been
+ * what freed the block first, unless the history has a better explanation. */
+static bool earlier_owner_matters(struct books *books, const struct rec_bad_free *record,
+                                  const struct story *story)
+{
+    if (!story->earlier_alloc || !story->end || record->kind != KIND_DOUBLE_FREE ||
+        record->flags & BAD_FREE_QUARANTINED)
+        return false;
+    if (story->earlier_end->kind == EVENT_TEARDOWN)
+        return true;
+    if (by_one_destructor(books, story) ||
+        books->accounts.items[story->earlier_alloc->account].is_library)
+        return false;
+    const struct trace *earlier_end = trace_of(books, story->earlier_end);
+    const struct trace *end = trace_of(books, story->end), *last = trace_of(books, story->free);
+    bool same_life = earlier_end == end &&
+                     trace_of(books, story->earlier_alloc) == trace_of(books, story->alloc);
+    bool same_code = same_line(end->site, last->site) && !same_line(earlier_end->site, end->site);
+    return !same_life && !same_code;
+}
+
+static const char *double_free_hint(struct books *books, const struct rec_bad_free *record,
+                                    const struct story *story)
+{
+    if (story->earlier_alloc)
+        return "the address had an earlier owner, whose stale pointer may have freed this block; "
+               "--quarantine 64M catches a stale free itself";
+    if (by_one_destructor(books, story))
+        return "one destructor freed it twice; was the object copied?";
+    if (record->flags & BAD_FREE_QUARANTINED)
+        return "the pointer is stale; the quarantine kept this free from ending another block";
+    if (story->end && story->end->thread != story->free->thread)
+        return "two threads freed it; which of them owns it?";
+    return "set the pointer to null when it is freed, since freeing null does nothing";
+}
+
+static const char *invalid_free_hint(struct books *books, const struct rec_bad_free *record,
+                                     const struct story *story)
+{
+    if (record->flags & BAD_FREE_INTERIOR && story->alloc)
+        return books_printf(books,
+                            "the pointer is %" PRIu64 " bytes into a block of %s at 0x%" PRIx64
+                            "; free the block's start",
+                            record->address - record->block_address,
+                            format_size(story->alloc->size).text, record->block_address);
+    if (record->flags & BAD_FREE_EXPIRED)
+        return books_printf(books,
+                            "0x%" PRIx64 " is no live block; history expired, so it may also "
+                            "have been freed long ago",
+                            record->address);
+    return books_printf(books,
+                        "%s never handed out 0x%" PRIx64 "; is it host memory, or a pointer "
+                        "that was never set?",
+                        record->resource == RESOURCE_POOL_BLOCK ? "the pool" : "CUDA",
+                        record->address);
+}
+
+static const char *right_function(const struct rec_bad_free *record, bool by_driver)
+{
+    static const char *const functions[RESOURCE_COUNT][2] = {
+        [RESOURCE_DEVICE] = {"cudaFree", "cuMemFree"},
+        [RESOURCE_MANAGED] = {"cudaFree", "cuMemFree"},
+        [RESOURCE_PINNED] = {"cudaFreeHost", "cuMemFreeHost"},
+        [RESOURCE_REGISTERED] = {"cudaHostUnregister", "cuMemHostUnregister"},
+        [RESOURCE_ARRAY] = {"cudaFreeArray", "cuArrayDestroy"},
+        [RESOURCE_MAPPED] = {"cuMemUnmap and cuMemRelease", "cuMemUnmap and cuMemRelease"},
+        [RESOURCE_IPC] = {"cudaIpcCloseMemHandle", "cuIpcCloseMemHandle"},
+        [RESOURCE_EXTERNAL] = {"cudaFree", "cuMemFree"},
+        [RESOURCE_ADDRESS_RANGE] = {"cuMemAddressFree", "cuMemAddressFree"},
+    };
+    return functions[record->resource][by_driver];
+}
+
+static const char *mismatch_hint(struct books *books, const struct rec_bad_free *record,
+                                 const struct finding *finding)
+{
+    const char *call = finding->trace.call ?: "";
+    const char *right = right_function(record, !starts_with(call, "cuda"));
+    if (finding->pool)
+        return books_printf(books, "give it back to the pool %s, which it came from",
+                            finding->pool);
+    if (!right)
+        return NULL;
+    return books_printf(books, "%s is freed with %s", resource_phrases[record->resource], right);
+}
+
+static const char *teardown_hint(const struct finding *finding)
+{
+    if (finding->third_party)
+        return "a library's own clean-up came too late, which does no harm";
+    switch (finding->cause) {
+    case CAUSE_RUNTIME_UNLOADED:
+        return "a global's destructor or an exit handler ran after the runtime's own; free it "
+               "before main returns";
+    case CAUSE_POOL_DESTROYED:
+        return "the pool must outlive its blocks";
+    case CAUSE_DEVICE_RESET:
+        return "a reset ends all of the device's blocks; free them first, and mind destructors "
+               "that run after it";
+    default:
+        return "a context's blocks end with it; free them first";
+    }
+}
+
+static const char *hint_for(struct books *books, const struct rec_bad_free *record,
+                            const struct story *story, const struct finding *finding)
+{
+    switch (record->kind) {
+    case KIND_DOUBLE_FREE:
+        return double_free_hint(books, record, story);
+    case KIND_INVALID_FREE:
+        return invalid_free_hint(books, record, story);
+    case KIND_MISMATCHED_FREE:
+        return mismatch_hint(books, record, finding);
+    default:
+        return teardown_hint(finding);
+    }
+}
+
+static void tell_end(struct books *books, struct finding *finding, const struct rec_event *end,
+                     const char *label)
+{
+    if (end->kind == EVENT_TEARDOWN)
+        add_history(books, finding, HISTORY_TEARDOWN, teardown_label(finding->cause), end);
+    else
+        add_history(books, finding, HISTORY_FREE, label, end);
+}
+
+static void tell_story(struct books *books, struct finding *finding, const struct story *story)
+{
+    bool reused = story->earlier_alloc;
+    if (reused) {
+        add_history(books, finding, HISTORY_ALLOC, "earlier owner", story->earlier_alloc);
+        tell_end(books, finding, story->earlier_end, "it was freed");
+    }
+    if (story->alloc)
+        add_history(books, finding, HISTORY_ALLOC, reused ? "address reused" : "allocated",
+                    story->alloc);
+    if (story->end)
+        tell_end(books, finding, story->end, "first freed");
+    add_history(books, finding, HISTORY_FREE,
+                finding->kind == KIND_DOUBLE_FREE ? "freed again" : "freed", story->free);
+}
+
+static void add_bad_free(struct books *books, const struct rec_bad_free *record)
+{
+    struct story story = story_of(record);
+    if (!earlier_owner_matters(books, record, &story))
+        story.earlier_alloc = story.earlier_end = NULL;
+    struct blame blame = books_blame(books, story.free->where, story.free->call);
+    const struct account *account = &books->accounts.items[record->account];
+    struct finding model = {
+        .kind = record->kind,
+        .resource = record->resource,
+        .device = record->account ? account->record->device : NO_DEVICE,
+        .pool = books_text(books, books->recording->pools.items[record->pool].name),
+        .count = record->amount.count,
+        .bytes = record->amount.bytes,
+        .trace = *blame.trace,
+        .cause = record->cause,
+        .third_party =
+            record->kind == KIND_FREE_AFTER_TEARDOWN && blame.trace->site && !blame.by_user,
+    };
+    /* A global thrust::device_vector is destroyed by no line of the user's. */
+    bool blames_owner = blame.by_user && blame.blames_caller && account->trace &&
+                        account->trace->site && account->trace->site->mine;
+    if (blames_owner)
+        model.trace.site = account->trace->site;
+    bool is_new;
+    struct finding *finding = add_finding(books, &model, &is_new);
+    if (!is_new)
+        return;
+    tell_story(books, finding, &story);
+    finding->hint = hint_for(books, record, &story, finding);
+    if (blames_owner)
+        add_note(books, finding,
+                 "A library's destructor made the call, so the line shown is the allocation's.");
+}
+
+void find_bad_frees(struct books *books)
+{
+    EACH (record, books->recording->bad_frees)
+        if (record->amount.count && record->history_length && record->kind >= KIND_DOUBLE_FREE &&
+            record->kind <= KIND_FREE_AFTER_TEARDOWN)
+            add_bad_free(books, record);
+}

@@ -1,0 +1,124 @@
+#include "analysis/process/pools.h"
+
+#include "analysis/sorted.h"
+#include "recording/gaps.h"
+
+struct segment {
+    uint64_t address, size;
+    struct account *account;
+};
+
+struct layout {
+    LIST(struct segment) segments;
+    LIST(struct extent) blocks;
+    bool joined;
+};
+
+static struct layout *lay_out(struct books *books)
+{
+    struct arena *scratch = &books->scratch;
+    struct layout *layouts = arena_alloc(scratch, books->recording->pools.count, sizeof *layouts);
+    EACH (block, books->recording->blocks) {
+        struct account *account = &books->accounts.items[block->account];
+        if (account->segment_of) {
+            struct layout *layout = &layouts[account->segment_of];
+            *ARENA_PUSH(scratch, layout->segments) =
+                (struct segment){block->address, block->size, account};
+            layout->joined |= account->record->resource == RESOURCE_MAPPED;
+        }
+        if (block->account && account->record->pool)
+            *ARENA_PUSH(scratch, layouts[account->record->pool].blocks) =
+                (struct extent){block->address, block->size};
+    }
+    return layouts;
+}
+
+/* A block may reach over several segments that are mapped side by side. */
+static void hand_out(struct layout *layout)
+{
+    SORT_BY_KEY(layout->segments);
+    const struct segment *last = layout->segments.items + layout->segments.count;
+    EACH (block, layout->blocks) {
+        uint64_t end = block->address + block->size;
+        for (struct segment *segment = LAST_AT_MOST(layout->segments, block->address);
+             segment && segment < last && segment->address < end; segment++)
+            segment->account->handed_out += less(MIN(end, segment->address + segment->size),
+                                                 MAX(block->address, segment->address));
+    }
+}
+
+static void describe_pool(struct books *books, const struct rec_pool *pool, struct layout *layout)
+{
+    size_t count = layout->segments.count;
+    struct extent *extents = arena_alloc(&books->scratch, count, sizeof *extents);
+    for (size_t i = 0; i < count; i++)
+        extents[i] =
+            (struct extent){layout->segments.items[i].address, layout->segments.items[i].size};
+    struct rec_pool_state state =
+        pool_measure(extents, count, layout->blocks.items, layout->blocks.count, layout->joined);
+    uint64_t reserved = MAX(count ? state.reserved : pool->stated_reserved, pool->live.bytes);
+    *ARENA_PUSH(&books->report->arena, books->process->pools) = (struct pool_use){
+        .name = books_text(books, pool->name),
+        .device = pool->device,
+        .reserved = reserved,
+        .in_use = pool->live.bytes,
+        .cached = reserved - pool->live.bytes,
+        .largest_gap = state.largest_gap,
+        .blocks = pool->live.count,
+    };
+    if (count)
+        hand_out(layout);
+}
+
+static void add_opaque_segments(struct books *books, const struct account *account)
+{
+    struct pool_use *use = NULL;
+    EACH (pool, books->process->pools)
+        if (pool->opaque && pool->name == account->segment_name &&
+            pool->device == account->record->device)
+            use = pool;
+    if (!use) {
+        use = ARENA_PUSH(&books->report->arena, books->process->pools);
+        *use = (struct pool_use){.name = account->segment_name,
+                                 .device = account->record->device,
+                                 .opaque = true,
+                                 .advice = resolver_text(books->resolver, account->advice->advice)};
+    }
+    use->reserved += account->record->live.bytes;
+}
+
+void describe_pools(struct books *books)
+{
+    const struct recording *recording = books->recording;
+    struct layout *layouts = recording->pools.count > 1 ? lay_out(books) : NULL;
+    for (size_t i = 1; i < recording->pools.count; i++)
+        describe_pool(books, &recording->pools.items[i], &layouts[i]);
+    EACH_ACCOUNT(account, books)
+    if (account->is_opaque)
+        add_opaque_segments(books, account);
+}
+
+void take_blocks_from_segments(struct books *books, struct rec_amount *amounts)
+{
+    struct {
+        uint64_t segments, blocks;
+    } *left = arena_alloc(&books->scratch, books->recording->pools.count, sizeof *left);
+    EACH_ACCOUNT(account, books)
+    {
+        uint64_t bytes = amounts[account - books->accounts.items].bytes;
+        left[account->segment_of].segments += bytes;
+        left[account->record->pool].blocks += bytes;
+    }
+    EACH_ACCOUNT(account, books)
+    {
+        uint64_t *bytes = &amounts[account - books->accounts.items].bytes;
+        uint32_t pool = account->segment_of;
+        if (!pool || !left[pool].segments)
+            continue;
+        uint64_t part =
+            (uint64_t)((unsigned __int128)left[pool].blocks * *bytes / left[pool].segments);
+        left[pool].segments -= *bytes;
+        left[pool].blocks -= part;
+        *bytes = less(*bytes, part);
+    }
+}

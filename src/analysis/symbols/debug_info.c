@@ -1,0 +1,347 @@
+#include "analysis/symbols/debug_info.h"
+
+#include "analysis/map.h"
+#include "analysis/sorted.h"
+#include "analysis/symbols/names.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+enum {
+    MAX_NESTING = 200, /* bounds every walk, since a damaged file may have cycles */
+};
+
+struct range {
+    uint64_t low, high;
+    Dwarf_Die die;
+    Dwarf_Die lines; /* of a unit: the one with the line table, which for split DWARF is another */
+};
+
+typedef LIST(struct range) ranges;
+
+/* A namespace, class or function. */
+struct scope {
+    uint64_t offset, parent; /* 0 at the top */
+    const char *name;
+};
+
+struct unit {
+    ranges functions;
+    LIST(struct scope) scopes;
+};
+
+struct debug_info {
+    struct arena *arena;
+    ranges units;
+    struct map indexed; /* Dwarf_CU * → struct unit */
+    struct map calls;   /* a function's entry → call_sites */
+    struct map names;   /* a function's entry → const char * */
+};
+
+static void add_ranges(struct arena *arena, ranges *list, Dwarf_Die *covering, Dwarf_Die *die)
+{
+    Dwarf_Addr base, low, high;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(covering, next, &base, &low, &high)) > 0;)
+        if (low > 1 && low < high) /* the linker puts what it discarded at 0 or 1 */
+            *ARENA_PUSH(arena, *list) = (struct range){low, high, *die, *covering};
+}
+
+static struct range *range_around(const ranges *list, uint64_t address)
+{
+    struct range *range = LAST_AT_MOST(*list, address);
+    return range && address < range->high ? range : NULL;
+}
+
+struct debug_info *debug_info_open(struct arena *arena, Dwarf *dwarf)
+{
+    struct debug_info *info = ARENA_NEW(arena, struct debug_info);
+    info->arena = arena;
+    Dwarf_Die die, split;
+    uint8_t type;
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, &split) == 0;)
+        if (type == DW_UT_compile || type == DW_UT_skeleton)
+            add_ranges(arena, &info->units, &die,
+                       type == DW_UT_skeleton && split.addr ? &split : &die);
+    SORT_BY_KEY(info->units);
+    return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    map_free(&info->indexed);
+    map_free(&info->calls);
+    map_free(&info->names);
+}
+
+#define EACH_CHILD(child, parent)                                \
+    for (bool more_ = dwarf_child(parent, &(child)) == 0; more_; \
+         more_ = dwarf_siblingof(&(child), &(child)) == 0)
+
+static bool is_scope(int tag)
+{
+    return tag == DW_TAG_namespace || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+           tag == DW_TAG_union_type || tag == DW_TAG_subprogram || tag == DW_TAG_module;
+}
+
+static void index_children(struct arena *arena, struct unit *unit, Dwarf_Die *die, uint64_t parent,
+                           int depth)
+{
+    Dwarf_Die child;
+    if (depth > MAX_NESTING)
+        return;
+    EACH_CHILD(child, die)
+    {
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_lexical_block)
+            index_children(arena, unit, &child, parent, depth + 1);
+        if (!is_scope(tag))
+            continue;
+        const char *name = dwarf_diename(&child);
+        if (!name && tag != DW_TAG_namespace)
+            name = "{unnamed}";
+        uint64_t offset = dwarf_dieoffset(&child);
+        *ARENA_PUSH(arena, unit->scopes) = (struct scope){offset, parent, name};
+        if (tag == DW_TAG_subprogram)
+            add_ranges(arena, &unit->functions, &child, &child);
+        index_children(arena, unit, &child, offset, depth + 1);
+    }
+}
+
+static struct unit *unit_of(struct debug_info *info, Dwarf_Die *die)
+{
+    bool is_new;
+    struct unit *unit = MAP_AT(&info->indexed, die->cu, struct unit, &is_new);
+    Dwarf_Die top;
+    if (is_new && dwarf_diecu(die, &top, NULL, NULL)) {
+        index_children(info->arena, unit, &top, 0, 0);
+        SORT_BY_KEY(unit->functions);
+    }
+    return unit;
+}
+
+static bool follow(Dwarf_Die *die, unsigned attribute_name, Dwarf_Die *target)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formref_die(dwarf_attr(die, attribute_name, &attribute), target) != NULL;
+}
+
+static Dwarf_Die declaration_of(Dwarf_Die die)
+{
+    for (int i = 0; i < MAX_NESTING; i++)
+        if (!follow(&die, DW_AT_abstract_origin, &die) && !follow(&die, DW_AT_specification, &die))
+            break;
+    return die;
+}
+
+static const char *linkage_name(Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute))
+               ?: dwarf_formstring(dwarf_attr_integrate(die, DW_AT_MIPS_linkage_name, &attribute));
+}
+
+static const struct scope *scope_at(const struct unit *unit, uint64_t offset)
+{
+    const struct scope *scope = LAST_AT_MOST(unit->scopes, offset);
+    return scope && scope->offset == offset ? scope : NULL;
+}
+
+/* gcc gives functions of internal linkage no mangled name. */
+static const char *name_by_scopes(struct debug_info *info, Dwarf_Die *declaration)
+{
+    const char *name = dwarf_diename(declaration);
+    const struct unit *unit = unit_of(info, declaration);
+    const struct scope *scope = scope_at(unit, dwarf_dieoffset(declaration));
+    while (name && scope && scope->parent < scope->offset &&
+           (scope = scope_at(unit, scope->parent)))
+        if (scope->name)
+            name = arena_printf(info->arena, "%s::%s", scope->name, name);
+    return name;
+}
+
+static const char *function_name(struct debug_info *info, Dwarf_Die *die)
+{
+    Dwarf_Die declaration = declaration_of(*die);
+    bool is_new;
+    const char **name = MAP_AT(&info->names, declaration.addr, const char *, &is_new);
+    if (is_new) {
+        const char *mangled = linkage_name(die);
+        *name = mangled ? demangled(info->arena, mangled) : name_by_scopes(info, &declaration);
+    }
+    return *name;
+}
+
+static const char *whole_path(struct debug_info *info, Dwarf_Die *unit, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
+    return file ? joined_path(info->arena, folder, file) : NULL;
+}
+
+static Dwarf_Word number(Dwarf_Die *die, unsigned attribute_name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value;
+    return dwarf_formudata(dwarf_attr(die, attribute_name, &attribute), &value) == 0 ? value : 0;
+}
+
+static struct source_line line_at(struct debug_info *info, Dwarf_Die *unit, uint64_t address)
+{
+    Dwarf_Line *line = dwarf_getsrc_die(unit, address);
+    int line_number;
+    if (!line || dwarf_lineno(line, &line_number) != 0)
+        return (struct source_line){0};
+    return (struct source_line){.file = whole_path(info, unit, dwarf_linesrc(line, NULL, NULL)),
+                                .line = (uint32_t)line_number};
+}
+
+static struct source_line line_of_call(struct debug_info *info, struct range *unit,
+                                       Dwarf_Die *inlined)
+{
+    Dwarf_Files *files;
+    if (dwarf_getsrcfiles(&unit->lines, &files, NULL) != 0)
+        return (struct source_line){0};
+    const char *file = dwarf_filesrc(files, number(inlined, DW_AT_call_file), NULL, NULL);
+    return (struct source_line){.file = whole_path(info, &unit->lines, file),
+                                .line = (uint32_t)number(inlined, DW_AT_call_line)};
+}
+
+static bool is_block(Dwarf_Die *die)
+{
+    return dwarf_tag(die) == DW_TAG_inlined_subroutine || dwarf_tag(die) == DW_TAG_lexical_block;
+}
+
+static bool find_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die *found, int depth)
+{
+    Dwarf_Die child;
+    EACH_CHILD(child, parent)
+    {
+        if (!is_block(&child))
+            continue;
+        if (dwarf_tag(&child) == DW_TAG_lexical_block) {
+            if (depth < MAX_NESTING && find_inlined(&child, address, found, depth + 1))
+                return true;
+        } else if (dwarf_haspc(&child, address) > 0) {
+            *found = child;
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct range *function_around(struct debug_info *info, uint64_t address)
+{
+    struct range *unit = range_around(&info->units, address);
+    return unit ? range_around(&unit_of(info, &unit->die)->functions, address) : NULL;
+}
+
+source_lines debug_info_lines(struct debug_info *info, uint64_t address)
+{
+    source_lines lines = {0};
+    struct range *unit = range_around(&info->units, address);
+    if (!unit)
+        return lines;
+    Dwarf_Die chain[MAX_NESTING];
+    size_t depth = 0;
+    const struct range *function = function_around(info, address);
+    if (function)
+        chain[depth++] = function->die;
+    while (depth && depth < MAX_NESTING &&
+           find_inlined(&chain[depth - 1], address, &chain[depth], 0))
+        depth++;
+
+    struct source_line line = line_at(info, &unit->lines, address);
+    if (!function && line.file)
+        *ARENA_PUSH(info->arena, lines) = line;
+    while (depth-- > 0) {
+        line.function = function_name(info, &chain[depth]);
+        *ARENA_PUSH(info->arena, lines) = line;
+        if (depth > 0)
+            line = line_of_call(info, unit, &chain[depth]);
+    }
+    return lines;
+}
+
+struct call_site {
+    uint64_t return_address;
+    bool is_jump;
+    Dwarf_Die callee;
+};
+
+typedef LIST(struct call_site) call_sites;
+
+/* DWARF 5 has these as standard; before, they were GNU's. */
+static void add_call_sites(struct arena *arena, call_sites *sites, Dwarf_Die *parent, int depth)
+{
+    Dwarf_Die child, callee;
+    EACH_CHILD(child, parent)
+    {
+        int tag = dwarf_tag(&child);
+        if (is_block(&child) && depth < MAX_NESTING)
+            add_call_sites(arena, sites, &child, depth + 1);
+        if (tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site)
+            continue;
+        bool gnu = tag == DW_TAG_GNU_call_site;
+        Dwarf_Attribute attribute;
+        Dwarf_Addr after;
+        if (!follow(&child, gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &callee))
+            continue;
+        if (dwarf_formaddr(dwarf_attr(&child, DW_AT_call_pc, &attribute), &after) == 0)
+            after++; /* clang gives a jump's own address */
+        else if (dwarf_formaddr(
+                     dwarf_attr(&child, gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute),
+                     &after) != 0)
+            continue;
+        bool is_jump = dwarf_hasattr(&child, gnu ? DW_AT_GNU_tail_call : DW_AT_call_tail_call);
+        *ARENA_PUSH(arena, *sites) = (struct call_site){after, is_jump, callee};
+    }
+}
+
+static call_sites calls_of_function(struct debug_info *info, uint64_t address)
+{
+    struct range *function = function_around(info, address);
+    if (!function)
+        return (call_sites){0};
+    bool is_new;
+    call_sites *sites = MAP_AT(&info->calls, function->die.addr, call_sites, &is_new);
+    if (is_new) {
+        add_call_sites(info->arena, sites, &function->die, 0);
+        SORT_BY_KEY(*sites);
+    }
+    return *sites;
+}
+
+/* A call names a declaration if the function is in another unit, or is also inlined somewhere. */
+static uint64_t entry_of(const struct symtab *symtab, Dwarf_Die *function)
+{
+    Dwarf_Addr base, low, high;
+    if (dwarf_ranges(function, 0, &base, &low, &high) > 0)
+        return low;
+    const char *name = linkage_name(function) ?: dwarf_diename(function);
+    const struct symbol *symbol = name ? symtab_named(symtab, name) : NULL;
+    return symbol ? symbol->address : 0;
+}
+
+uint64_t debug_info_tail_call(struct debug_info *info, const struct symtab *symtab,
+                              uint64_t return_address, const char *callee)
+{
+    call_sites calls = calls_of_function(info, return_address - 1);
+    struct call_site *call = LAST_AT_MOST(calls, return_address);
+    if (!call || call->return_address != return_address)
+        return 0;
+    const char *called = function_name(info, &call->callee);
+    if (!called || strcmp(called, callee) == 0)
+        return 0;
+    uint64_t found = 0;
+    call_sites further = calls_of_function(info, entry_of(symtab, &call->callee));
+    EACH (jump, further) {
+        const char *target = jump->is_jump ? function_name(info, &jump->callee) : NULL;
+        if (!target || strcmp(target, callee) != 0)
+            continue;
+        if (found)
+            return 0;
+        found = jump->return_address;
+    }
+    return found;
+}

@@ -1,0 +1,32 @@
+/* What DWARF says about an address. libdw's own look-ups walk a whole unit each time and need
+ * tables that clang leaves out, so units and their functions are indexed here, on first use. */
+#ifndef CMT_DEBUG_INFO_H
+#define CMT_DEBUG_INFO_H
+
+#include "analysis/symbols/symtab.h"
+
+#include <elfutils/libdw.h>
+#include <stdint.h>
+
+struct source_line {
+    const char *function, *file; /* either may be null */
+    uint32_t line;
+};
+
+/* Innermost first; all but the last are inlined into the next. */
+typedef LIST(struct source_line) source_lines;
+
+/* Everything lives in the arena, and needs the Dwarf until debug_info_close. */
+struct debug_info *debug_info_open(struct arena *arena, Dwarf *dwarf);
+void debug_info_close(struct debug_info *info);
+
+/* Empty if the address has no debug information. */
+source_lines debug_info_lines(struct debug_info *info, uint64_t address);
+
+/* A function that ends in a call may jump there instead, and so leave no frame. If the call that
+ * returns to this address went to such a function, and that has one jump to a function named
+ * `callee`, this gives the address after the jump. Else 0. */
+uint64_t debug_info_tail_call(struct debug_info *info, const struct symtab *symtab,
+                              uint64_t return_address, const char *callee);
+
+#endif

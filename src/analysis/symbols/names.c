@@ -1,0 +1,95 @@
+#include "analysis/symbols/names.h"
+
+#include "common/text.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define HAVE_DECL_BASENAME 1
+#include <demangle.h>
+
+static void cut(char *from, const char *to)
+{
+    memmove(from, to, strlen(to) + 1);
+}
+
+/* Removes each stretch that begins with `start` and ends with the next `last`. */
+static void cut_all(char *name, const char *start, char last)
+{
+    for (char *at = name, *end; (at = strstr(at, start));) {
+        if (!(end = strchr(at + strlen(start), last)))
+            return;
+        cut(at, end + 1);
+    }
+}
+
+char *demangled(struct arena *arena, const char *symbol)
+{
+    char *name = arena_strdup(arena, symbol);
+    if (*name)
+        name[1 + strcspn(name + 1, ".@")] = '\0';
+    char *readable = starts_with(name, "_Z") ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;
+    if (!readable)
+        return name;
+    cut_all(readable, "[abi:", ']');
+    cut_all(readable, "(anonymous namespace):", ':');
+    name = arena_strdup(arena, readable);
+    free(readable);
+    return name;
+}
+
+char *without_templates(struct arena *arena, const char *name, const char *instead)
+{
+    char *result = arena_alloc(arena, strlen(name) + 1, strlen(instead) + 1), *out = result;
+    size_t depth = 0;
+    for (const char *in = name; *in;) {
+        if (depth == 0 && starts_with(in, "operator")) {
+            size_t length = strlen("operator");
+            length += strspn(in + length, "<>=-");
+            out = mempcpy(out, in, length);
+            in += length;
+            continue;
+        }
+        char c = *in++;
+        if (c == '<' && depth++ == 0)
+            out = stpcpy(out, instead);
+        else if (c == '>' && depth > 0)
+            depth--;
+        else if (depth == 0)
+            *out++ = c;
+    }
+    return result;
+}
+
+char *without_version(struct arena *arena, const char *call)
+{
+    char *name = arena_strdup(arena, call);
+    for (char *tail; (tail = strrchr(name, '_')) && tail > name; *tail = '\0') {
+        bool numbered = tail[1] == 'v' && isdigit((unsigned char)tail[2]);
+        if (!numbered && strcmp(tail, "_ptsz") != 0 && strcmp(tail, "_ptds") != 0)
+            break;
+    }
+    return name;
+}
+
+char *joined_path(struct arena *arena, const char *folder, const char *file)
+{
+    char *path = *file == '/' || !folder || !*folder ? arena_strdup(arena, file)
+                                                     : arena_printf(arena, "%s/%s", folder, file);
+    char *first = path + (*path == '/');
+    for (char *part = first, *slash; (slash = strchr(part, '/'));) {
+        if (part == slash || starts_with(part, "./")) {
+            cut(part, slash + 1);
+        } else if (starts_with(part, "../") && part == first) {
+            first = part = slash + 1;
+        } else if (starts_with(part, "../")) {
+            for (part--; part > first && part[-1] != '/';)
+                part--;
+            cut(part, slash + 1);
+        } else {
+            part = slash + 1;
+        }
+    }
+    return path;
+}

@@ -1,0 +1,130 @@
+#include "analysis/symbols/stripped.h"
+
+#include "analysis/symbols/files.h"
+#include "common/util.h"
+
+#include <ctype.h>
+#include <dwarf.h>
+#include <gelf.h>
+#include <string.h>
+
+enum {
+    LONGEST_FUNCTION = 16384,
+    LONGEST_NAME = 64,
+};
+
+struct section {
+    uint64_t address;
+    const uint8_t *bytes;
+    size_t size;
+};
+
+static struct section read_section(Elf *elf, const char *name)
+{
+    Elf_Scn *section = section_named(elf, name);
+    Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+    GElf_Shdr header;
+    if (!data || !data->d_buf || !gelf_getshdr(section, &header))
+        return (struct section){0};
+    return (struct section){header.sh_addr, data->d_buf, data->d_size};
+}
+
+static int32_t word_at(const uint8_t *bytes)
+{
+    int32_t word;
+    memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+bool stripped_has_runtime(Elf *elf)
+{
+    static const char sign[] = "cuGetProcAddress";
+    struct section strings = read_section(elf, ".rodata");
+    return strings.size && memmem(strings.bytes, strings.size, sign, strlen(sign));
+}
+
+/* From the sorted table in .eh_frame_hdr, in the one encoding that linkers write. */
+static struct section function_around(Elf *elf, uint64_t address)
+{
+    static const uint8_t head[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
+                                   DW_EH_PE_datarel | DW_EH_PE_sdata4};
+    enum {
+        FIRST_ROW = 12,
+        ROW_SIZE = 8
+    };
+    struct section table = read_section(elf, ".eh_frame_hdr"), code = read_section(elf, ".text");
+    if (table.size < FIRST_ROW || memcmp(table.bytes, head, sizeof head) != 0)
+        return (struct section){0};
+    uint64_t start = 0, end = code.address + code.size;
+    for (size_t low = 0, high = (table.size - FIRST_ROW) / ROW_SIZE; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        uint64_t entry =
+            table.address + (uint64_t)word_at(table.bytes + FIRST_ROW + middle * ROW_SIZE);
+        if (entry <= address) {
+            start = entry;
+            low = middle + 1;
+        } else {
+            end = MIN(end, entry);
+            high = middle;
+        }
+    }
+    if (start < code.address || start >= end || end - start > LONGEST_FUNCTION)
+        return (struct section){0};
+    return (struct section){start, code.bytes + (start - code.address), end - start};
+}
+
+/* lea REGISTER, [rip + distance] */
+static uint64_t x86_reference(struct section code, size_t at)
+{
+    const uint8_t *op = code.bytes + at;
+    if (at + 7 > code.size || (op[0] & 0xfb) != 0x48 || op[1] != 0x8d || (op[2] & 0xc7) != 0x05)
+        return 0;
+    return code.address + at + 7 + (uint64_t)word_at(op + 3);
+}
+
+/* add REGISTER, BASE, #offset, after the nearest adrp BASE, page */
+static uint64_t arm_reference(struct section code, size_t at)
+{
+    uint32_t add = at % 4 == 0 && at + 4 <= code.size ? (uint32_t)word_at(code.bytes + at) : 0;
+    if ((add & 0xffc00000) != 0x91000000)
+        return 0;
+    while (at >= 4) {
+        at -= 4;
+        uint32_t adrp = (uint32_t)word_at(code.bytes + at);
+        if ((adrp & 0x9f000000) != 0x90000000 || (adrp & 31) != (add >> 5 & 31))
+            continue;
+        uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), sign = 1 << 20;
+        uint64_t page = ((code.address + at) >> 12) + (pages ^ sign) - sign;
+        return (page << 12) + (add >> 10 & 0xfff);
+    }
+    return 0;
+}
+
+static const char *runtime_name_at(struct section strings, uint64_t address)
+{
+    uint64_t offset = address - strings.address;
+    if (offset >= strings.size)
+        return NULL;
+    const char *text = (const char *)strings.bytes + offset;
+    size_t room = MIN(strings.size - offset, LONGEST_NAME), length = 0;
+    while (length < room && (isalnum((unsigned char)text[length]) || text[length] == '_'))
+        length++;
+    bool whole = length > 4 && length < room && !text[length];
+    return whole && memcmp(text, "cuda", 4) == 0 && isupper((unsigned char)text[4]) ? text : NULL;
+}
+
+const char *stripped_runtime_call(Elf *elf, uint64_t address)
+{
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf, &header))
+        return NULL;
+    struct section code = function_around(elf, address), strings = read_section(elf, ".rodata");
+    for (size_t at = 0; at < code.size; at++) {
+        uint64_t target =
+            header.e_machine == EM_AARCH64 ? arm_reference(code, at) : x86_reference(code, at);
+        const char *name = target ? runtime_name_at(strings, target) : NULL;
+        if (name)
+            return name;
+    }
+    return NULL;
+}
