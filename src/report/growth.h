@@ -12,10 +12,11 @@ struct growth {
     bool conclusive;       /* false where no real loop was seen: it does not fail then */
     uint64_t iterations;   /* that were judged */
     double count, bytes;   /* per iteration; "per_iteration" in JSON */
-    double bytes_per_hour; /* 0 in a run too short to tell */
+    double bytes_per_hour; /* 0 if no time was seen to pass */
     LIST(uint64_t) floor;  /* live bytes (or handles) over the run, for a sparkline */
     LIST(struct series_rate) other_series;
     uint32_t group; /* from 1: its place in the report's groups; or 0 */
+    bool leads; /* it allocated what the program keeps, and the rest of its group hangs on that */
 };
 
 struct series_rate {
