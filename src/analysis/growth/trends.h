@@ -26,7 +26,7 @@ uint64_t trends_warmup_marks(const struct trends *trends);
 const struct growth *trends_join(struct trends *trends, const struct growth *so_far,
                                  const struct growth *more);
 
-/* After the last recording, with all findings in the report. Frees the trends. */
+/* After the last recording, with all findings in the report. */
 void trends_end(struct trends *trends);
 
 #endif

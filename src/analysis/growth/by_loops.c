@@ -1,0 +1,234 @@
+/* Growth with no marks, on the clock of the loop around the suspects. */
+#include "analysis/growth/judge.h"
+
+#include <math.h>
+
+enum {
+    CELLS = 32, /* few enough that an account's own windows reach most of them */
+};
+
+struct inquiry {
+    struct judge *judge;
+    struct suspects suspects;
+    const struct account *main; /* the one that allocates most often */
+    struct rhythm rhythm;       /* its */
+    struct stretch stretch;
+    uint64_t longest_gap;
+    struct rec_amount top; /* what they held after their latest allocations */
+    uint64_t first_time, last_time;
+    struct setting setting;
+    struct course course;
+};
+
+static const struct recording *recording_of(const struct inquiry *inquiry)
+{
+    return inquiry->judge->books->recording;
+}
+
+static bool ever_holds(const struct rec_account *account)
+{
+    return !account->trends.refill_serial || account->trends.low_count;
+}
+
+static void take_in(struct inquiry *inquiry, const struct account *account)
+{
+    const struct rec_account *record = account->record;
+    if (!inquiry->main || record->allocated.count > inquiry->main->record->allocated.count)
+        inquiry->main = account;
+    inquiry->stretch.first = MIN(inquiry->stretch.first, record->first_serial);
+    inquiry->stretch.last = MAX(inquiry->stretch.last, record->last_serial);
+    inquiry->stretch.allocations += record->allocated.count;
+    inquiry->top.count += record->trends.top_count;
+    inquiry->top.bytes += record->trends.top_bytes;
+    inquiry->first_time = MIN(inquiry->first_time, record->first_time);
+    inquiry->last_time = MAX(inquiry->last_time, record->last_time);
+}
+
+/* False if they cannot be growing. */
+static bool survey(struct inquiry *inquiry)
+{
+    struct stretch *stretch = &inquiry->stretch;
+    stretch->first = inquiry->first_time = UINT64_MAX;
+    EACH (account, inquiry->suspects)
+        if (ever_holds((*account)->record))
+            take_in(inquiry, *account);
+    if (!inquiry->main || stretch->allocations <= LEAST_RISES || stretch->last <= stretch->first)
+        return false;
+    inquiry->rhythm = rhythm_of(recording_of(inquiry), inquiry->main->record);
+    if (inquiry->rhythm.allocations == stretch->allocations) {
+        stretch->rhythm = &inquiry->rhythm;
+        inquiry->longest_gap = inquiry->main->record->trends.longest_gap;
+    } else {
+        inquiry->longest_gap = (stretch->last - stretch->first) / (stretch->allocations - 1);
+        inquiry->longest_gap *= inquiry->suspects.count < 4 ? inquiry->suspects.count : 4;
+    }
+    return true;
+}
+
+/* With no loop to go by, the process's allocations are the clock. */
+static const struct rhythm *clock_of(const struct inquiry *inquiry)
+{
+    const struct loop *loop = inquiry->setting.real ?: inquiry->setting.unit;
+    return loop ? &loop->rhythm : NULL;
+}
+
+/* Cuts the clock's iterations after the warm-up into cells. Gives the number of their edges. */
+static size_t lay_cells(const struct inquiry *inquiry, double moments[CELLS + 1])
+{
+    const struct rhythm *clock = clock_of(inquiry);
+    const struct stretch *stretch = &inquiry->stretch;
+    double iterations = (double)(clock ? clock->allocations : stretch->allocations);
+    double first = MAX((double)inquiry->judge->books->options->warmup, 1);
+    if (iterations < first + LEAST_RISES)
+        return 0;
+    size_t cells = (size_t)MIN(iterations - first, CELLS);
+    for (size_t i = 0; i <= cells; i++) {
+        double position = first + (iterations - first) * (double)i / (double)cells;
+        moments[i] = clock ? rhythm_moment(clock, position)
+                           : (double)stretch->first + (double)(stretch->last - stretch->first) *
+                                                          (position - 1) / (iterations - 1);
+    }
+    moments[cells] = MAX(moments[cells], (double)stretch->last);
+    return cells + 1;
+}
+
+static void add_course(struct course *course, const struct rhythm *rhythm, const double *moments)
+{
+    const struct rec_account_trends *own = &rhythm->record->trends;
+    double end = moments[course->length - 1];
+    /* What was let go only in the loop's last iteration, or after it, was held throughout. */
+    bool held = (double)own->changed_serial >= moments[course->length - 2];
+    double limit = held ? (double)MAX(own->changed_serial, rhythm->last) : end;
+    for (size_t i = 0; i < course->length; i++) {
+        double to = i + 1 < course->length ? MAX(moments[i + 1] - 1, moments[i]) : end;
+        struct rec_amount low = rhythm_low(rhythm, MIN(moments[i], limit), MIN(to, limit));
+        course->low[i].count += low.count;
+        course->low[i].bytes += low.bytes;
+    }
+}
+
+static void plot(struct inquiry *inquiry)
+{
+    struct course *course = &inquiry->course;
+    double moments[CELLS + 1];
+    course->length = lay_cells(inquiry, moments);
+    if (course->length == 0)
+        return;
+    EACH (account, inquiry->suspects) {
+        struct rhythm rhythm = rhythm_of(recording_of(inquiry), (*account)->record);
+        if (ever_holds(rhythm.record))
+            add_course(course, &rhythm, moments);
+    }
+    const struct rec_account_trends *own = &inquiry->main->record->trends;
+    course->refill_count = inquiry->stretch.rhythm ? own->refill_count : 0;
+    for (size_t i = 0; i < course->length; i++) {
+        course->at[i] = (double)i;
+        if (moments[i] < (double)own->refill_serial)
+            course->refill_at = (double)i + 1;
+    }
+}
+
+/* Whether the program did little more after the loop than wind up. */
+static bool lasts_to_the_end(const struct inquiry *inquiry)
+{
+    const struct stretch *stretch = &inquiry->stretch;
+    uint64_t allocations = recording_totals(recording_of(inquiry))->allocations;
+    uint64_t tail = allocations > stretch->last ? allocations - stretch->last : 0;
+    if (tail <= 2 * inquiry->longest_gap)
+        return true;
+    const struct loop *real = inquiry->setting.real;
+    return real && tail <= (stretch->last - stretch->first) / 4 &&
+           real->rhythm.last <= stretch->last + 2 * inquiry->longest_gap &&
+           !loops_begin_after(&inquiry->judge->loops, stretch->last);
+}
+
+/* A script's short last phase, such as gathering predictions, is not its loop. */
+static bool is_last_phase(const struct inquiry *inquiry)
+{
+    uint64_t length = inquiry->stretch.last - inquiry->stretch.first;
+    return is_framework_pool(inquiry->judge->books, inquiry->main->record->pool) &&
+           length < inquiry->stretch.first / 3;
+}
+
+/* How much of the unit's iterations the stretch's allocations are spread over. */
+static double iterations_of(const struct inquiry *inquiry)
+{
+    const struct loop *unit = inquiry->setting.unit;
+    if (!unit)
+        return (double)inquiry->stretch.allocations;
+    if (inquiry->setting.period)
+        return (double)inquiry->stretch.allocations / (double)inquiry->setting.period;
+    double all = (double)unit->rhythm.allocations;
+    double before = rhythm_position(&unit->rhythm, (double)inquiry->stretch.first);
+    return before > all / 3 ? all - before + 1 : all;
+}
+
+static struct rate rate_of(const struct inquiry *inquiry, double iterations)
+{
+    const struct rhythm *rhythm = inquiry->stretch.rhythm;
+    if (!rhythm)
+        return (struct rate){(double)inquiry->top.count / iterations,
+                             (double)inquiry->top.bytes / iterations};
+    uint64_t warmup = inquiry->judge->books->options->warmup;
+    if (inquiry->setting.period)
+        return rhythm_kept(rhythm, inquiry->setting.period, warmup);
+    struct rate each = rhythm_kept(rhythm, 1, warmup);
+    double allocations = (double)rhythm->allocations;
+    return (struct rate){each.count * allocations / iterations,
+                         each.bytes * allocations / iterations};
+}
+
+static double hours_of(const struct inquiry *inquiry)
+{
+    uint64_t first = inquiry->first_time, last = inquiry->last_time;
+    if (inquiry->setting.unit && !inquiry->setting.period)
+        last = MAX(last, inquiry->setting.unit->rhythm.record->last_time);
+    /* The clock of allocations is coarse, and a short run may not see it move. */
+    return (double)(last > first ? last - first : recording_of(inquiry)->now) / 3600e9;
+}
+
+static struct growth *describe(const struct inquiry *inquiry)
+{
+    struct arena *arena = &inquiry->judge->books->report->arena;
+    struct growth *growth = ARENA_NEW(arena, struct growth);
+    struct loop own = {.trace = inquiry->main->trace};
+    double iterations = MAX(iterations_of(inquiry), 1), hours = hours_of(inquiry);
+    struct rate rate = rate_of(inquiry, iterations);
+    growth->unit = loop_unit(inquiry->setting.unit ?: &own, arena);
+    growth->inferred = true;
+    growth->conclusive = inquiry->setting.has_run && !is_last_phase(inquiry);
+    growth->iterations = (uint64_t)MIN(round(iterations), 0x1p63);
+    growth->count = rate.count;
+    growth->bytes = rate.bytes;
+    growth->bytes_per_hour = hours > 0 ? rate.bytes * (iterations - 1) / hours : 0;
+    course_draw(&inquiry->course, growth, arena);
+    return growth;
+}
+
+/* A search that leaked and was followed by a long refit, or a cache that filled? */
+static void remember_stopped(const struct inquiry *inquiry)
+{
+    struct judge *judge = inquiry->judge;
+    uint64_t allocations = recording_totals(recording_of(inquiry))->allocations;
+    if (!inquiry->setting.has_run || inquiry->top.bytes <= judge->stopped.bytes ||
+        inquiry->stretch.last - inquiry->stretch.first < allocations / 200)
+        return;
+    judge->stopped.account = inquiry->main;
+    judge->stopped.count = inquiry->top.count;
+    judge->stopped.bytes = inquiry->top.bytes;
+}
+
+struct growth *growth_by_loops(struct judge *judge, struct suspects suspects)
+{
+    struct inquiry inquiry = {.judge = judge, .suspects = suspects};
+    if (!survey(&inquiry))
+        return NULL;
+    inquiry.setting = loops_around(&judge->loops, &inquiry.stretch);
+    plot(&inquiry);
+    if (!course_grows(&inquiry.course))
+        return NULL;
+    if (lasts_to_the_end(&inquiry))
+        return describe(&inquiry);
+    remember_stopped(&inquiry);
+    return NULL;
+}

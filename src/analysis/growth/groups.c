@@ -1,0 +1,102 @@
+#include "analysis/growth/groups.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct member {
+    struct finding *finding;
+    /* What the members of a group share. One kept tensor holds others from all over a script, so a
+     * script's are grouped by their pool, and all else by the user's outermost frame. */
+    const char *pool;
+    const struct frame *root;
+};
+
+static struct member member_of(struct finding *finding)
+{
+    struct member member = {finding, "", NULL};
+    if (finding->pool && finding->trace.site && finding->trace.site->python) {
+        member.pool = finding->pool;
+        return member;
+    }
+    EACH (frame, finding->trace.stack)
+        if ((*frame)->mine && (*frame)->file)
+            member.root = *frame;
+    return member;
+}
+
+static int order_frames(const struct frame *a, const struct frame *b)
+{
+    if (!a || !b || !a->file || !b->file)
+        return (a && a->file) - (b && b->file);
+    return a->line != b->line ? (a->line < b->line ? -1 : 1) : strcmp(a->file, b->file);
+}
+
+static int by_group(const void *left, const void *right)
+{
+    const struct member *a = left, *b = right;
+    const struct growth *x = a->finding->growth, *y = b->finding->growth;
+    return strcmp(x->unit, y->unit) ?: x->conclusive - y->conclusive ?: strcmp(a->pool, b->pool)
+               ?: order_frames(a->root, b->root);
+}
+
+static bool passes_through(const struct trace *trace, const struct frame *frame)
+{
+    EACH (other, trace->stack)
+        if (order_frames(*other, frame) == 0)
+            return true;
+    return false;
+}
+
+static const struct frame *common_frame(const struct member *members, size_t count)
+{
+    EACH (frame, members[0].finding->trace.stack) {
+        size_t sharing = (*frame)->mine && (*frame)->file ? 1 : 0;
+        while (sharing && sharing < count &&
+               passes_through(&members[sharing].finding->trace, *frame))
+            sharing++;
+        if (sharing == count)
+            return *frame;
+    }
+    return members[0].finding->trace.site;
+}
+
+static void form(struct report *report, const struct member *members, size_t count)
+{
+    struct growth_group *group = ARENA_PUSH(&report->arena, report->trends.groups);
+    group->site = common_frame(members, count);
+    group->unit = members[0].finding->growth->unit;
+    for (size_t i = 0; i < count; i++) {
+        struct finding *finding = members[i].finding;
+        struct growth *growth = ARENA_NEW(&report->arena, struct growth);
+        *growth = *finding->growth;
+        growth->group = (uint32_t)report->trends.groups.count;
+        finding->growth = growth;
+        group->count += growth->count;
+        group->bytes += growth->bytes;
+        if (growth->leads)
+            group->site = finding->trace.site;
+    }
+}
+
+void groups_form(struct report *report)
+{
+    struct arena scratch = {0};
+    LIST(struct member) members = {0};
+    EACH (finding, report->findings) {
+        if (!finding->growth || finding->growth->group || !finding->growth->unit ||
+            finding->kind == KIND_RETAINED)
+            continue;
+        struct member member = member_of(finding);
+        if (member.root || *member.pool)
+            *ARENA_PUSH(&scratch, members) = member;
+    }
+    if (members.count)
+        qsort(members.items, members.count, sizeof(struct member), by_group);
+    for (size_t first = 0, end = 0; first < members.count; first = end) {
+        while (end < members.count && by_group(&members.items[first], &members.items[end]) == 0)
+            end++;
+        if (end - first > 1)
+            form(report, members.items + first, end - first);
+    }
+    arena_free(&scratch);
+}

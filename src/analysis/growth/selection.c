@@ -1,0 +1,182 @@
+#include "analysis/growth/selection.h"
+
+#include "common/units.h"
+#include "recording/trend_windows.h"
+
+#include <ctype.h>
+#include <string.h>
+
+bool selection_is_asked(const struct options *options)
+{
+    return options->from || options->to || options->older_than;
+}
+
+static const char *list_series(const struct series_set *set, struct arena *arena)
+{
+    const char *list = NULL;
+    EACH (series, set->all)
+        list = arena_printf(arena, "%s%s%s#1 to #%ju", list ?: "", list ? ", " : "", series->name,
+                            (uintmax_t)series->record.marks);
+    return list ?: "no marks";
+}
+
+static const struct series *series_called(const struct series_set *set, const char *text)
+{
+    char name[REC_SERIES_NAME];
+    series_name_of(text, name);
+    EACH (series, set->all)
+        if (strcmp(series->name, name) == 0)
+            return series;
+    return NULL;
+}
+
+/* trial#7; 7, of the headline series; or the label of a series with one mark. */
+static bool parse_moment(struct moment *moment, const char *text, const struct series_set *set,
+                         struct books *books, struct error *error)
+{
+    const char *digits = text + strlen(text);
+    while (digits > text && isdigit((unsigned char)digits[-1]))
+        digits--;
+    const struct series *series = digits == text ? set->headline : series_called(set, text);
+    uint64_t number = 1;
+    bool is_numbered = *digits && parse_count(digits, &number);
+    if (series && series->record.marks == 1 && digits > text && digits[-1] != '#')
+        number = 1;
+    if (!series || number > series->record.marks || (!is_numbered && series->record.marks > 1))
+        return fail(error, "there is no mark '%s' in %s, which has %s", text,
+                    books->recording->path, list_series(set, &books->scratch));
+    *moment = (struct moment){
+        series, number, 0,
+        arena_printf(&books->report->arena, "%s#%ju", series->name, (uintmax_t)number)};
+    if (series_place(series, number, &moment->mark))
+        return true;
+    const char *nearest = "none";
+    EACH (kept, series->kept)
+        if ((*kept)->number < number)
+            nearest =
+                arena_printf(&books->scratch, "%s#%ju", series->name, (uintmax_t)(*kept)->number);
+    return fail(error, "the mark %s is old and was merged with others; the nearest before it is %s",
+                moment->label, nearest);
+}
+
+bool selection_make(struct selection *selection, const struct series_set *set, struct books *books,
+                    struct error *error)
+{
+    const struct options *options = books->options;
+    uint64_t now = books->recording->now;
+    *selection = (struct selection){
+        .from = {.label = "the start"},
+        .to = {.mark = UINT64_MAX,
+               .label = books->recording->state == STATE_RUNNING ? "now" : "the end"},
+        .born_before = options->older_than ? now - options->older_than : UINT64_MAX,
+        .is_empty = options->older_than > now,
+    };
+    if ((options->from && !parse_moment(&selection->from, options->from, set, books, error)) ||
+        (options->to && !parse_moment(&selection->to, options->to, set, books, error)))
+        return false;
+    if (selection->from.mark > selection->to.mark)
+        return fail(error, "--from %s comes after --to %s", selection->from.label,
+                    selection->to.label);
+    return true;
+}
+
+bool selection_has(const struct selection *selection, const struct rec_block *block)
+{
+    return !selection->is_empty && block->mark >= selection->from.mark &&
+           block->mark < selection->to.mark && block->time <= selection->born_before;
+}
+
+const char *selection_describe(const struct selection *selection, const struct books *books)
+{
+    struct arena *arena = &books->report->arena;
+    const struct options *options = books->options;
+    const char *age =
+        arena_printf(arena, "older than %s", format_duration(options->older_than).text);
+    if (!options->from && !options->to)
+        return age;
+    return arena_printf(arena, "allocated from %s to %s%s%s", selection->from.label,
+                        selection->to.label, options->older_than ? ", and " : "",
+                        options->older_than ? age : "");
+}
+
+/* For each account: its live blocks that were born before the mark. */
+static struct rec_amount *survivors(struct books *books, uint64_t mark)
+{
+    struct rec_amount *amounts =
+        arena_alloc(&books->scratch, books->accounts.count, sizeof *amounts);
+    EACH (block, books->recording->blocks) {
+        if (block->account && block->mark < mark) {
+            amounts[block->account].count++;
+            amounts[block->account].bytes += block->size;
+        }
+    }
+    return amounts;
+}
+
+/* Exact while no windows have merged, and for an account that has not freed since; else a floor. */
+static struct rec_amount held_at(const struct moment *moment, const struct books *books,
+                                 const struct rec_account *account, struct rec_amount survived)
+{
+    if (!moment->series || moment->number == 0)
+        return survived;
+    struct rec_track track;
+    series_track(moment->series, books->recording, account, &track);
+    if (moment->number == moment->series->record.marks)
+        return (struct rec_amount){track.last_count, track.last_bytes};
+    size_t window = (size_t)((moment->number - 1) >> moment->series->record.shift);
+    return track.counts[window] > survived.count || track.bytes[window] > survived.bytes
+               ? (struct rec_amount){track.counts[window], track.bytes[window]}
+               : survived;
+}
+
+static bool is_merged(const struct moment *moment)
+{
+    return moment->series && moment->series->record.shift && moment->number &&
+           moment->number != moment->series->record.marks;
+}
+
+void selection_compare(const struct selection *selection, struct books *books,
+                       struct comparison *comparison)
+{
+    const struct rec_amount *older = survivors(books, selection->from.mark);
+    const struct rec_amount *newer = survivors(books, selection->to.mark);
+    bool is_rough = false;
+    comparison->before = selection->from.label;
+    comparison->after = selection->to.label;
+    for (size_t i = 1; i < books->accounts.count; i++) {
+        const struct account *account = &books->accounts.items[i];
+        if (account->is_segment && !account->is_opaque)
+            continue;
+        struct rec_amount before = held_at(&selection->from, books, account->record, older[i]);
+        struct rec_amount after = held_at(&selection->to, books, account->record, newer[i]);
+        is_rough |= (is_merged(&selection->from) && before.count != older[i].count) ||
+                    (is_merged(&selection->to) && after.count != newer[i].count);
+        if (before.count || after.count)
+            *ARENA_PUSH(&books->report->arena, comparison->changes) =
+                (struct change){*account->trace,
+                                account->record->resource,
+                                account->record->device,
+                                before.count,
+                                before.bytes,
+                                after.count,
+                                after.bytes};
+    }
+    if (is_rough)
+        add_notice(books->report, NOTICE_INFO,
+                   "for stacks that have freed blocks since, what was live at a mark is the least "
+                   "at the marks around it, as the run has more than %d",
+                   REC_WINDOWS);
+}
+
+const char *iteration_label(const struct series *series, uint64_t mark, struct arena *arena)
+{
+    size_t next = series_kept_after(series, mark);
+    struct rec_mark before = next ? *series->kept.items[next - 1] : (struct rec_mark){0};
+    const struct rec_mark *after = next < series->kept.count ? series->kept.items[next] : NULL;
+    uintmax_t number = before.number + 1;
+    if (after && after->mark - before.mark == after->number - before.number)
+        number += mark - before.mark;
+    else if (after && after->number > number)
+        return arena_printf(arena, "%s#%ju..%ju", series->name, number, (uintmax_t)after->number);
+    return arena_printf(arena, "%s#%ju", series->name, number);
+}

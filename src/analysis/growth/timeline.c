@@ -1,0 +1,143 @@
+#include "analysis/growth/outlook.h"
+#include "analysis/growth/rhythm.h"
+
+#include <stdlib.h>
+
+enum {
+    SITES_DRAWN = 8
+};
+
+struct canvas {
+    struct books *books;
+    struct timeline *timeline;
+    LIST(const struct rec_sample *) samples; /* the timeline has one more time: now */
+};
+
+static int by_serial(const void *left, const void *right)
+{
+    const struct rec_sample *const *a = left, *const *b = right;
+    return ((*a)->serial > (*b)->serial) - ((*a)->serial < (*b)->serial);
+}
+
+static void draw_times(struct canvas *canvas)
+{
+    struct arena *arena = &canvas->books->report->arena;
+    const struct recording *recording = canvas->books->recording;
+    const struct rec_totals *totals = recording_totals(recording);
+    uint64_t time = 0, highest = 0;
+    EACH (sample, canvas->samples) {
+        time = MAX(time, (*sample)->time);
+        highest = MAX(highest, (*sample)->peak_bytes);
+        *ARENA_PUSH(arena, canvas->timeline->times) = time;
+        *ARENA_PUSH(arena, canvas->timeline->peaks) = (*sample)->peak_bytes;
+    }
+    *ARENA_PUSH(arena, canvas->timeline->times) = MAX(time, recording->now);
+    *ARENA_PUSH(arena, canvas->timeline->peaks) =
+        totals->peak_bytes > highest ? totals->peak_bytes : totals->live[CLASS_GPU].bytes;
+}
+
+static struct curve new_curve(const struct canvas *canvas, enum resource resource, int device)
+{
+    size_t count = canvas->samples.count + 1;
+    uint64_t *bytes = arena_alloc(&canvas->books->report->arena, count, sizeof *bytes);
+    return (struct curve){.resource = resource, .device = device, .bytes = {bytes, count}};
+}
+
+static void draw_devices(struct canvas *canvas)
+{
+    const struct recording *recording = canvas->books->recording;
+    for (size_t i = 1; i < recording->devices.count && i <= REC_SAMPLED; i++) {
+        struct curve curve = new_curve(canvas, RESOURCE_DEVICE, recording->devices.items[i].device);
+        for (size_t j = 0; j < canvas->samples.count; j++)
+            curve.bytes.items[j] = canvas->samples.items[j]->devices[i - 1];
+        curve.bytes.items[canvas->samples.count] = recording->devices.items[i].live_bytes;
+        *ARENA_PUSH(&canvas->books->report->arena, canvas->timeline->devices) = curve;
+    }
+}
+
+static void draw_pools(struct canvas *canvas)
+{
+    const struct recording *recording = canvas->books->recording;
+    struct arena *arena = &canvas->books->report->arena;
+    for (size_t i = 1; i < recording->pools.count && i <= REC_SAMPLED; i++) {
+        const struct rec_pool *pool = &recording->pools.items[i];
+        struct curve curve = new_curve(canvas, RESOURCE_POOL_BLOCK, pool->device);
+        uint64_t any = curve.bytes.items[canvas->samples.count] = pool->live.bytes;
+        for (size_t j = 0; j < canvas->samples.count; j++)
+            any |= curve.bytes.items[j] = canvas->samples.items[j]->pools[i - 1];
+        curve.pool = arena_strdup(arena, recording_text(recording, pool->name));
+        if (any)
+            *ARENA_PUSH(arena, canvas->timeline->pools) = curve;
+    }
+}
+
+static uint64_t weight(const struct account *account)
+{
+    const struct rec_account *record = account->record;
+    if (!record || !account->trace || !account->trace->site ||
+        (account->is_segment && !account->is_opaque))
+        return 0;
+    const struct rec_account_trends *own = &record->trends;
+    uint64_t held =
+        own->refill_serial || record->allocated.count == 1 ? own->low_bytes : own->top_bytes;
+    return MAX(record->live.bytes, held);
+}
+
+static bool belongs_to(const struct account *account, const struct curve *curve)
+{
+    return account->trace->site == curve->site && account->record->resource == curve->resource &&
+           account->record->device == curve->device;
+}
+
+static const struct account *heaviest_undrawn(const struct canvas *canvas)
+{
+    const struct account *best = NULL;
+    EACH (account, canvas->books->accounts) {
+        bool is_candidate = weight(account) > (best ? weight(best) : 0);
+        EACH (curve, canvas->timeline->sites)
+            is_candidate = is_candidate && !belongs_to(account, curve);
+        if (is_candidate)
+            best = account;
+    }
+    return best;
+}
+
+static void add_floor(const struct canvas *canvas, const struct account *account,
+                      struct curve *curve)
+{
+    struct rhythm rhythm = rhythm_of(canvas->books->recording, account->record);
+    for (size_t i = 0; i < canvas->samples.count; i++) {
+        double moment = (double)canvas->samples.items[i]->serial;
+        curve->bytes.items[i] += rhythm_low(&rhythm, moment, moment).bytes;
+    }
+    curve->bytes.items[canvas->samples.count] += account->record->live.bytes;
+}
+
+static void draw_sites(struct canvas *canvas)
+{
+    const struct account *heaviest;
+    while (canvas->timeline->sites.count < SITES_DRAWN && (heaviest = heaviest_undrawn(canvas))) {
+        struct curve curve =
+            new_curve(canvas, heaviest->record->resource, heaviest->record->device);
+        curve.site = heaviest->trace->site;
+        EACH (account, canvas->books->accounts)
+            if (weight(account) && belongs_to(account, &curve))
+                add_floor(canvas, account, &curve);
+        *ARENA_PUSH(&canvas->books->report->arena, canvas->timeline->sites) = curve;
+    }
+}
+
+void timeline_draw(struct books *books)
+{
+    struct canvas canvas = {.books = books, .timeline = &books->process->trends.timeline};
+    EACH (sample, books->recording->samples)
+        if (sample->serial && canvas.samples.count < REC_MAX_SAMPLES)
+            *ARENA_PUSH(&books->scratch, canvas.samples) = sample;
+    if (canvas.samples.count == 0)
+        return;
+    qsort((void *)canvas.samples.items, canvas.samples.count, sizeof(void *), by_serial);
+    draw_times(&canvas);
+    draw_devices(&canvas);
+    draw_pools(&canvas);
+    draw_sites(&canvas);
+}
