@@ -299,6 +299,11 @@ cu_status graph_allocation_begin(struct graph_allocation *allocation);
 /* The range lies in an allocation of some graph, live or not. */
 bool graph_reserves(const void *start, size_t size);
 
+/* virtual.c */
+
+/* A descriptor of an empty file in memory, or -1. */
+int memory_file(size_t size);
+
 /* array.c */
 
 cu_status array_rows(struct array *array, struct rows *rows, size_t *depth);

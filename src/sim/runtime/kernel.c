@@ -8,8 +8,6 @@ enum {
 static __thread struct runtime_launch_config pushed[MAX_NESTED_LAUNCHES];
 static __thread size_t pushed_count;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
-
 RUNTIME_API unsigned __cudaPushCallConfiguration(struct dim3_value grid, struct dim3_value block,
                                                  size_t shared_bytes, struct stream *stream)
 {
@@ -32,8 +30,6 @@ RUNTIME_API cu_status __cudaPopCallConfiguration(struct dim3_value *grid, struct
     *stream = config->stream;
     return CU_OK;
 }
-
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* Generated code only hands this handle back to the launch, so the stub's address will do. */
 cu_status kernel_handle(const void **handle, const void *stub)

@@ -125,7 +125,6 @@ cu_status symbol_size(size_t *size, const void *symbol)
 }
 
 /* The names and the leading parameters below are those that nvcc's generated code uses. */
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 RUNTIME_API struct binary *__cudaRegisterFatBinary(const void *image)
 {
@@ -194,5 +193,3 @@ RUNTIME_API void __cudaUnregisterFatBinary(struct binary *binary)
     pthread_mutex_unlock(&lock);
     free(binary);
 }
-
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
