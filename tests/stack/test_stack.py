@@ -13,7 +13,8 @@ import pytest
 pytestmark = pytest.mark.simulator
 
 FLAGS = ["O0_omit", "O0_no-omit", "O2_omit", "O2_no-omit"]
-HAS_SHORTCUT = platform.machine() == "x86_64"
+USES_LIBUNWIND = platform.machine() == "x86_64"
+needs_libunwind = pytest.mark.skipif(not USES_LIBUNWIND, reason="libgcc unwinds on this processor")
 GLIBC = tuple(map(int, platform.libc_ver()[1].split(".")))
 ROUNDS = 4000
 
@@ -51,11 +52,10 @@ def plugins(cmt):
 @pytest.mark.parametrize("mix", ["fixed", "variable", "realigned", "coroutine"])
 def test_the_shortcut_agrees_with_the_full_walk(cmt, mix, flags):
     counts = shapes(cmt, mix, flags)
-    assert counts["libunwind"]
+    assert bool(counts["libunwind"]) == USES_LIBUNWIND
     assert counts["distinct"] >= 40
-    if HAS_SHORTCUT:
-        assert counts["walked"] < 20
-        assert counts["entered"] < ROUNDS / 2
+    assert counts["walked"] < 20
+    assert counts["entered"] < ROUNDS / 2
 
 
 @pytest.mark.parametrize("mix", ["fixed", "variable", "realigned", "coroutine", "signal"])
@@ -68,7 +68,6 @@ def test_stacks_go_on_through_signal_frames(cmt, flags):
     assert shapes(cmt, "signal", flags, rounds=1000)["distinct"] >= 40
 
 
-@pytest.mark.skipif(not HAS_SHORTCUT, reason="every stack is walked on this processor")
 def test_a_variable_in_the_frame_pointers_register_does_not_defeat_the_memo(cmt):
     counts = shapes(cmt, "fixed", depth=2)
     assert counts["entered"] <= 3 * counts["distinct"]
@@ -125,6 +124,7 @@ def test_a_file_rebuilt_since_its_loading_is_not_taken_for_the_module(cmt):
     assert module["time"] != loaded.stat().st_mtime_ns
 
 
+@needs_libunwind
 def test_the_libunwind_beside_the_library_comes_first(cmt):
     system = subprocess.check_output(["cc", "-print-file-name=libunwind.so.8"], text=True).strip()
     (cmt.folder / "cumemtrace").mkdir()
@@ -147,10 +147,12 @@ def test_no_harm(cmt, unwinder, name):
     hazard(cmt, name, env=unwinder)
 
 
+@needs_libunwind
 def test_frames_with_no_table_or_a_wrong_one(cmt):
     hazard(cmt, "odd_frames")
 
 
+@needs_libunwind
 def test_the_programs_descriptors_are_neither_taken_nor_touched(cmt):
     assert counts_of(hazard(cmt, "descriptors"))["libunwind"]
 

@@ -1,5 +1,7 @@
 #include "preload/stack/libunwind.h"
 
+#ifdef __x86_64__
+
 #include "preload/stack/loader.h"
 #include "preload/stack/module.h"
 
@@ -26,15 +28,7 @@
     X(is_signal_frame, unw_is_signal_frame) \
     X(flush_cache, unw_flush_cache)         \
     X(local_space, unw_local_addr_space)    \
-    CONTEXT_SYMBOL(X)
-
-#ifdef __x86_64__
-#define CONTEXT_SYMBOL(X) X(get_context, unw_tdep_getcontext)
-#define GET_CONTEXT(context) libunwind.get_context(context)
-#else
-#define CONTEXT_SYMBOL(X)
-#define GET_CONTEXT(context) (void)unw_getcontext(context) /* inline assembly */
-#endif
+    X(get_context, unw_tdep_getcontext)
 
 #define FIELD(field, name) __typeof__(name) *(field);
 static struct {
@@ -125,25 +119,11 @@ static void *open_bundled(void)
     return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
-#define RESOLVE(field, name) &&(libunwind.field = dlsym(library, SYMBOL_OF(name)))
-
-bool libunwind_load(void)
-{
-    /* The program's copy has a pipe and locks in use, and a second one would bind to its symbols.
-     */
-    if (dlopen(SONAME, RTLD_LAZY | RTLD_NOLOAD) || dlsym(RTLD_DEFAULT, SYMBOL_OF(unw_step)))
-        return false;
-    void *library = open_bundled();
-    if (!library)
-        library = dlopen(SONAME, RTLD_NOW | RTLD_LOCAL);
-    return library SYMBOLS(RESOLVE) && redirect_imports();
-}
-
 /* Step by step: unw_backtrace has a cache that outlives dlclose and cannot be flushed. */
-void libunwind_walk(struct walk *walk)
+static void walk_by_steps(struct walk *walk)
 {
     unw_cursor_t *cursor = &libunwind.cursor;
-    GET_CONTEXT(&libunwind.context);
+    libunwind.get_context(&libunwind.context);
     if (libunwind.init_local(cursor, &libunwind.context) != 0)
         return;
 
@@ -158,7 +138,32 @@ void libunwind_walk(struct walk *walk)
     stepping_from = 0;
 }
 
-void libunwind_forget(void)
+static void flush(void)
 {
     libunwind.flush_cache(*libunwind.local_space, 0, 0);
 }
+
+#define RESOLVE(field, name) &&(libunwind.field = dlsym(library, SYMBOL_OF(name)))
+
+const struct unwinder *libunwind_load(void)
+{
+    static const struct unwinder unwinder = {walk_by_steps, flush};
+    /* The program's copy has a pipe and locks in use, and a second one would bind to its symbols.
+     */
+    if (dlopen(SONAME, RTLD_LAZY | RTLD_NOLOAD) || dlsym(RTLD_DEFAULT, SYMBOL_OF(unw_step)))
+        return NULL;
+    void *library = open_bundled();
+    if (!library)
+        library = dlopen(SONAME, RTLD_NOW | RTLD_LOCAL);
+    return library SYMBOLS(RESOLVE) && redirect_imports() ? &unwinder : NULL;
+}
+
+#else
+
+/* On Arm, libunwind 1.6 stops at the first signed return address, and distributions sign them. */
+const struct unwinder *libunwind_load(void)
+{
+    return NULL;
+}
+
+#endif

@@ -4,9 +4,7 @@
 
 #include "preload/stack/unwinder.h"
 
-/* False if there is none, or if the program has one of its own. */
-bool libunwind_load(void);
-void libunwind_walk(struct walk *walk);
-void libunwind_forget(void);
+/* Null if there is none, if the program has one of its own, and on Arm. */
+const struct unwinder *libunwind_load(void);
 
 #endif

@@ -123,7 +123,7 @@ static uint32_t enter_stack(const struct walk *walk)
                  : 0;
 }
 
-static uint32_t walk_from(const void *frame)
+static uint32_t walk_from(const void *frame, const void *cfa)
 {
     uint64_t now = era;
     bool is_unloading = now & UNLOADS_MASK;
@@ -136,7 +136,7 @@ static uint32_t walk_from(const void *frame)
 
     struct replay *replay = &walker.replay;
     const struct walk *walk = &replay->walk;
-    replay_walk(replay, frame);
+    replay_walk(replay, frame, cfa);
     if (!replay->is_complete || replay->has_new_rule) {
         walker.full.count = 0;
         unwinder_walk(&walker.full);
@@ -149,12 +149,12 @@ static uint32_t walk_from(const void *frame)
     return stack;
 }
 
-__attribute__((noinline)) static uint32_t walk_in_turn(const void *frame)
+__attribute__((noinline)) static uint32_t walk_in_turn(const void *frame, const void *cfa)
 {
     if (!walker.ledger)
         return 0;
     pthread_mutex_lock(&walker.lock);
-    uint32_t stack = walk_from(frame);
+    uint32_t stack = walk_from(frame, cfa);
     pthread_mutex_unlock(&walker.lock);
     return stack;
 }
@@ -167,7 +167,7 @@ __attribute__((noinline)) uint32_t native_stack(void)
     const void *frame = __builtin_frame_address(0);
     uint32_t stack = memo_find(frame, atomic_load_explicit(&era, memory_order_acquire));
     if (!stack)
-        stack = walk_in_turn(frame);
+        stack = walk_in_turn(frame, REPLAY_CFA());
     thread.is_inside = false;
     return stack;
 }

@@ -27,7 +27,7 @@ static struct {
 /* The registers in a frame. The frame pointer is read only if a rule needs it: in most frames it
  * holds some variable, which would make every walk differ. */
 struct registers {
-    uintptr_t sp, fp_place;
+    uintptr_t sp, fp_place, return_place;
 };
 
 void replay_forget(void)
@@ -81,6 +81,18 @@ __attribute__((no_sanitize_address)) static uintptr_t use(struct replay *replay,
     return word->value = *word->place;
 }
 
+/* Without Arm's pointer authentication code. */
+static uintptr_t stripped(uintptr_t return_address)
+{
+#ifdef __aarch64__
+    register uintptr_t link __asm__("x30") = return_address;
+    __asm__("hint #7" : "+r"(link)); /* xpaclri, or nothing on a processor without it */
+    return link;
+#else
+    return return_address;
+#endif
+}
+
 static uintptr_t displaced(uintptr_t address, intptr_t offset)
 {
     return address + (uintptr_t)offset;
@@ -101,6 +113,7 @@ static bool step(struct replay *replay, struct registers *registers, struct rule
         return false;
 
     registers->sp = cfa;
+    registers->return_place = displaced(cfa, rule.return_offset);
     if (rule.fp != FP_UNCHANGED)
         registers->fp_place = displaced(rule.fp == FP_NEAR_CFA ? cfa : fp, rule.fp_offset);
     return true;
@@ -112,7 +125,7 @@ static bool follow_rules(struct replay *replay, struct registers registers)
         WORDS_PER_FRAME = 3
     };
     while (replay->word_count + WORDS_PER_FRAME <= replay->word_capacity) {
-        uintptr_t address = use(replay, registers.sp - sizeof address);
+        uintptr_t address = stripped(use(replay, registers.return_place));
         if (!address || !walk_add(&replay->walk, address))
             return true;
         struct rule rule = find_rule(replay, address);
@@ -126,19 +139,15 @@ static bool follow_rules(struct replay *replay, struct registers registers)
     return false;
 }
 
-void replay_walk(struct replay *replay, const void *frame)
+void replay_walk(struct replay *replay, const void *frame, const void *cfa)
 {
     /* A frame pointer points at the caller's, and the return address follows. */
     uintptr_t fp = (uintptr_t)frame;
     replay->walk.count = replay->word_count = 0;
     replay->has_new_rule = replay->went_astray = false;
     replay->readable_page = 0;
-    replay->is_complete = follow_rules(replay, (struct registers){fp + 2 * sizeof fp, fp});
-}
-
-static void strike_out(uintptr_t address)
-{
-    slot_for(address)->rule.kind = RULE_NONE;
+    replay->is_complete =
+        follow_rules(replay, (struct registers){(uintptr_t)cfa, fp, fp + sizeof fp});
 }
 
 void replay_confirm(struct replay *replay, const struct walk *full)
@@ -147,13 +156,15 @@ void replay_confirm(struct replay *replay, const struct walk *full)
     size_t same = 0;
     while (same < MIN(own->count, full->count) && own->addresses[same] == full->addresses[same])
         same++;
-    if (!replay->went_astray && same == own->count && (same == full->count || !replay->is_complete))
+    bool is_on_course = !replay->went_astray && same == own->count;
+    if (is_on_course && same == full->count)
         return;
 
-    /* The rules beyond the first wrong one are unconfirmed too. */
-    replay->is_complete = false;
-    replay_forget();
-    uintptr_t last_agreed = same ? own->addresses[same - 1] : replay->words[0].value;
+    /* If the replay went on past the wrong rule, those beyond it are unconfirmed too. */
+    if (!is_on_course)
+        replay_forget();
+    uintptr_t last_agreed = same ? own->addresses[same - 1] : stripped(replay->words[0].value);
     find_rule(replay, last_agreed);
-    strike_out(last_agreed);
+    slot_for(last_agreed)->rule.kind = RULE_NONE;
+    replay->is_complete = false;
 }

@@ -17,8 +17,15 @@ struct replay {
     uintptr_t readable_page;
 };
 
-/* From the caller of the function with that frame, which must keep a frame pointer. */
-void replay_walk(struct replay *replay, const void *frame);
+/* The stack pointer that the running function's caller had. */
+#if defined(__aarch64__) && defined(__clang__)
+#define REPLAY_CFA() __builtin_sponentry()
+#else
+#define REPLAY_CFA() __builtin_dwarf_cfa()
+#endif
+
+/* From the caller of the function with that frame pointer and REPLAY_CFA. */
+void replay_walk(struct replay *replay, const void *frame, const void *cfa);
 /* Where the full walk went another way, the rule is struck out and the replay is not complete. */
 void replay_confirm(struct replay *replay, const struct walk *full);
 /* When a module may have gone. */

@@ -1,17 +1,21 @@
 #include "preload/stack/rule.h"
 
-#ifdef __x86_64__
-
 #include "common/util.h"
 #include "preload/stack/loader.h"
 
 #include <string.h>
 
-/* The numbers of DWARF 5 (6.4.2, 7.7.1), the LSB (.eh_frame) and the x86-64 psABI. */
+/* The numbers of DWARF 5 (6.4.2, 7.7.1), the LSB (.eh_frame) and the processors' ABIs. */
 enum {
+#ifdef __x86_64__
     REGISTER_FP = 6,
     REGISTER_SP = 7,
     REGISTER_RETURN = 16,
+#else
+    REGISTER_FP = 29,
+    REGISTER_SP = 31,
+    REGISTER_RETURN = 30,
+#endif
 
     CFA_NOP = 0x00,
     CFA_ADVANCE_LOC1 = 0x02,
@@ -30,6 +34,7 @@ enum {
     CFA_DEF_CFA_EXPRESSION = 0x0f,
     CFA_EXPRESSION = 0x10,
     CFA_OFFSET_EXTENDED_SF = 0x11,
+    CFA_NEGATE_RA_STATE = 0x2d,
     CFA_GNU_ARGS_SIZE = 0x2e,
     CFA_ADVANCE_LOC = 0x40, /* these three have an operand in the low six bits */
     CFA_OFFSET = 0x80,
@@ -188,6 +193,7 @@ static void run_extended(struct machine *machine, struct bytes *in, uint32_t ope
     struct row *row = &machine->row;
     switch (operation) {
     case CFA_NOP:
+    case CFA_NEGATE_RA_STATE: /* every return address is stripped, signed or not */
         break;
     case CFA_GNU_ARGS_SIZE:
         read_unsigned(in);
@@ -279,12 +285,14 @@ static struct rule rule_of_row(const struct row *row)
 {
     if (row->return_address.kind == PLACE_UNDEFINED)
         return (struct rule){.kind = RULE_OUTERMOST};
-    if (row->return_address.kind != PLACE_OFFSET || row->return_address.offset != -8 ||
-        row->sp.kind != PLACE_SAME || row->cfa.offset != (int32_t)row->cfa.offset ||
-        row->fp.offset != (int16_t)row->fp.offset)
-        return (struct rule){.kind = RULE_NONE};
 
-    struct rule rule = {(int32_t)row->cfa.offset, (int16_t)row->fp.offset, RULE_NONE, FP_UNCHANGED};
+    struct rule rule = {(int32_t)row->cfa.offset, (int32_t)row->fp.offset,
+                        (int32_t)row->return_address.offset, RULE_NONE, FP_UNCHANGED};
+    if (row->return_address.kind != PLACE_OFFSET || row->sp.kind != PLACE_SAME ||
+        rule.cfa_offset != row->cfa.offset || rule.fp_offset != row->fp.offset ||
+        rule.return_offset != row->return_address.offset)
+        return rule;
+
     if (row->fp.kind == PLACE_OFFSET)
         rule.fp = FP_NEAR_CFA;
     else if (row->fp.kind == PLACE_NEAR_FP)
@@ -359,13 +367,3 @@ struct rule rule_for(uintptr_t return_address)
         return (struct rule){.kind = RULE_NONE};
     return rule_in_index((const struct fde_index *)(module.dlpi_addr + segment->p_vaddr), call);
 }
-
-#else
-
-struct rule rule_for(uintptr_t return_address)
-{
-    (void)return_address;
-    return (struct rule){.kind = RULE_NONE};
-}
-
-#endif

@@ -5,8 +5,7 @@
 
 #include <stdint.h>
 
-/* Most say where the canonical frame address (CFA) is: the caller's stack pointer, just above the
- * return address. */
+/* Most say where the canonical frame address (CFA) is, which is the caller's stack pointer. */
 enum rule_kind {
     RULE_NONE,
     RULE_OUTERMOST,
@@ -25,12 +24,13 @@ enum rule_fp {
 
 struct rule {
     int32_t cfa_offset;
-    int16_t fp_offset;
-    uint8_t kind; /* enum rule_kind */
-    uint8_t fp;   /* enum rule_fp */
+    int32_t fp_offset;
+    int32_t return_offset; /* the return address is the word at CFA + this */
+    uint8_t kind;          /* enum rule_kind */
+    uint8_t fp;            /* enum rule_fp */
 };
 
-/* For the frame that a call returns to. Always RULE_NONE on processors other than x86-64. */
+/* For the frame that a call returns to. */
 struct rule rule_for(uintptr_t return_address);
 
 #endif

@@ -16,7 +16,7 @@ static struct {
     __typeof__(_Unwind_GetIPInfo) *get_ip;
 } libgcc;
 
-static bool has_libunwind;
+static const struct unwinder *chosen;
 
 bool walk_add(struct walk *walk, uintptr_t address)
 {
@@ -33,16 +33,6 @@ bool unwinder_can_read(uintptr_t address)
            errno == EAGAIN;
 }
 
-static bool libgcc_load(void)
-{
-    void *library = dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (!library)
-        return false;
-    libgcc.get_ip = dlsym(library, "_Unwind_GetIPInfo");
-    libgcc.backtrace = libgcc.get_ip ? dlsym(library, "_Unwind_Backtrace") : NULL;
-    return libgcc.backtrace;
-}
-
 static _Unwind_Reason_Code add_libgcc_frame(struct _Unwind_Context *context, void *walk)
 {
     int was_interrupted = 0;
@@ -51,22 +41,37 @@ static _Unwind_Reason_Code add_libgcc_frame(struct _Unwind_Context *context, voi
                                                                        : _URC_END_OF_STACK;
 }
 
+static void walk_with_libgcc(struct walk *walk)
+{
+    libgcc.backtrace(add_libgcc_frame, walk);
+}
+
+static const struct unwinder *libgcc_load(void)
+{
+    static const struct unwinder unwinder = {.walk = walk_with_libgcc};
+    void *library = dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL);
+    if (!library)
+        return NULL;
+    libgcc.backtrace = dlsym(library, "_Unwind_Backtrace");
+    libgcc.get_ip = dlsym(library, "_Unwind_GetIPInfo");
+    return libgcc.backtrace && libgcc.get_ip ? &unwinder : NULL;
+}
+
 bool unwinder_load(void)
 {
-    has_libunwind = libunwind_load();
-    return has_libunwind || libgcc_load();
+    chosen = libunwind_load();
+    if (!chosen)
+        chosen = libgcc_load();
+    return chosen;
 }
 
 void unwinder_walk(struct walk *walk)
 {
-    if (has_libunwind)
-        libunwind_walk(walk);
-    else if (libgcc.backtrace)
-        libgcc.backtrace(add_libgcc_frame, walk);
+    chosen->walk(walk);
 }
 
 void unwinder_forget(void)
 {
-    if (has_libunwind)
-        libunwind_forget();
+    if (chosen->forget)
+        chosen->forget();
 }

@@ -17,10 +17,15 @@ struct walk {
 /* False once the walk is full. */
 bool walk_add(struct walk *walk, uintptr_t address);
 
+struct unwinder {
+    void (*walk)(struct walk *walk);
+    void (*forget)(void); /* null if it remembers nothing */
+};
+
 /* Asks the kernel, so it cannot fault. */
 bool unwinder_can_read(uintptr_t address);
 
-/* Once. False if there is no unwinder. It calls dlopen and dlsym. */
+/* Once, before the two below. False if there is no unwinder. It calls dlopen and dlsym. */
 bool unwinder_load(void);
 void unwinder_walk(struct walk *walk);
 /* When a module may have gone. */
