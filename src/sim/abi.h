@@ -20,7 +20,7 @@ enum {
 /* The driver and the runtime use the same numbers. */
 typedef int cu_status;
 enum {
-#define STATUS(name, number, driver_name, runtime_name, text) name = number,
+#define STATUS(name, number, driver_name, runtime_name, text) name = (number),
 #include "sim/statuses.def"
 #undef STATUS
 };

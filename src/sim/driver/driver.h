@@ -88,7 +88,7 @@ void *object_create(size_t size, enum object_type type, struct context *context,
                     void (*finish)(void *object));
 /* NULL unless the handle is a live object of that type. */
 void *object_find(const void *handle, enum object_type type);
-void object_destroy(void *object);
+void object_destroy(void *handle);
 cu_status object_destroy_handle(const void *handle, enum object_type type);
 
 /* heap.c */

@@ -211,6 +211,9 @@ static bool faulted(void)
 
 struct backdoor *cudasim_backdoor(void)
 {
-    static struct backdoor backdoor = {observer_unsupported_now, variable, usage, faulted, NULL};
+    static struct backdoor backdoor = {.unsupported = observer_unsupported_now,
+                                       .variable = variable,
+                                       .usage = usage,
+                                       .faulted = faulted};
     return &backdoor;
 }
