@@ -1,0 +1,19 @@
+/* Names a finding by what survives a rebuild: its kind, its resource, and the blamed function and
+ * file name. No line, caller, folder or address goes in. */
+#ifndef CMT_FINGERPRINT_H
+#define CMT_FINGERPRINT_H
+
+#include "report/report.h"
+
+enum {
+    FINGERPRINT_DIGITS = 10
+};
+
+const char *fingerprint_of(struct arena *arena, const struct finding *finding);
+/* The file name and function that went in, for people: "net.cu Net::forward". */
+const char *fingerprint_place(struct arena *arena, const struct finding *finding);
+
+/* FNV-1a: the same on every machine and in every version. */
+uint64_t stable_hash(const char *text);
+
+#endif
