@@ -1,0 +1,42 @@
+#include "cli/command.h"
+
+#define READS (GROUP_BIT(GROUP_OUTPUT) | GROUP_BIT(GROUP_BLAME) | GROUP_BIT(GROUP_VIEW))
+#define JUDGES (READS | GROUP_BIT(GROUP_GATE))
+#define TRACES (JUDGES | GROUP_BIT(GROUP_TRACER) | GROUP_BIT(GROUP_SIMULATOR))
+
+_Static_assert(OPTION_ROWS <= 64, "an option needs a bit in a command's exceptions");
+
+const struct command commands[] = {
+    {"run", run_main, TRACES, OPTION_BIT(pid) | OPTION_BIT(interval), "[options] -- CMD...",
+     "Trace a command and its children, and print one report.",
+     "The report goes to stderr. The status is the command's, unless --exit-code is given."},
+    {"check", check_main, TRACES, OPTION_BIT(interval), "[options] -- CMD...\n[options] INPUT...",
+     "Be a gate on a command, or on an earlier run.",
+     "The status is the command's own if it failed; else 23 for failing findings; else 125 if the "
+     "run cannot be judged; else 0."},
+    {"report", report_main, JUDGES, OPTION_BIT(dir) | OPTION_BIT(interval) | OPTION_BIT(grace),
+     "[options] INPUT...\n[options] --pid PID",
+     "Print the report of an earlier run, or of a running process and its children.",
+     "The report goes to stdout. A running process is read from outside and gets no signal."},
+    {"diff", diff_main, READS, OPTION_BIT(dir) | OPTION_BIT(interval) | OPTION_BIT(warmup),
+     "[options] INPUT INPUT\n[options] INPUT --from MARK --to MARK",
+     "Show what changed between two runs, two dumps or two marks.",
+     "Stacks are listed by how much their live memory rose. With marks, --pid can stand for the "
+     "INPUT."},
+    {"top", top_main, GROUP_BIT(GROUP_BLAME),
+     OPTION_BIT(pid) | OPTION_BIT(interval) | OPTION_BIT(gpu_memory) | OPTION_BIT(warmup) |
+         OPTION_BIT(color) | OPTION_BIT(verbose) | OPTION_BIT(dir),
+     "[options] [--pid PID]",
+     "Watch the traced processes that run, with their largest and fastest-growing sites.",
+     "Press q to leave. With no terminal it prints once."},
+    {"emit", emit_main, 0, 0, "exit|dump PATH [-]", NULL, NULL},
+    {"probe", probe_main, 0, 0, "", NULL, NULL},
+    {"reference", reference_main, 0, 0, "markdown|man", NULL, NULL},
+    {0},
+};
+
+bool command_takes(const struct command *command, enum option_id id)
+{
+    bool in_groups = command->groups & GROUP_BIT(option_rows[id].group);
+    return in_groups != (command->exceptions >> id & 1);
+}

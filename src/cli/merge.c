@@ -1,0 +1,98 @@
+#include "cli/merge.h"
+
+#include <string.h>
+
+#define APPEND_ALL(arena, to, from) \
+    EACH (item_, from)              \
+    *ARENA_PUSH(arena, to) = *item_
+
+static bool same_text(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool same_frame(const struct frame *a, const struct frame *b)
+{
+    return a->line == b->line && a->offset == b->offset && same_text(a->function, b->function) &&
+           same_text(a->file, b->file) && same_text(a->module, b->module);
+}
+
+static bool same_finding(const struct finding *a, const struct finding *b)
+{
+    if (a->kind != b->kind || a->resource != b->resource || a->cause != b->cause ||
+        a->trace.stack.count != b->trace.stack.count || !same_text(a->pool, b->pool) ||
+        !same_text(a->trace.call, b->trace.call))
+        return false;
+    for (size_t i = 0; i < a->trace.stack.count; i++)
+        if (!same_frame(a->trace.stack.items[i], b->trace.stack.items[i]))
+            return false;
+    return true;
+}
+
+static void merge_finding(struct report *whole, size_t earlier, const struct finding *finding)
+{
+    for (struct finding *same = whole->findings.items; earlier; same++, earlier--) {
+        if (!same_finding(same, finding))
+            continue;
+        same->count += finding->count;
+        same->bytes += finding->bytes;
+        same->device = same->device == finding->device ? same->device : NO_DEVICE;
+        same->growth = same->growth ? same->growth : finding->growth;
+        same->failing |= finding->failing;
+        same->excuse = same->failing ? EXCUSE_NONE : same->excuse;
+        APPEND_ALL(&whole->arena, same->shares, finding->shares);
+        APPEND_ALL(&whole->arena, same->blocks, finding->blocks);
+        return;
+    }
+    *ARENA_PUSH(&whole->arena, whole->findings) = *finding;
+}
+
+static void merge_trends(struct report *whole, const struct report_trends *part)
+{
+    struct report_trends *trends = &whole->trends;
+    if (part->iterations && (!trends->iterations || part->iterations < trends->iterations)) {
+        trends->iterations = part->iterations;
+        trends->unit = part->unit;
+    }
+    trends->judged |= part->judged;
+    trends->why_not = trends->judged ? NULL : trends->why_not ? trends->why_not : part->why_not;
+    APPEND_ALL(&whole->arena, trends->groups, part->groups);
+}
+
+/* Makes the part's indices fit their new places. */
+static void renumber(struct report *part, struct report *whole)
+{
+    EACH (usage, part->usage)
+        usage->process += whole->processes.count;
+    EACH (finding, part->findings) {
+        EACH (share, finding->shares)
+            share->process += whole->processes.count;
+        if (finding->growth && finding->growth->group) {
+            struct growth *growth = ARENA_NEW(&whole->arena, struct growth);
+            *growth = *finding->growth;
+            growth->group += (uint32_t)whole->trends.groups.count;
+            finding->growth = growth;
+        }
+    }
+}
+
+void report_merge(struct report *whole, struct report *part)
+{
+    if (!whole->processes.count && !whole->findings.count && !whole->notices.count) {
+        *whole = *part;
+        return;
+    }
+    renumber(part, whole);
+    size_t earlier = whole->findings.count;
+    EACH (finding, part->findings)
+        merge_finding(whole, earlier, finding);
+    APPEND_ALL(&whole->arena, whole->processes, part->processes);
+    APPEND_ALL(&whole->arena, whole->usage, part->usage);
+    APPEND_ALL(&whole->arena, whole->notices, part->notices);
+    APPEND_ALL(&whole->arena, whole->suppressions, part->suppressions);
+    merge_trends(whole, &part->trends);
+    whole->simulated |= part->simulated;
+    /* Neither says anything about the whole. */
+    whole->comparison = NULL;
+    whole->fixed.count = 0;
+}

@@ -1,0 +1,10 @@
+/* Joins reports that were saved apart, as by the ranks of one job. */
+#ifndef CMT_MERGE_H
+#define CMT_MERGE_H
+
+#include "report/report.h"
+
+/* Both must live in the whole's arena. The part is used up. */
+void report_merge(struct report *whole, struct report *part);
+
+#endif

@@ -1,0 +1,37 @@
+/* Where a report ends up: judged, printed, and written to the files that --output names. */
+#ifndef CMT_OUTLET_H
+#define CMT_OUTLET_H
+
+#include "analysis/policy/policy.h"
+#include "cli/command.h"
+#include "render/render.h"
+
+struct outlet {
+    const struct options *options;
+    struct policy policy;
+    const struct format *format;
+    struct render_settings settings;
+    int descriptor;              /* for the printed report */
+    int suppressions_descriptor; /* for --gen-suppressions */
+    int pid;                     /* for %p, where the report has more processes than one, or none */
+};
+
+/* Checks all that can be checked before a run of hours. On failure the outlet can still print text
+ * by the default policy. */
+bool outlet_open(struct outlet *outlet, struct invocation *invocation, int descriptor,
+                 struct error *error);
+
+/* Applies the policy, after updating the baseline if that is asked for. False, with the reason
+ * said, if the baseline could not be updated. */
+bool outlet_judge(struct outlet *outlet, struct report *report, bool program_failed);
+/* False, with the reason said, if any of it could not be written. */
+bool outlet_publish(const struct outlet *outlet, const struct report *report);
+
+/* The gate's status for a judged report. */
+int verdict_status(const struct report *report, const struct options *options);
+
+bool check_color(const char *when, struct error *error);
+/* Whether --color and the terminal call for colour there. */
+bool wants_color(const struct options *options, int descriptor);
+
+#endif

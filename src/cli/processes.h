@@ -1,0 +1,31 @@
+/* Running processes, as /proc shows them. */
+#ifndef CMT_PROCESSES_H
+#define CMT_PROCESSES_H
+
+#include "common/arena.h"
+#include "common/options.h"
+
+struct running {
+    int pid, parent;
+    const char *name;
+};
+
+struct running_list {
+    struct running *items;
+    size_t count;
+};
+
+/* A process and its descendants, that one first; or with 0, all processes. No zombies. */
+struct running_list processes_below(struct arena *arena, int pid);
+
+struct mappings {
+    bool readable;
+    bool has_tracer, has_driver;
+    struct option_list recordings; /* paths by which this process can open them */
+    struct option_list lost;       /* recordings that were deleted, or cannot be reached */
+    const char *root;              /* /proc/PID/root, if its files differ from ours; else null */
+};
+
+struct mappings process_mappings(struct arena *arena, int pid);
+
+#endif

@@ -1,0 +1,127 @@
+#include "cli/run_folder.h"
+
+#include "cli/files.h"
+#include "cli/housekeeping.h"
+#include "cli/message.h"
+#include "common/text.h"
+#include "recording/place.h"
+#include "recording/reader.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <time.h>
+#include <unistd.h>
+
+static uint64_t new_run_id(void)
+{
+    uint64_t id = (uint64_t)time(NULL) << 24 ^ (uint64_t)getpid();
+    while (getrandom(&id, sizeof id, GRND_NONBLOCK) < 0 && errno == EINTR)
+        continue;
+    return id >> 1 | 1;
+}
+
+static bool open_shared(struct arena *arena, struct run_folder *folder, const char *dir,
+                        struct error *error)
+{
+    char path[PATH_MAX];
+    if (!place_folder(dir, path, error))
+        return false;
+    folder->path = arena_strdup(arena, path);
+    folder->earlier = folder_entries(arena, path);
+    return true;
+}
+
+static bool open_own(struct arena *arena, struct run_folder *folder, struct error *error)
+{
+    char parent[PATH_MAX];
+    if (!place_folder(NULL, parent, error))
+        return false;
+    clear_old_recordings();
+    folder->path = mkdtemp(arena_printf(arena, "%s/" RUN_FOLDER_PREFIX "XXXXXX", parent));
+    folder->is_own = folder->path;
+    return folder->path || fail(error, "cannot write to %s: %s", parent, strerror(errno));
+}
+
+struct run_folder run_folder_open(struct arena *arena, const char *dir)
+{
+    struct run_folder folder = {.run_id = new_run_id()};
+    struct error error;
+    if (dir && !open_shared(arena, &folder, dir, &error))
+        say("%s; recording in the default folder instead", error.message);
+    if (!folder.path && !open_own(arena, &folder, &error))
+        say("%s; each process will print a report of its own", error.message);
+    return folder;
+}
+
+/* A file with no header cannot say whose it is. If it is new and its process is gone, it is taken
+ * to be ours; while that lives, it may be another run's that is just being begun. */
+static bool is_orphan(const char *path)
+{
+    const char *name = base_name(path);
+    for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
+        char *end;
+        long pid = strtol(dot + 1, &end, 10);
+        if (*end == '.' && pid > 99 && pid <= INT_MAX && kill((pid_t)pid, 0) == 0)
+            return false;
+    }
+    return true;
+}
+
+static bool is_ours(const struct run_folder *folder, const char *path, bool *busy)
+{
+    if (!ends_with(path, REC_EXTENSION))
+        return false;
+    EACH (earlier, folder->earlier)
+        if (strcmp(*earlier, path) == 0)
+            return false;
+    struct rec_header header;
+    enum process_state state;
+    struct error error;
+    if (!recording_peek(path, &header, &state, &error))
+        return folder->is_own || is_orphan(path);
+    /* A run inside this one has an id of its own, and inherits the folder. */
+    if (!folder->is_own && header.run_id != folder->run_id)
+        return false;
+    *busy |= header.flags & REC_USED_CUDA && (state == STATE_RUNNING || state == STATE_UNKNOWN);
+    return true;
+}
+
+static bool scan(const struct run_folder *folder, struct inputs *inputs)
+{
+    bool busy = false;
+    if (!folder->path)
+        return false;
+    struct option_list paths = folder_entries(inputs->arena, folder->path);
+    if (errno)
+        *ARENA_PUSH(inputs->arena, inputs->gaps) = arena_printf(
+            inputs->arena, "cannot read the recordings in %s: %s", folder->path, strerror(errno));
+    EACH (path, paths)
+        if (is_ours(folder, *path, &busy))
+            inputs_add_found(inputs, *path, NULL);
+    return busy;
+}
+
+void run_folder_collect(const struct run_folder *folder, struct inputs *inputs)
+{
+    if (!folder->path)
+        *ARENA_PUSH(inputs->arena, inputs->gaps) =
+            "there was no folder for recordings; name one with --dir";
+    scan(folder, inputs);
+}
+
+bool run_folder_is_busy(const struct run_folder *folder)
+{
+    struct arena arena = {0};
+    bool busy = scan(folder, &(struct inputs){.arena = &arena});
+    arena_free(&arena);
+    return busy;
+}
+
+void run_folder_close(const struct run_folder *folder)
+{
+    if (folder->is_own)
+        rmdir(folder->path);
+}

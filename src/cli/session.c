@@ -1,0 +1,254 @@
+#include "cli/session.h"
+
+#include "analysis/books.h"
+#include "cli/child.h"
+#include "cli/draft.h"
+#include "cli/dumps.h"
+#include "cli/environment.h"
+#include "cli/message.h"
+#include "cli/outlet.h"
+#include "cli/probe.h"
+#include "cli/processes.h"
+#include "cli/program.h"
+#include "cli/progress.h"
+#include "cli/run_folder.h"
+#include "common/clock.h"
+#include "report/json.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define POLL_INTERVAL (NS_PER_SECOND / 20)
+/* For a child that was put in the background just before the end, and has yet to reach CUDA. */
+#define START_UP_GRACE NS_PER_SECOND
+
+struct session {
+    struct arena *arena;
+    const struct options *options;
+    char **words;
+    struct outlet outlet;
+    struct run_folder folder;
+    struct child child;
+    uint32_t dumps;
+};
+
+static void save_dump(const struct dump *dump, const struct report *report, struct arena *arena)
+{
+    struct draft json;
+    report_write_json(draft_begin(&json), report);
+    draft_end(&json);
+    const char *path = dump_save(arena, dump, json.bytes);
+    if (path)
+        say("dump %u is kept as %s", dump->number, path);
+    free(json.bytes.data);
+}
+
+/* Reads the recordings from outside, so the processes notice nothing. */
+static void report_now(struct session *session)
+{
+    struct report report = {0};
+    struct arena arena = {0};
+    struct inputs inputs = {.arena = &arena};
+    struct error error;
+    run_folder_collect(&session->folder, &inputs);
+    if (!inputs.list.count) {
+        say("no process has used CUDA so far");
+    } else if (inputs_analyse(&inputs, session->options, &report, &error)) {
+        struct dump dump = {arena_printf(&arena, "%s/run.%d", session->folder.path, getpid()),
+                            ++session->dumps};
+        EACH (process, report.processes)
+            process->dump_number = process->ended == ENDED_RUNNING ? dump.number : 0;
+        policy_apply(&session->outlet.policy, &report);
+        save_dump(&dump, &report, &arena);
+        dump_compare(&dump, session->options, &report);
+        outlet_publish(&session->outlet, &report);
+    } else {
+        give_up(&error);
+    }
+    arena_free(&report.arena);
+    arena_free(&arena);
+}
+
+static void wait_for_command(struct session *session)
+{
+    uint64_t period = session->options->report_every, due = clock_ns(CLOCK_MONOTONIC) + period;
+    while (!session->child.ended) {
+        uint64_t now = clock_ns(CLOCK_MONOTONIC);
+        if (period && now >= due) {
+            report_now(session);
+            due = clock_ns(CLOCK_MONOTONIC) + period;
+        } else if (child_wait(&session->child, period ? due - now : 0) == CHILD_REPORT) {
+            report_now(session);
+        }
+    }
+}
+
+/* The processes that outlive the command and have loaded the driver, or with `any` all of them. */
+static struct running_list survivors(struct arena *arena, bool any)
+{
+    struct running_list family = processes_below(arena, getpid()), found = {0};
+    EACH (process, family)
+        if (process->pid != getpid() && (any || process_mappings(arena, process->pid).has_driver))
+            *ARENA_PUSH(arena, found) = *process;
+    return found;
+}
+
+static bool should_wait(struct session *session, uint64_t waited)
+{
+    if (waited >= session->options->grace)
+        return false;
+    if (run_folder_is_busy(&session->folder))
+        return true;
+    if (!child_has_survivors(&session->child))
+        return false;
+    struct arena arena = {0};
+    bool wait = waited < START_UP_GRACE || survivors(&arena, false).count;
+    arena_free(&arena);
+    return wait;
+}
+
+static void wait_for_survivors(struct session *session)
+{
+    uint64_t start = clock_ns(CLOCK_MONOTONIC);
+    enum child_event event = CHILD_QUIET;
+    while (event != CHILD_INTERRUPTED && should_wait(session, clock_ns(CLOCK_MONOTONIC) - start))
+        if ((event = child_wait(&session->child, POLL_INTERVAL)) == CHILD_REPORT)
+            report_now(session);
+}
+
+static void notice_survivors(struct session *session, struct report *report)
+{
+    if (!child_has_survivors(&session->child))
+        return;
+    struct running_list left = survivors(session->arena, true);
+    EACH (process, left)
+        if (!process_mappings(session->arena, process->pid).recordings.count) {
+            add_notice(report, NOTICE_INFO,
+                       "process %d (%s) outlives the command and has not used CUDA; what it "
+                       "does from now on is not in this report",
+                       process->pid, process->name);
+            return;
+        }
+}
+
+/* With nothing recorded, "no CUDA" is believed only if the tracer was there to see it. */
+static void explain_silence(struct session *session, struct report *report)
+{
+    struct program program;
+    const char *why = probe_library(session->arena);
+    if (!why && program_inspect(session->arena, session->words[0], &program))
+        why = program_obstacle(session->arena, &program);
+    if (why)
+        add_notice(report, NOTICE_INCOMPLETE, "%s", why);
+    else if (!session->options->simulate && access("/dev/nvidiactl", F_OK) != 0 &&
+             access("/dev/dxg", F_OK) != 0)
+        add_notice(report, NOTICE_INFO,
+                   "this machine shows no NVIDIA GPU; --simulate runs on a simulated one");
+}
+
+static void notice_command(struct session *session, struct report *report)
+{
+    int status = session->child.status;
+    if (status > STATUS_SIGNAL && status < STATUS_SIGNAL + NSIG)
+        add_notice(report, NOTICE_INFO, "the command ended with status %d (%s)", status,
+                   strsignal(status - STATUS_SIGNAL));
+    else if (status)
+        add_notice(report, NOTICE_INFO, "the command ended with status %d", status);
+}
+
+static int conclude(struct session *session, struct report *report, bool as_gate)
+{
+    int status = session->child.status;
+    bool done = outlet_judge(&session->outlet, report, status != 0);
+    done &= outlet_publish(&session->outlet, report);
+    if (!status && as_gate)
+        status = verdict_status(report, session->options);
+    return status || done ? status : STATUS_CANNOT_JUDGE;
+}
+
+static int report_run(struct session *session, bool as_gate)
+{
+    struct inputs inputs = {.arena = session->arena};
+    struct report report = {0};
+    struct error error;
+    run_folder_collect(&session->folder, &inputs);
+    progress_allow();
+    if (!inputs_analyse(&inputs, session->options, &report, &error)) {
+        add_notice(&report, NOTICE_INCOMPLETE, "%s", error.message);
+        as_gate = true;
+    }
+    if (!inputs.list.count)
+        explain_silence(session, &report);
+    notice_survivors(session, &report);
+    notice_command(session, &report);
+    int status = conclude(session, &report, as_gate);
+    arena_free(&report.arena);
+    return status;
+}
+
+/* The program would fail with some message about the driver, which would hide the cause. */
+static bool refuses_simulation(struct session *session)
+{
+    struct program program;
+    if (!session->options->simulate ||
+        !program_inspect(session->arena, session->words[0], &program) ||
+        !program_has_static_runtime(&program))
+        return false;
+    struct report report = {.simulated = true};
+    add_notice(&report, NOTICE_INCOMPLETE,
+               "%s has NVIDIA's static CUDA runtime, which cannot run on the simulator; build "
+               "it with 'nvcc -cudart shared' (CMake: -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared)",
+               program.path);
+    conclude(session, &report, true);
+    arena_free(&report.arena);
+    return true;
+}
+
+static int trace(struct session *session, struct environment *environment, bool as_gate)
+{
+    environment_add_options(environment, session->options);
+    if (session->folder.path) {
+        char name[OPTION_VARIABLE_SIZE];
+        option_variable(OPT_dir, name);
+        environment_set(environment, name, session->folder.path);
+    }
+    environment_set(environment, OPTION_RUN_ID,
+                    arena_printf(session->arena, "%" PRIu64, session->folder.run_id));
+    struct error error;
+    int status = child_start(&session->child, session->words, environment_block(environment),
+                             session->options->signal, &error);
+    if (status) {
+        give_up(&error);
+        return status;
+    }
+    session->outlet.pid = session->child.pid;
+    wait_for_command(session);
+    wait_for_survivors(session);
+    child_release(&session->child);
+    return report_run(session, as_gate);
+}
+
+int session_run(struct invocation *invocation, bool as_gate)
+{
+    const struct options *options = &invocation->options;
+    if (!invocation->program || !*invocation->program)
+        return refuse("name the command to trace: cumemtrace %s [options] -- CMD...",
+                      invocation->command->name);
+    struct session session = {
+        .arena = &invocation->arena, .options = options, .words = invocation->program};
+    struct environment environment = environment_inherit(session.arena);
+    struct error error;
+    if (!outlet_open(&session.outlet, invocation, STDERR_FILENO, &error) ||
+        (options->simulate &&
+         !environment_add_simulator(&environment, options, session.words, &error)) ||
+        !environment_add_tracer(&environment, &error))
+        return give_up(&error);
+    if (refuses_simulation(&session))
+        return STATUS_CANNOT_JUDGE;
+    session.folder = run_folder_open(session.arena, options->dir);
+    int status = trace(&session, &environment, as_gate);
+    run_folder_close(&session.folder);
+    return status;
+}

@@ -1,0 +1,284 @@
+#include "cli/top_view.h"
+
+#include "common/clock.h"
+#include "render/phrase.h"
+#include "render/summary.h"
+#include "render/text/page.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SITES_PRINTED = 10,
+    FRAME_ROWS = 11, /* titles, headings and blank lines */
+    FEWEST_ROWS = 3,
+    SPARKLINE_WIDTH = 8
+};
+
+/* The findings of one call, whoever its callers are. */
+struct top_site {
+    const char *name;
+    enum resource resource;
+    uint64_t count, bytes;
+    double change;                 /* in bytes since the first look */
+    double rise_count, rise_bytes; /* per iteration */
+    const struct growth *growth;
+    int pid; /* 0 for several */
+};
+
+struct top_sites {
+    struct top_site *items;
+    size_t count;
+};
+
+static int by_name(const void *left, const void *right)
+{
+    const struct top_site *a = left, *b = right;
+    return a->resource != b->resource ? (int)a->resource - (int)b->resource
+                                      : strcmp(a->name, b->name);
+}
+
+static int largest_first(const void *left, const void *right)
+{
+    const struct top_site *a = left, *b = right;
+    if (a->bytes != b->bytes)
+        return a->bytes > b->bytes ? -1 : 1;
+    return a->count != b->count ? (a->count > b->count ? -1 : 1) : by_name(a, b);
+}
+
+static int fastest_first(const void *left, const void *right)
+{
+    const struct top_site *a = left, *b = right;
+    if (a->rise_bytes != b->rise_bytes)
+        return a->rise_bytes > b->rise_bytes ? -1 : 1;
+    return a->change != b->change ? (a->change > b->change ? -1 : 1) : largest_first(a, b);
+}
+
+static void sort_sites(struct top_sites sites, int (*order)(const void *, const void *))
+{
+    if (sites.count)
+        qsort(sites.items, sites.count, sizeof *sites.items, order);
+}
+
+static struct top_site site_of(const struct page *page, const struct finding *finding)
+{
+    const struct growth *growth = finding->growth;
+    const struct share *only = finding->shares.count == 1 ? finding->shares.items : NULL;
+    return (struct top_site){
+        .name = call_text(page->arena, &finding->trace),
+        .resource = finding->resource,
+        .count = finding->count,
+        .bytes = finding->bytes,
+        .rise_count = growth ? growth->count : 0,
+        .rise_bytes = growth ? growth->bytes : 0,
+        .growth = growth,
+        .pid = only ? page->report->processes.items[only->process].pid : 0,
+    };
+}
+
+static void absorb(struct top_site *site, const struct top_site *more)
+{
+    site->count += more->count;
+    site->bytes += more->bytes;
+    site->pid = site->pid == more->pid ? site->pid : 0;
+    site->growth = site->growth ? site->growth : more->growth;
+    if (more->growth &&
+        strcmp(or_else(site->growth->unit, ""), or_else(more->growth->unit, "")) == 0) {
+        site->rise_count += more->rise_count;
+        site->rise_bytes += more->rise_bytes;
+    }
+}
+
+/* Sorted by name. */
+static struct top_sites gather_sites(const struct page *page)
+{
+    struct top_sites sites = {0};
+    EACH (finding, page->report->findings)
+        if (finding->kind == KIND_LIVE || finding->kind == KIND_GROWTH ||
+            finding->kind == KIND_LEAK || finding->kind == KIND_RETAINED)
+            *ARENA_PUSH(page->arena, sites) = site_of(page, finding);
+    sort_sites(sites, by_name);
+    size_t kept = 0;
+    EACH (site, sites)
+        if (kept && by_name(&sites.items[kept - 1], site) == 0)
+            absorb(&sites.items[kept - 1], site);
+        else
+            sites.items[kept++] = *site;
+    sites.count = kept;
+    return sites;
+}
+
+static void measure_changes(struct top_view *view, struct top_sites sites)
+{
+    if (!view->first_time) {
+        view->first_time = clock_ns(CLOCK_MONOTONIC);
+        EACH (site, sites)
+            *ARENA_PUSH(&view->arena, view->first_sites) =
+                (struct top_site){.name = arena_strdup(&view->arena, site->name),
+                                  .resource = site->resource,
+                                  .bytes = site->bytes};
+    }
+    EACH (site, sites) {
+        const struct top_site *first = view->first_sites.count
+                                           ? bsearch(site, view->first_sites.items,
+                                                     view->first_sites.count, sizeof *site, by_name)
+                                           : NULL;
+        site->change = (double)site->bytes - (first ? (double)first->bytes : 0);
+    }
+}
+
+static const char *latest_mark(const struct process *process)
+{
+    EACH (series, process->trends.series)
+        if (series->headline && series->rows.count)
+            return series->rows.items[series->rows.count - 1].label;
+    return "-";
+}
+
+static const char *time_left(struct arena *arena, const struct process *process)
+{
+    const struct forecast *soonest = process->trends.forecasts.items;
+    EACH (forecast, process->trends.forecasts)
+        soonest = forecast->iterations_left < soonest->iterations_left ? forecast : soonest;
+    return process->trends.forecasts.count
+               ? counted(arena, (double)(uint64_t)soonest->iterations_left,
+                         or_else(soonest->unit, "iteration"))
+               : "-";
+}
+
+static void put_processes(struct page *page, size_t most)
+{
+    struct arena *arena = page->arena;
+    struct table table = {.alignment = "rrrrrlll"};
+    bool ranked = false;
+    EACH (process, page->report->processes)
+        ranked |= process->rank >= 0;
+    add_row(page, &table, STRONG, "pid", ranked ? "rank" : "", "live", "peak", "age", "mark",
+            "GPU full in", "command");
+    EACH (process, page->report->processes)
+        if (table.rows.count <= most)
+            add_row(page, &table, PLAIN, arena_printf(arena, "%d", process->pid),
+                    process->rank < 0 ? "" : arena_printf(arena, "%d", process->rank),
+                    size_text(arena, process->live_bytes), size_text(arena, process->peak_bytes),
+                    arena_strdup(arena, format_duration(process->duration).text),
+                    latest_mark(process), time_left(arena, process), or_else(process->command, ""));
+    new_paragraph(page);
+    put_table(page, &table);
+}
+
+static const char *owner_cell(const struct page *page, const struct top_site *site)
+{
+    if (page->report->processes.count == 1)
+        return "";
+    return !site ? "pid" : site->pid ? arena_printf(page->arena, "%d", site->pid) : "several";
+}
+
+static const char *change_cell(const struct top_view *view, struct arena *arena,
+                               const struct top_site *site)
+{
+    return !view->rows ? "" : site ? change_text(arena, site->change) : "change";
+}
+
+static void put_section(struct page *page, const char *title, const struct table *table,
+                        const char *if_empty)
+{
+    new_paragraph(page);
+    put_line(page, ACCENT, "%s", title);
+    if (table->rows.count > 1)
+        put_table(page, table);
+    else
+        put_line(page, FAINT, "  %s", if_empty);
+}
+
+static void put_growing(const struct top_view *view, struct page *page, struct top_sites sites,
+                        size_t most)
+{
+    struct arena *arena = page->arena;
+    struct table table = {.alignment = "llrrl"};
+    add_row(page, &table, STRONG, "rate", "", change_cell(view, arena, NULL),
+            owner_cell(page, NULL), "site");
+    sort_sites(sites, fastest_first);
+    EACH (site, sites) {
+        const struct growth *growth = site->growth;
+        if ((!growth && site->change <= 0) || table.rows.count > most)
+            continue;
+        add_row(page, &table, growth ? DOUBTFUL : PLAIN,
+                growth ? rate_text(arena, site->resource, site->rise_count, site->rise_bytes,
+                                   growth->unit)
+                       : "not steady",
+                growth ? sparkline(arena, growth->floor.items, growth->floor.count, SPARKLINE_WIDTH)
+                       : "",
+                change_cell(view, arena, site), owner_cell(page, site), site->name);
+    }
+    const struct report_trends *trends = &page->report->trends;
+    put_section(page, "Fastest-growing sites", &table,
+                trends->judged
+                    ? "none"
+                    : joined(arena, "not judged yet", ": ", or_else(trends->why_not, "")));
+}
+
+static void put_largest(const struct top_view *view, struct page *page, struct top_sites sites,
+                        size_t most)
+{
+    struct arena *arena = page->arena;
+    struct table table = {.alignment = "rrlrrl"};
+    add_row(page, &table, STRONG, "live", "count", "of", change_cell(view, arena, NULL),
+            owner_cell(page, NULL), "site");
+    sort_sites(sites, largest_first);
+    EACH (site, sites)
+        if (site->count && table.rows.count <= most)
+            add_row(page, &table, PLAIN,
+                    is_handle(site->resource) ? "-" : size_text(arena, site->bytes),
+                    arena_printf(arena, "%" PRIu64, site->count), resource_names[site->resource],
+                    change_cell(view, arena, site), owner_cell(page, site), site->name);
+    put_section(page, "Largest sites", &table, "nothing is live");
+}
+
+static void put_title(const struct top_view *view, struct page *page)
+{
+    const struct report *report = page->report;
+    uint64_t live = 0;
+    size_t misuses = 0;
+    EACH (process, report->processes)
+        live += process->live_bytes;
+    EACH (finding, report->findings)
+        misuses += is_misuse(finding->kind);
+    put(page, STRONG, "cumemtrace top: %zu traced %s, %s live%s.", report->processes.count,
+        report->processes.count == 1 ? "process" : "processes", size_text(page->arena, live),
+        report->simulated ? " (simulated)" : "");
+    if (misuses)
+        put(page, BAD, " Bad calls: %zu; see report --pid.", misuses);
+    if (view->rows)
+        put(page, FAINT, " Changes over %s. q quits.",
+            format_duration(clock_ns(CLOCK_MONOTONIC) - view->first_time).text);
+    end_line(page);
+    EACH (notice, report->notices)
+        if (notice->kind == NOTICE_INCOMPLETE)
+            put_line(page, DOUBTFUL, "%s", notice->message);
+}
+
+void top_view_write(struct top_view *view, FILE *out, const struct report *report)
+{
+    struct arena arena = {0};
+    struct page page = {.out = out, .report = report, .arena = &arena, .color = view->color};
+    if (report->processes.count) {
+        size_t processes = report->processes.count;
+        size_t most = view->verbose ? SIZE_MAX : SITES_PRINTED;
+        if (view->rows) {
+            size_t room = MAX(view->rows, FRAME_ROWS + 3 * FEWEST_ROWS) - FRAME_ROWS;
+            processes = MIN(processes, room / 3);
+            most = (room - processes) / 2;
+        }
+        struct top_sites sites = gather_sites(&page);
+        measure_changes(view, sites);
+        put_title(view, &page);
+        put_processes(&page, processes);
+        put_growing(view, &page, sites, most);
+        put_largest(view, &page, sites, most);
+    } else {
+        put_line(&page, PLAIN, "cumemtrace top: no traced process is using CUDA.%s",
+                 view->rows ? " q quits." : "");
+    }
+    arena_free(&arena);
+}
