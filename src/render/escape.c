@@ -62,6 +62,24 @@ const char *printable(struct arena *arena, const char *text)
     return safe;
 }
 
+void write_replacing(FILE *out, const char *text, const char *specials,
+                     const char *const *replacements)
+{
+    while (*text) {
+        size_t plain = strcspn(text, specials);
+        fwrite(text, 1, plain, out);
+        text += plain;
+        if (*text)
+            fputs(replacements[strchr(specials, *text++) - specials], out);
+    }
+}
+
+void write_xml(FILE *out, const char *text)
+{
+    static const char *const entities[] = {"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"};
+    write_replacing(out, text, "&<>\"'", entities);
+}
+
 size_t text_width(const char *text)
 {
     size_t width = 0;

@@ -10,6 +10,13 @@
  * \x1b or \u202e. Null gives "". */
 const char *printable(struct arena *arena, const char *text);
 
+/* Copies text, writing replacements[i] in place of specials[i]. */
+void write_replacing(FILE *out, const char *text, const char *specials,
+                     const char *const *replacements);
+/* For XML and HTML, in content or in a quoted attribute. The text is printable, but for newlines.
+ */
+void write_xml(FILE *out, const char *text);
+
 /* About how many columns printable text takes. */
 size_t text_width(const char *text);
 

@@ -55,6 +55,17 @@ bool deserves_attention(const struct finding *finding)
            !(finding->third_party && is_misuse(finding->kind));
 }
 
+bool concerns_ci(const struct finding *finding)
+{
+    return finding->failing || finding->kind < KIND_LIVE;
+}
+
+const char *finding_title(struct arena *arena, const struct finding *finding)
+{
+    return arena_printf(arena, "%s at %s", kind_names[finding->kind],
+                        site_text(arena, finding->trace.site));
+}
+
 static const char *times_text(struct arena *arena, uint64_t count)
 {
     return count > 1 ? arena_printf(arena, " %" PRIu64 " times", count) : "";
@@ -379,4 +390,10 @@ const char *verdict_text(struct arena *arena, const struct report *report)
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         text = joined(arena, text, " ", sentence(arena, parts[i]));
     return text;
+}
+
+const char *verdict_line(struct arena *arena, const struct report *report)
+{
+    return arena_printf(arena, "cumemtrace: %s: %s", verdict_word(report->verdict),
+                        verdict_text(arena, report));
 }

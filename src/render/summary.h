@@ -19,6 +19,10 @@ const char *tally_text(struct arena *arena, const struct tally *tally); /* 7 MiB
 bool is_misuse(enum kind kind);
 /* Whether it belongs among the findings that a person should look at, failing or not. */
 bool deserves_attention(const struct finding *finding);
+/* Whether CI formats list it: what is wrong or was accepted, but not what is merely live. */
+bool concerns_ci(const struct finding *finding);
+/* "leak at net.cu:41 in Net::forward" */
+const char *finding_title(struct arena *arena, const struct finding *finding);
 
 /* What follows the kind: "5.7 MiB of device memory in 300 blocks on GPU 0, never freed". */
 const char *finding_headline(struct arena *arena, const struct finding *finding);
@@ -39,5 +43,7 @@ const struct notice *deciding_notice(const struct report *report);
 const char *verdict_word(enum verdict verdict);
 /* What follows that word: "1 leak (5.7 MiB), 1 double-free. Peak 8.6 MiB." */
 const char *verdict_text(struct arena *arena, const struct report *report);
+/* Both, after the program's name. */
+const char *verdict_line(struct arena *arena, const struct report *report);
 
 #endif

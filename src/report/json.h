@@ -18,5 +18,8 @@ bool report_parse_json(struct report *report, const char *path, const char *byte
 /* Values for formats that are built on JSON. Text may be any bytes, or null. */
 json_t *json_of_text(const char *text);
 json_t *json_of_count(uint64_t count);
+/* Both take over the value. */
+void json_push(json_t *array, json_t *value);
+void json_print(FILE *out, json_t *value);
 
 #endif

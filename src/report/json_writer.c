@@ -104,9 +104,9 @@ static json_t *build_frame(struct writer *writer, const struct frame *frame)
     return json_incref(writer->by_index ? known->index : known->object);
 }
 
-static void append(json_t *array, json_t *item)
+void json_push(json_t *array, json_t *value)
 {
-    if (json_array_append_new(array, item))
+    if (json_array_append_new(array, value))
         out_of_memory();
 }
 
@@ -118,7 +118,7 @@ static json_t *build_owners(const struct report *report, const struct finding *f
         const struct process *process = &report->processes.items[share->process];
         int number = ranks ? process->rank : process->pid;
         if (number >= 0 && number != last)
-            append(numbers, json_integer(number));
+            json_push(numbers, json_integer(number));
         last = number;
     }
     return numbers;
@@ -182,7 +182,7 @@ static json_t *build_field(struct writer *writer, const struct field *field, con
     struct any_list list = list_at(value);
     json_t *array = checked(json_array());
     for (size_t i = 0; i < list.count; i++)
-        append(array, build_value(writer, field, list.items + i * field_size(field)));
+        json_push(array, build_value(writer, field, list.items + i * field_size(field)));
     return array;
 }
 
@@ -207,10 +207,10 @@ static json_t *build_object(struct writer *writer, const struct shape *shape, co
     return object;
 }
 
-static void write_value(struct writer *writer, json_t *value)
+void json_print(FILE *out, json_t *value)
 {
     char *text = text_of(value);
-    fputs(text, writer->out);
+    fputs(text, out);
     free(text);
     json_decref(value);
 }
@@ -219,14 +219,14 @@ static void write_member(struct writer *writer, const struct field *field, const
 {
     fprintf(writer->out, ",\n\"%s\": ", field->name);
     if (!(field->flags & IS_LIST)) {
-        write_value(writer, build_value(writer, field, value));
+        json_print(writer->out, build_value(writer, field, value));
         return;
     }
     struct any_list list = list_at(value);
     fputc('[', writer->out);
     for (size_t i = 0; i < list.count; i++) {
         fputs(i ? ",\n " : "\n ", writer->out);
-        write_value(writer, build_value(writer, field, list.items + i * field_size(field)));
+        json_print(writer->out, build_value(writer, field, list.items + i * field_size(field)));
     }
     fputc(']', writer->out);
 }

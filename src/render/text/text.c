@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "common/units.h"
+#include "render/buffer.h"
 #include "render/phrase.h"
 #include "render/summary.h"
 #include "render/text/sections.h"
@@ -156,4 +157,13 @@ void render_text(FILE *out, const struct report *report, const struct render_set
     put_notices(&page);
     put_verdict(&page);
     arena_free(&arena);
+}
+
+const char *finding_as_text(struct arena *arena, const struct report *report,
+                            const struct finding *finding)
+{
+    struct buffer buffer;
+    struct page page = {.out = buffer_open(&buffer), .report = report, .arena = arena};
+    put_finding(&page, finding, true);
+    return buffer_close(&buffer, arena);
 }

@@ -1,0 +1,208 @@
+/* SARIF 2.1.0, for code scanning. A finding's history is a code flow. */
+#include "render/formats.h"
+
+#include "render/buffer.h"
+#include "render/escape.h"
+#include "render/phrase.h"
+#include "render/repository.h"
+#include "render/summary.h"
+#include "report/json.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define ROOT_ID "%SRCROOT%"
+
+static const char *const rule_descriptions[KIND_COUNT] = {
+    [KIND_CONTEXT_FAULT] = "A call failed because an earlier kernel faulted.",
+    [KIND_DOUBLE_FREE] = "A block was freed twice.",
+    [KIND_INVALID_FREE] = "A pointer was freed that is not the start of a block.",
+    [KIND_MISMATCHED_FREE] = "A block was freed with the wrong function.",
+    [KIND_FREE_AFTER_TEARDOWN] = "A block was freed after its context, pool or runtime had ended.",
+    [KIND_LEAK] = "CUDA memory was never freed.",
+    [KIND_GROWTH] = "Live CUDA memory or handles rise with the iterations.",
+    [KIND_OUT_OF_MEMORY] = "An allocation failed.",
+    [KIND_PING_PONG] = "A buffer was copied to and fro.",
+    [KIND_LIVE] = "Memory is live in a process that still runs, or was killed.",
+    [KIND_RETAINED] = "Memory is live at exit by design.",
+};
+
+struct sarif {
+    struct arena arena;
+    const struct report *report;
+    const char *root;
+};
+
+static json_t *plain(struct sarif *sarif, const char *text)
+{
+    return json_of_text(printable(&sarif->arena, text));
+}
+
+/* In a message, "{0}" is a placeholder and "[text](target)" a link. */
+static json_t *message(struct sarif *sarif, const char *text)
+{
+    struct buffer buffer;
+    FILE *out = buffer_open(&buffer);
+    for (const char *c = printable(&sarif->arena, text); *c; c++) {
+        fputc(*c, out);
+        if (*c == '{' || *c == '}')
+            fputc(*c, out);
+        else if (*c == ']' && c[1] == '(')
+            fputc(' ', out);
+    }
+    return json_pack("{s:o}", "text", json_of_text(buffer_close(&buffer, &sarif->arena)));
+}
+
+static const char *uri_of(struct sarif *sarif, const char *path)
+{
+    struct buffer buffer;
+    FILE *out = buffer_open(&buffer);
+    fputs(*path == '/' ? "file://" : "", out);
+    for (const unsigned char *c = (const unsigned char *)path; *c; c++)
+        fprintf(out, (*c < 0x80 && isalnum(*c)) || strchr("/-._~", *c) ? "%c" : "%%%02X", *c);
+    return buffer_close(&buffer, &sarif->arena);
+}
+
+/* GitHub refuses a result without a file, so a frame that has none is placed in its module. */
+static json_t *location(struct sarif *sarif, const struct frame *frame, const char *remark)
+{
+    static const struct frame unknown;
+    frame = frame ? frame : &unknown;
+    const char *path = repository_path(&sarif->arena, sarif->root,
+                                       or_else(frame->file, or_else(frame->module, "unknown")));
+    json_t *artifact = json_pack("{s:s, s:s*}", "uri", uri_of(sarif, path), "uriBaseId",
+                                 *path == '/' ? NULL : ROOT_ID);
+    json_t *region = frame->file && frame->line
+                         ? json_pack("{s:o}", "startLine", json_of_count(frame->line))
+                         : NULL;
+    json_t *function = frame->function
+                           ? json_pack("[{s:o, s:s}]", "fullyQualifiedName",
+                                       plain(sarif, frame->function), "kind", "function")
+                           : NULL;
+    return json_pack("{s:{s:o, s:o*}, s:o*, s:o*}", "physicalLocation", "artifactLocation",
+                     artifact, "region", region, "logicalLocations", function, "message",
+                     remark ? message(sarif, remark) : NULL);
+}
+
+static json_t *annotated(struct sarif *sarif, const struct trace *trace, const char *remark)
+{
+    return location(sarif, frame_to_annotate(&sarif->arena, sarif->root, trace), remark);
+}
+
+/* The site and the user's frames around it. */
+static json_t *stack(struct sarif *sarif, const struct trace *trace)
+{
+    json_t *frames = json_array();
+    EACH (frame, trace->stack)
+        if ((*frame)->mine || same_place(*frame, trace->site))
+            json_push(frames, json_pack("{s:o}", "location", location(sarif, *frame, NULL)));
+    return json_pack("{s:o}", "frames", frames);
+}
+
+static json_t *code_flows(struct sarif *sarif, const struct finding *finding)
+{
+    json_t *steps = json_array();
+    EACH (entry, finding->history) {
+        const struct trace *trace = entry->trace.site ? &entry->trace : &finding->trace;
+        const char *remark =
+            joined(&sarif->arena, event_label(entry), ": ", or_else(entry->trace.call, ""));
+        json_push(steps, json_pack("{s:o, s:o}", "location", annotated(sarif, trace, remark),
+                                   "stack", stack(sarif, &entry->trace)));
+    }
+    if (json_array_size(steps))
+        return json_pack("[{s:[{s:o}]}]", "threadFlows", "locations", steps);
+    json_decref(steps);
+    return NULL;
+}
+
+static const char *result_text(struct sarif *sarif, const struct finding *finding)
+{
+    struct arena *arena = &sarif->arena;
+    const char *parts[] = {growth_text(arena, finding), owners_text(arena, sarif->report, finding),
+                           or_else(finding->hint, "")};
+    const char *text =
+        joined(arena, kind_names[finding->kind], ": ", finding_headline(arena, finding));
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        text = joined(arena, text, "; ", parts[i]);
+    return text;
+}
+
+static json_t *result(struct sarif *sarif, const struct finding *finding)
+{
+    const char *level = finding->failing              ? "error"
+                        : deserves_attention(finding) ? "warning"
+                                                      : "note";
+    json_t *suppressions =
+        finding->excuse == EXCUSE_NONE
+            ? json_array()
+            : json_pack("[{s:s, s:s}]", "kind", "external", "justification", excuse_text(finding));
+    json_t *fingerprints = finding->fingerprint ? json_pack("{s:o}", "cumemtrace/v1",
+                                                            plain(sarif, finding->fingerprint))
+                                                : NULL;
+    json_t *properties =
+        json_pack("{s:s, s:o, s:o}", "resource", resource_names[finding->resource], "count",
+                  json_of_count(finding->count), "bytes", json_of_count(finding->bytes));
+    return json_pack("{s:s, s:i, s:s, s:o, s:[o], s:[o], s:o*, s:o*, s:o, s:o}", "ruleId",
+                     kind_names[finding->kind], "ruleIndex", (int)finding->kind, "level", level,
+                     "message", message(sarif, result_text(sarif, finding)), "locations",
+                     annotated(sarif, &finding->trace, NULL), "stacks",
+                     stack(sarif, &finding->trace), "codeFlows", code_flows(sarif, finding),
+                     "partialFingerprints", fingerprints, "suppressions", suppressions,
+                     "properties", properties);
+}
+
+static json_t *tool(void)
+{
+    json_t *rules = json_array();
+    for (size_t kind = 0; kind < KIND_COUNT; kind++)
+        json_push(rules,
+                  json_pack("{s:s, s:{s:s}, s:{s:s}}", "id", kind_names[kind], "shortDescription",
+                            "text", rule_descriptions[kind], "defaultConfiguration", "level",
+                            kind_fails_by_default[kind] ? "error" : "note"));
+    return json_pack("{s:{s:s, s:s, s:o}}", "driver", "name", "cumemtrace", "version", CMT_VERSION,
+                     "rules", rules);
+}
+
+static json_t *invocation(struct sarif *sarif)
+{
+    const struct report *report = sarif->report;
+    json_t *notifications = json_array();
+    EACH (notice, report->notices)
+        json_push(notifications,
+                  json_pack("{s:s, s:o}", "level", notice->blocking ? "error" : "note", "message",
+                            message(sarif, notice->message)));
+    return json_pack("{s:b, s:o, s:{s:o}}", "executionSuccessful",
+                     report->verdict != VERDICT_INCOMPLETE, "toolExecutionNotifications",
+                     notifications, "properties", "verdict",
+                     plain(sarif, verdict_line(&sarif->arena, report)));
+}
+
+void render_sarif(FILE *out, const struct report *report, const struct render_settings *settings)
+{
+    struct sarif sarif = {.report = report, .root = settings->source_root};
+    fputs(
+        "{\"$schema\": \"https://json.schemastore.org/sarif-2.1.0.json\", \"version\": \"2.1.0\", "
+        "\"runs\": [{\n\"tool\": ",
+        out);
+    json_print(out, tool());
+    if (sarif.root) {
+        const char *root = repository_path(&sarif.arena, NULL, sarif.root);
+        fputs(",\n\"originalUriBaseIds\": ", out);
+        json_print(out, json_pack("{s:{s:s}}", ROOT_ID, "uri",
+                                  uri_of(&sarif, arena_printf(&sarif.arena, "%s/", root))));
+    }
+    fputs(",\n\"invocations\": ", out);
+    json_print(out, json_pack("[o]", invocation(&sarif)));
+    fputs(",\n\"results\": [", out);
+    const char *separator = "\n ";
+    EACH (finding, report->findings) {
+        if (!concerns_ci(finding))
+            continue;
+        fputs(separator, out);
+        json_print(out, result(&sarif, finding));
+        arena_free(&sarif.arena);
+        separator = ",\n ";
+    }
+    fputs("]}]}\n", out);
+    arena_free(&sarif.arena);
+}
