@@ -15,18 +15,29 @@ enum {
     MOST_DETAILS = 20
 };
 
+/* In the middle of a line, where no block can start. A bare address would become a link. */
+static bool is_markup(const char *start, const char *c)
+{
+    if (*c == '_')
+        return c == start || !isalnum((unsigned char)c[-1]) || !isalnum((unsigned char)c[1]);
+    if (*c == '.')
+        return c - start >= 3 && strncasecmp(c - 3, "www", 3) == 0;
+    return strchr("\\`*[]<>&|~$", *c) || (*c == ':' && c[1] == '/');
+}
+
 /* Punctuation is inert behind a backslash, but for what GitHub finds afterwards in the rendered
  * text: mentions, addresses and references to issues. A code span hides those. */
 static void write_inline(FILE *out, struct arena *arena, const char *text)
 {
-    for (const char *c = printable(arena, text); *c; c++) {
+    const char *start = printable(arena, text);
+    for (const char *c = start; *c; c++) {
         size_t signs = strspn(c, "@#");
-        bool harmless = strchr(",()/;'\"%?", *c) || (strchr(".:", *c) && (!c[1] || c[1] == ' '));
+
         if (signs) {
             fprintf(out, "`%.*s`", (int)signs, c);
             c += signs - 1;
         } else {
-            fprintf(out, ispunct((unsigned char)*c) && !harmless ? "\\%c" : "%c", *c);
+            fprintf(out, is_markup(start, c) ? "\\%c" : "%c", *c);
         }
     }
 }

@@ -10,6 +10,7 @@
 #include <string.h>
 
 enum {
+    LEAST_SECONDS_FOR_HOURS = 1,
     MOST_OWNERS_NAMED = 8,
     ODD_FACTOR = 2 /* a process with this many times the median stands out */
 };
@@ -19,22 +20,13 @@ void tally_add(struct tally *tally, const struct finding *finding)
     enum resource_class class = resource_classes[finding->resource];
     tally->findings++;
     *(class == CLASS_HANDLE ? &tally->handles : &tally->blocks) += finding->count;
-    if (finding->is_segment)
-        tally->segment_bytes += finding->bytes;
-    else if (class == CLASS_POOLED)
-        tally->pooled_bytes += finding->bytes;
-    else if (class != CLASS_BORROWED)
-        tally->plain_bytes += finding->bytes;
-}
-
-uint64_t tally_bytes(const struct tally *tally)
-{
-    return tally->plain_bytes + MAX(tally->segment_bytes, tally->pooled_bytes);
+    if (class != CLASS_BORROWED)
+        tally->bytes += finding->bytes;
 }
 
 const char *tally_text(struct arena *arena, const struct tally *tally)
 {
-    const char *blocks = arena_printf(arena, "%s in %s", format_size(tally_bytes(tally)).text,
+    const char *blocks = arena_printf(arena, "%s in %s", format_size(tally->bytes).text,
                                       counted(arena, (double)tally->blocks, "block"));
     if (!tally->handles)
         return blocks;
@@ -160,6 +152,11 @@ const char *rate_text(struct arena *arena, enum resource resource, double count,
                         unit);
 }
 
+static double seconds_judged(const struct growth *growth)
+{
+    return growth->bytes * (double)growth->iterations / growth->bytes_per_hour * 3600;
+}
+
 const char *growth_text(struct arena *arena, const struct finding *finding)
 {
     const struct growth *growth = finding->growth;
@@ -170,7 +167,9 @@ const char *growth_text(struct arena *arena, const struct finding *finding)
     EACH (rate, growth->other_series)
         text = joined(arena, text, ", ",
                       rate_text(arena, finding->resource, rate->count, rate->bytes, rate->unit));
-    if (growth->bytes_per_hour > 0)
+    /* A run of a moment says little about hours, unless it has no better clock. */
+    if (growth->bytes_per_hour > 0 &&
+        (growth->inferred || seconds_judged(growth) >= LEAST_SECONDS_FOR_HOURS))
         text = arena_printf(arena, "%s, %s per hour", text,
                             unsigned_size(arena, growth->bytes_per_hour));
     return arena_printf(arena, "grows %s", text);
@@ -263,6 +262,14 @@ const char *forecast_text(struct arena *arena, const struct report *report,
                         left == 1 ? unit : plural(arena, unit), when);
 }
 
+const char *doubt_text(const struct finding *finding)
+{
+    if (finding->kind != KIND_GROWTH || !finding->growth || finding->growth->conclusive)
+        return "";
+    return "no loop was seen around it, so this may be set-up, such as a model being built; call "
+           "cumemtrace_mark after each iteration to be sure";
+}
+
 const char *excuse_text(const struct finding *finding)
 {
     static const char *const excuses[] = {[EXCUSE_SUPPRESSED] = "suppressed",
@@ -294,9 +301,9 @@ static const char *kind_count_text(struct arena *arena, enum kind kind, const st
                                             : arena_printf(arena, "%s finding", kind_names[kind]);
     const char *text = counted(arena, (double)tally->findings, noun);
     bool holds = kind == KIND_LEAK || kind == KIND_GROWTH || kind >= KIND_LIVE;
-    if (!holds || !tally_bytes(tally))
+    if (!holds || !tally->bytes)
         return text;
-    return arena_printf(arena, "%s (%s)", text, format_size(tally_bytes(tally)).text);
+    return arena_printf(arena, "%s (%s)", text, format_size(tally->bytes).text);
 }
 
 static const char *failures_text(struct arena *arena, const struct report *report)

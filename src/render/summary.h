@@ -5,14 +5,13 @@
 
 #include "report/report.h"
 
-/* Findings added up. A segment's bytes and those of the pool blocks inside it count once. */
+/* Findings added up. Borrowed bytes are another's, and are left out. */
 struct tally {
-    uint64_t findings, blocks, handles;
-    uint64_t plain_bytes, segment_bytes, pooled_bytes;
+    uint64_t findings, blocks, handles, bytes;
 };
 
 void tally_add(struct tally *tally, const struct finding *finding);
-uint64_t tally_bytes(const struct tally *tally);
+
 const char *tally_text(struct arena *arena, const struct tally *tally); /* 7 MiB in 5 blocks */
 
 /* Whether it is about a call that went wrong, and not about memory that is held. */
@@ -28,12 +27,13 @@ const char *finding_title(struct arena *arena, const struct finding *finding);
 const char *finding_headline(struct arena *arena, const struct finding *finding);
 const char *rate_text(struct arena *arena, enum resource resource, double count, double bytes,
                       const char *unit); /* 58.6 KiB (3 blocks) each epoch */
-/* These four are "" where there is nothing to say. */
+/* These five are "" where there is nothing to say. */
 const char *growth_text(struct arena *arena, const struct finding *finding);
 const char *owners_text(struct arena *arena, const struct report *report,
                         const struct finding *finding); /* only in rank 2, of 4 */
 const char *forecast_text(struct arena *arena, const struct report *report,
                           const struct finding *finding);
+const char *doubt_text(const struct finding *finding);
 const char *excuse_text(const struct finding *finding);
 const char *event_label(const struct history_entry *entry);
 

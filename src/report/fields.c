@@ -59,7 +59,8 @@ SHAPE(series_rate, VALUE(unit), VALUE(count), VALUE(bytes));
 SHAPE(per_iteration, VALUE(count), VALUE(bytes));
 SHAPE(growth, VALUE(unit), VALUE(inferred), VALUE(conclusive), VALUE(iterations),
       VALUE(bytes_per_hour), VALUES("floor", floor, 0),
-      OBJECTS("other_series", other_series, series_rate, IS_OPTIONAL), VALUE(group, OPTIONAL));
+      OBJECTS("other_series", other_series, series_rate, IS_OPTIONAL), VALUE(group, OPTIONAL),
+      VALUE(leads, OPTIONAL));
 #undef OWNER
 
 #define OWNER struct growth_group
@@ -128,7 +129,7 @@ SHAPE(finding, ENUM(kind, kind_names, REQUIRED), VALUE(failing), PLACE, VALUE(po
       VALUE(count), VALUE(bytes), POINTER("per_iteration", growth, per_iteration),
       VALUE(fingerprint), ENUM(excuse, excuse_names, OPTIONAL), ENUM(cause, cause_names, OPTIONAL),
       VALUE(hint, OPTIONAL), VALUES("notes", notes, IS_OPTIONAL), VALUE(reason, OPTIONAL),
-      VALUE(third_party, OPTIONAL), VALUE(is_segment, OPTIONAL),
+      VALUE(kept, OPTIONAL), VALUE(third_party, OPTIONAL), VALUE(is_segment, OPTIONAL),
       OBJECTS("shares", shares, share, 0), {.name = "pids", .type = FIELD_PIDS},
       {.name = "ranks", .type = FIELD_RANKS}, FLAT(trace, trace),
       OBJECTS("history", history, history, 0), POINTER("growth", growth, growth),

@@ -83,6 +83,7 @@ struct finding {
     const char *hint;                   /* the likely cause or the fix, in one sentence */
     LIST(const char *) notes;           /* further sentences */
     const char *reason;                 /* why it is retained */
+    bool kept;                          /* allocated in a keep scope */
     bool third_party;                   /* a library's own doing: does not fail by default */
     bool is_segment;                    /* its bytes hold a pool's blocks */
     const struct growth *growth;        /* on whatever grows */

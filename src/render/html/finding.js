@@ -114,6 +114,7 @@ function findingBody(model, finding) {
     findingFacts(model, finding),
     words.forecast && callout("incomplete", "Forecast", words.forecast),
     finding.hint && callout("neutral", "Hint", finding.hint),
+    words.doubt && callout("neutral", "Unsure", words.doubt),
     finding.reason && callout("neutral", "Why", finding.reason),
     withHistory && historyView(model, finding),
     !(withHistory && inHistory) && [sourceLine(model.frame(finding.site)), stackView(model, finding, 5)],
@@ -153,8 +154,9 @@ function nothingWrongCard(model) {
 }
 
 function worstCard(model) {
-  const worst = model.findings().find((finding) => finding.words.attention);
-  if (!worst) return nothingWrongCard(model);
+  const findings = model.findings().filter((finding) => finding.words.attention);
+  if (!findings.length) return nothingWrongCard(model);
+  const worst = findings.find(({ growth }) => growth?.leads && growth.group === findings[0].growth?.group) ?? findings[0];
   return card("worst", [kindBadge(worst), worst.words.headline], findingBody(model, worst));
 }
 

@@ -243,6 +243,8 @@ void put_finding(struct page *page, const struct finding *finding, bool with_for
         put(page, GOOD, "  hint:");
         put_line(page, PLAIN, " %s", finding->hint);
     }
+    if (*doubt_text(finding))
+        put_line(page, PLAIN, "  unsure: %s", doubt_text(finding));
     EACH (note, finding->notes)
         put_line(page, PLAIN, "  note: %s", or_else(*note, ""));
     if (page->verbose && finding->fingerprint)

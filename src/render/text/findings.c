@@ -139,7 +139,10 @@ static struct finding_list *gather_groups(struct page *page)
     struct finding_list *groups =
         arena_alloc(page->arena, page->report->trends.groups.count + 1, sizeof *groups);
     EACH (finding, page->report->findings)
-        if (group_of(finding))
+        if (group_of(finding) && finding->growth->leads)
+            shelve(page, &groups[group_of(finding)], finding);
+    EACH (finding, page->report->findings)
+        if (group_of(finding) && !finding->growth->leads)
             shelve(page, &groups[group_of(finding)], finding);
     return groups;
 }
