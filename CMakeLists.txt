@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(cumemtrace VERSION 0.1.0 DESCRIPTION "CUDA memory leak tracer" LANGUAGES C ASM)
 
-option(CUMEMTRACE_TESTS "Build the tests, samples and benchmarks" OFF)
+option(CUMEMTRACE_TESTS "Build the tests and samples" OFF)
 set(CUMEMTRACE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -43,11 +43,13 @@ endfunction()
 set(parts src/common src/recording src/ledger src/preload src/report src/analysis src/render
           src/cli src/sim)
 if(CUMEMTRACE_TESTS)
+  enable_language(CXX)
   enable_testing()
-  list(APPEND parts tests samples bench)
+  list(APPEND parts tests samples)
 endif()
 foreach(part IN LISTS parts)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
     add_subdirectory(${part})
   endif()
 endforeach()
+include(cmake/packaging.cmake OPTIONAL)

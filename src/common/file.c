@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 size_t read_small_file(const char *path, char *text, size_t size)
@@ -27,6 +28,8 @@ bool write_all(int descriptor, const void *bytes, size_t size)
         ssize_t put = write(descriptor, (const char *)bytes + done, size - done);
         if (put > 0)
             done += (size_t)put;
+        else if (put < 0 && errno == EAGAIN) /* whoever shares it has made it non-blocking */
+            poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, -1);
         else if (put == 0 || errno != EINTR)
             return false;
     }

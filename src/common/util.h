@@ -13,8 +13,8 @@
         type *items;  \
         size_t count; \
     }
-#define EACH(item, list)                                                                           \
-    for (__typeof__((list).items) item = (list).items; item && item < (list).items + (list).count; \
-         item++)
+#define EACH(item, list)                                 \
+    for (__typeof__(&*(list).items) item = (list).items; \
+         item && item < (list).items + (list).count; item++)
 
 #endif

@@ -1,4 +1,5 @@
-/* The sums: each account's, and with it its pool's, its device's and the process's, and the peak. */
+/* The sums: each account's, and with it its pool's, its device's and the process's, and the peak.
+ */
 #include "ledger/books.h"
 #include "ledger/trend.h"
 
@@ -44,7 +45,6 @@ static void book_in_account(struct ledger *ledger, struct rec_account *account,
                             const struct rec_block *block, enum booking booking,
                             struct rec_amount change)
 {
-    record_begin(&account->sequence);
     if (account->peak_epoch != ledger->totals->peak_epoch) {
         account->at_peak = account->live;
         account->peak_epoch = ledger->totals->peak_epoch;
@@ -63,7 +63,6 @@ static void book_in_account(struct ledger *ledger, struct rec_account *account,
         account->last_serial = block->serial;
         account->last_time = block->time;
     }
-    record_end(&account->sequence);
 }
 
 static void note_peak(struct rec_totals *totals, uint64_t time)
@@ -116,6 +115,7 @@ void account_book(struct ledger *ledger, const struct rec_block *block, enum boo
     bool rises = booking == BOOK_ALLOC || booking == BOOK_UNDO_FREE;
     struct rec_amount change = {rises ? 1 : UINT64_MAX, rises ? block->size : -block->size};
 
+    record_begin(&account->sequence);
     book_in_account(ledger, account, block, booking, change);
     book_in_totals(ledger->totals, class, block, booking, change);
     struct rec_device *device = class == CLASS_GPU ? books_device(ledger, account->device) : NULL;
@@ -125,4 +125,5 @@ void account_book(struct ledger *ledger, const struct rec_block *block, enum boo
         book_in_pool(writer_at(ledger->writer, TABLE_POOLS, account->pool), change);
     if (booking == BOOK_ALLOC && !trends_after_alloc(ledger->trends, account, block->time))
         books_lose(ledger);
+    record_end(&account->sequence);
 }

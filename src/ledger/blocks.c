@@ -5,12 +5,16 @@
 #include <utlist.h>
 
 /* Histories are kept by address and not by free, so a hot loop does not push the others out. */
-enum { MOST_HISTORIES = 32768 };
+enum {
+    MOST_HISTORIES = 32768
+};
 
 static struct address_key key_of(struct block_key key)
 {
     bool is_unified = key.resource == RESOURCE_MANAGED || key.resource == RESOURCE_PINNED;
-    uint64_t space = key.pool ? RESOURCE_COUNT + key.pool : is_unified ? RESOURCE_DEVICE : key.resource;
+    uint64_t space = key.pool     ? RESOURCE_COUNT + key.pool
+                     : is_unified ? RESOURCE_DEVICE
+                                  : key.resource;
     return (struct address_key){key.address, space};
 }
 
@@ -156,7 +160,7 @@ static bool add_block(struct ledger *ledger, const struct call_facts *call,
     struct address *address = address_find(ledger, block->key);
     if (address && address->slot) {
         /* The address is handed out again, so the block that was there has gone unseen. */
-        if (block->key.pool)
+        if (block->key.pool && !ledger->pools.items[block->key.pool - 1].is_framework)
             books_note(ledger, NOTE_REMARK,
                        "a pool handed out a block again that was never given to "
                        "cumemtrace_pool_free; it counts as freed");

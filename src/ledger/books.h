@@ -138,7 +138,12 @@ void names_clear(struct ledger *ledger);
 
 uint32_t account_for(struct ledger *ledger, const struct call_facts *call,
                      const struct new_block *block);
-enum booking { BOOK_ALLOC, BOOK_FREE, BOOK_UNDO_FREE, BOOK_LOSS };
+enum booking {
+    BOOK_ALLOC,
+    BOOK_FREE,
+    BOOK_UNDO_FREE,
+    BOOK_LOSS
+};
 void account_book(struct ledger *ledger, const struct rec_block *block, enum booking booking);
 
 /* blocks.c */
@@ -162,10 +167,15 @@ void spans_clear(struct ledger *ledger);
 
 /* pools.c */
 
+/* The entry that a live block hangs on; null for mapped memory that has been placed. */
+struct address *address_of_block(const struct ledger *ledger, uint32_t slot);
 /* The record of a pool on a device, made on first use. */
 uint32_t pool_record(struct ledger *ledger, uint32_t pool, int device);
 /* Finds the segment around a new pool block, which takes its device and context. */
 void pool_locate(struct ledger *ledger, struct new_block *block);
+/* A framework's pool that is dropped before its blocks frees its segments and tells of no more. */
+void pool_drop_inside(struct ledger *ledger, const struct rec_block *segment,
+                      const struct call_facts *call);
 struct rec_pool_state pool_state(struct ledger *ledger, uint32_t record);
 
 /* failures.c */

@@ -24,7 +24,7 @@ static uint32_t largest_pool(const struct ledger *ledger, int device)
     uint64_t most = 0;
     for (uint32_t index = 1; index < writer_count(ledger->writer, TABLE_POOLS); index++) {
         const struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, index);
-        uint64_t bytes = MAX(pool->stated_reserved, pool->live.bytes);
+        uint64_t bytes = pool->live.bytes;
         if (pool->device == device && bytes >= most) {
             largest = index;
             most = bytes;
@@ -72,7 +72,8 @@ bool ledger_failure(struct ledger *ledger, const struct call_facts *call,
         .pool = request->key.pool ? pool_record(ledger, request->key.pool, request->device) : 0,
         .event = {.where = call->where},
     };
-    uint32_t index = name_record(ledger, NAMES_FAILURES, &failure, sizeof failure, TABLE_FAILURES, &failure);
+    uint32_t index =
+        name_record(ledger, NAMES_FAILURES, &failure, sizeof failure, TABLE_FAILURES, &failure);
     if (index) {
         failure = *failure_at(ledger, index);
         failure.event = books_event(ledger, EVENT_ALLOC, call, NULL);
@@ -106,8 +107,9 @@ bool ledger_fault(struct ledger *ledger, const struct call_facts *call, int devi
         return false;
     bool is_first = !fault_on(ledger, device);
     if (is_first) {
-        struct rec_fault fault = {
-            .device = device, .status = status, .event = books_event(ledger, EVENT_FREE, call, NULL)};
+        struct rec_fault fault = {.device = device,
+                                  .status = status,
+                                  .event = books_event(ledger, EVENT_FREE, call, NULL)};
         if (!writer_append(ledger->writer, TABLE_FAULTS, &fault))
             books_lose(ledger);
     }

@@ -1,4 +1,5 @@
-/* Books a free, and works out from CUDA's answer and the address's history what was wrong with it. */
+/* Books a free, and works out from CUDA's answer and the address's history what was wrong with it.
+ */
 #include "ledger/books.h"
 
 static const struct misuse no_misuse = {.kind = KIND_COUNT};
@@ -32,7 +33,13 @@ void ledger_free(struct ledger *ledger, struct pending_free *pending)
         const struct rec_block *block = block_at(ledger, address->slot);
         pending->serial = block->serial;
         pending->size = block->size;
-        pending->booked = suits(pending->key.resource, resource_of(ledger, block));
+        const struct rec_account *account = account_at(ledger, block->account);
+        pending->context = block->context;
+        pending->resource = account->resource;
+        pending->account_flags = account->flags;
+        pending->booked = suits(pending->key.resource, pending->resource);
+        if (pending->booked && account->segment_of)
+            pool_drop_inside(ledger, block, &pending->call);
         if (pending->booked)
             block_retire(ledger, address, &pending->call, CAUSE_NONE);
     } else if (address) {
@@ -52,7 +59,8 @@ static void tell_birth(struct inquiry *inquiry, const struct rec_block *block)
 {
     const struct rec_account *account = account_at(inquiry->ledger, block->account);
     inquiry->block = block;
-    tell(inquiry, EVENT_ALLOC, &(struct call_facts){NULL, account->where, block->time, block->thread});
+    tell(inquiry, EVENT_ALLOC,
+         &(struct call_facts){NULL, account->where, block->time, block->thread});
     inquiry->record.history[inquiry->record.history_length - 1].call = account->call;
 }
 
@@ -228,7 +236,8 @@ static struct misuse free_of_the_unknown(struct inquiry *inquiry)
 {
     struct ledger *ledger = inquiry->ledger;
     struct block_key key = inquiry->pending->key;
-    uint32_t slot = key.pool ? pool_block_around(ledger, key.address) : span_around(ledger, key.address);
+    uint32_t slot =
+        key.pool ? pool_block_around(ledger, key.address) : span_around(ledger, key.address);
     if (slot && block_at(ledger, slot)->address != key.address) {
         inquiry->record.flags |= BAD_FREE_INTERIOR;
         return miss_block(inquiry, slot, KIND_INVALID_FREE);
@@ -285,7 +294,8 @@ static struct misuse settle(struct inquiry *inquiry, enum free_outcome outcome)
         return outcome != FREE_DONE && history && history->last.block.serial == pending->serial
                    ? settle_booked(inquiry, address, outcome)
                    : no_misuse;
-    if (address && address->slot && block_at(inquiry->ledger, address->slot)->serial == pending->serial)
+    if (address && address->slot &&
+        block_at(inquiry->ledger, address->slot)->serial == pending->serial)
         return settle_unsuited(inquiry, address, outcome);
     return no_misuse;
 }

@@ -71,7 +71,9 @@ struct pending_free {
     /* Filled by ledger_free. */
     bool booked;
     uint64_t serial; /* of the block that was live at the address, or 0 */
-    uint64_t size;
+    uint64_t size, context;
+    enum resource resource;
+    uint16_t account_flags;
 };
 
 enum free_outcome {
@@ -102,7 +104,7 @@ void ledger_end_context(struct ledger *ledger, const struct call_facts *call, ui
 
 /* A pool's number for keys, made on first use; 0 if there was no room. */
 uint32_t ledger_pool(struct ledger *ledger, const char *name, bool is_framework);
-void ledger_pool_reserved(struct ledger *ledger, uint32_t pool, int device, uint64_t bytes);
+
 void ledger_end_pool(struct ledger *ledger, const struct call_facts *call, uint32_t pool);
 
 struct failed_alloc {
@@ -118,7 +120,8 @@ bool ledger_failure(struct ledger *ledger, const struct call_facts *call,
 bool ledger_fault(struct ledger *ledger, const struct call_facts *call, int device, int status);
 
 /* NO_DEVICE is the host. */
-void ledger_copy(struct ledger *ledger, const struct call_facts *call, int from_device, int to_device, uint64_t size);
+void ledger_copy(struct ledger *ledger, const struct call_facts *call, int from_device,
+                 int to_device, uint64_t size);
 
 void ledger_describe_device(struct ledger *ledger, int device, const char *name,
                             uint64_t free_bytes, uint64_t total_bytes);

@@ -31,27 +31,27 @@ uint32_t pool_record(struct ledger *ledger, uint32_t pool, int device)
 {
     const struct pool *named = &ledger->pools.items[pool - 1];
     uint32_t key[] = {pool, (uint32_t)device};
-    struct rec_pool fresh = {.name = named->name, .device = device, .is_framework = named->is_framework};
+    struct rec_pool fresh = {
+        .name = named->name, .device = device, .is_framework = named->is_framework};
     return name_record(ledger, NAMES_POOL_RECORDS, key, sizeof key, TABLE_POOLS, &fresh);
 }
 
-void ledger_pool_reserved(struct ledger *ledger, uint32_t pool, int device, uint64_t bytes)
+struct address *address_of_block(const struct ledger *ledger, uint32_t slot)
 {
-    if (!pool || !books_enter(ledger))
-        return;
-    uint32_t index = pool_record(ledger, pool, device);
-    if (index) {
-        struct rec_pool *record = writer_at(ledger->writer, TABLE_POOLS, index);
-        record_begin(&record->sequence);
-        record->stated_reserved = bytes;
-        record_end(&record->sequence);
+    const struct rec_block *block = block_at(ledger, slot);
+    const struct rec_account *account = account_at(ledger, block->account);
+    struct block_key key = {block->address, account->resource, 0};
+    if (account->pool) {
+        const struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, account->pool);
+        key.pool = name_find(ledger, NAMES_POOLS, &pool->name, sizeof pool->name);
     }
-    books_leave(ledger);
+    struct address *address = address_find(ledger, key);
+    return address && address->slot == slot ? address : NULL;
 }
 
-void pool_locate(struct ledger *ledger, struct new_block *block)
+static void claim_segment(struct ledger *ledger, struct new_block *block, uint64_t address)
 {
-    uint32_t slot = span_around(ledger, block->key.address);
+    uint32_t slot = span_around(ledger, address);
     if (!slot)
         return;
     const struct rec_block *segment = block_at(ledger, slot);
@@ -67,6 +67,31 @@ void pool_locate(struct ledger *ledger, struct new_block *block)
     }
 }
 
+/* In mapped memory a block may begin in an old segment and end in those mapped for it. */
+void pool_locate(struct ledger *ledger, struct new_block *block)
+{
+    claim_segment(ledger, block, block->key.address);
+    if (!block->context && block->size)
+        claim_segment(ledger, block, block->key.address + block->size - 1);
+}
+
+void pool_drop_inside(struct ledger *ledger, const struct rec_block *segment,
+                      const struct call_facts *call)
+{
+    uint32_t record = account_at(ledger, segment->account)->segment_of;
+    const struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, record);
+    uint32_t slots = pool->is_framework ? writer_count(ledger->writer, TABLE_BLOCKS) : 0;
+    for (uint32_t slot = 1; slot < slots && pool->live.count; slot++) {
+        const struct rec_block *block = block_at(ledger, slot);
+        if (!block->account || block->address - segment->address >= segment->size ||
+            account_at(ledger, block->account)->pool != record)
+            continue;
+        struct address *address = address_of_block(ledger, slot);
+        if (address)
+            block_retire(ledger, address, call, CAUSE_NONE);
+    }
+}
+
 struct rec_pool_state pool_state(struct ledger *ledger, uint32_t record)
 {
     /* Segments fill the array from its start, and blocks from its end. */
@@ -79,7 +104,8 @@ struct rec_pool_state pool_state(struct ledger *ledger, uint32_t record)
     bool joined = false;
     for (uint32_t slot = 1; slot < slots; slot++) {
         const struct rec_block *block = block_at(ledger, slot);
-        const struct rec_account *account = block->account ? account_at(ledger, block->account) : NULL;
+        const struct rec_account *account =
+            block->account ? account_at(ledger, block->account) : NULL;
         if (account && account->segment_of == record) {
             extents[segments++] = (struct extent){block->address, block->size};
             joined |= account->resource == RESOURCE_MAPPED;
@@ -87,9 +113,9 @@ struct rec_pool_state pool_state(struct ledger *ledger, uint32_t record)
             extents[slots - ++blocks] = (struct extent){block->address, block->size};
         }
     }
-    struct rec_pool_state state = pool_measure(extents, segments, extents + slots - blocks, blocks, joined);
-    const struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, record);
-    state.reserved = MAX(state.reserved, pool->stated_reserved);
+    struct rec_pool_state state =
+        pool_measure(extents, segments, extents + slots - blocks, blocks, joined);
+
     free(extents);
     return state;
 }

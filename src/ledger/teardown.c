@@ -20,17 +20,6 @@ static void note_loss(struct ledger *ledger, struct rec_account *account,
     record_end(&account->sequence);
 }
 
-static struct block_key key_of_block(const struct ledger *ledger, const struct rec_block *block)
-{
-    const struct rec_account *account = account_at(ledger, block->account);
-    struct block_key key = {block->address, account->resource, 0};
-    if (account->pool) {
-        const struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, account->pool);
-        key.pool = name_find(ledger, NAMES_POOLS, &pool->name, sizeof pool->name);
-    }
-    return key;
-}
-
 static void tear_down(struct ledger *ledger, const struct teardown *teardown)
 {
     for (uint32_t slot = 1; slot < writer_count(ledger->writer, TABLE_BLOCKS); slot++) {
@@ -38,9 +27,8 @@ static void tear_down(struct ledger *ledger, const struct teardown *teardown)
         if (!block->account || (!teardown->pool && (block->context != teardown->context ||
                                                     block->serial > teardown->serial)))
             continue;
-        struct block_key key = key_of_block(ledger, block);
-        struct address *address = address_find(ledger, key);
-        if (!address || address->slot != slot || (teardown->pool && key.pool != teardown->pool))
+        struct address *address = address_of_block(ledger, slot);
+        if (!address || (teardown->pool && address->key.space != RESOURCE_COUNT + teardown->pool))
             continue;
         note_loss(ledger, account_at(ledger, block->account), teardown);
         block_retire(ledger, address, teardown->call, teardown->cause);

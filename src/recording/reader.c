@@ -150,10 +150,12 @@ static void *read_table(const struct source *source, enum rec_table table, size_
     return items;
 }
 
-/* Last table first: records mostly refer to earlier tables, which are then at least as new. */
+/* The ledger's tables from the last to the first, since records mostly refer to earlier ones, which
+ * are then at least as new. The trends' follow in their own order. */
 static bool read_tables(struct recording *recording, const struct source *source)
 {
-    for (int table = TABLE_COUNT - 1; table >= 0; table--) {
+    for (int step = 0; step < TABLE_COUNT; step++) {
+        int table = step <= TABLE_BALANCES ? TABLE_BALANCES - step : step;
         void *items = NULL;
         switch ((enum rec_table)table) {
 #define READ_TABLE(id, field, type)                                                          \

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -96,10 +97,14 @@ static bool extend(struct writer *writer, int descriptor)
 static void *take_room(struct writer *writer, size_t size)
 {
     if (size > writer->left) {
+        /* The thread holds the ledger's lock, and must not be cancelled with it. */
+        int cancel_state;
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
         int descriptor = writer->in_file ? reopen(writer) : -1;
         bool extended = extend(writer, descriptor);
         if (descriptor >= 0)
             close(descriptor);
+        pthread_setcancelstate(cancel_state, NULL);
         if (!extended)
             return NULL;
     }

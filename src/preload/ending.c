@@ -1,0 +1,145 @@
+#include "preload/ending.h"
+
+#include "preload/hooks/deepbind.h"
+#include "preload/originals.h"
+#include "preload/reporter.h"
+#include "preload/tracer.h"
+
+#include <alloca.h>
+#include <pthread.h>
+#include <stdarg.h>
+
+/* False if another ending came first. */
+static bool record_ending(enum rec_ending ending, int status)
+{
+    struct rec_header *header = tracer.writer.header;
+    if (__atomic_load_n(&header->ending, __ATOMIC_ACQUIRE) != END_NONE)
+        return false;
+    header->exit_status = status & 0xff;
+    header->ended_at = tracer_time() + 1; /* 0 would mean that it is not known */
+    uint32_t none = END_NONE;
+    return __atomic_compare_exchange_n(&header->ending, &none, ending, false, __ATOMIC_ACQ_REL,
+                                       __ATOMIC_ACQUIRE);
+}
+
+/* Returns the status to end with. Safe in a signal handler. */
+static int conclude(enum rec_ending ending, int status)
+{
+    if (!tracer_is_running_here())
+        return status;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, NULL);
+    ledger_freeze(tracer.ledger);
+    if (!record_ending(ending, status))
+        return status;
+    int verdict = reporter_conclude();
+    bool is_gate = tracer.options->source[OPT_exit_code] != FROM_DEFAULT && !settings()->run_id;
+    if (!is_gate || (status & 0xff) || verdict == REPORTER_CLEAN)
+        return status;
+    return verdict == REPORTER_FAILED ? (int)tracer.options->exit_code : REPORTER_INCOMPLETE;
+}
+
+static void at_exit(int status, void *unused)
+{
+    (void)unused;
+    deepbind_check();
+    int judged = conclude(END_EXIT, status);
+    /* glibc allows this second call. _exit would lose buffered output, and flushing it here would
+     * hang while another thread reads stdin. */
+    if (judged != status)
+        exit(judged);
+}
+
+static _Atomic int quick_status;
+
+static void after_quick_exit(void)
+{
+    _exit(quick_status);
+}
+
+void ending_prepare(void)
+{
+    on_exit(at_exit, NULL);
+    at_quick_exit(after_quick_exit);
+}
+
+EXPORT void _exit(int status)
+{
+    ORIGINAL(_exit)(conclude(END_QUICK_EXIT, status));
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+EXPORT void quick_exit(int status)
+{
+    quick_status = status;
+    ORIGINAL(quick_exit)(status);
+    __builtin_unreachable();
+}
+
+/* Without these, an image that was replaced would look like one that was killed. */
+
+static bool before_exec(void)
+{
+    if (!tracer_is_running_here())
+        return false;
+    reporter_wait();
+    return record_ending(END_EXEC, 0);
+}
+
+static int exec_failed(bool was_recorded, int status)
+{
+    if (was_recorded) {
+        tracer.writer.header->ended_at = 0;
+        __atomic_store_n(&tracer.writer.header->ending, END_NONE, __ATOMIC_RELEASE);
+    }
+    return status;
+}
+
+#define EXEC(name, parameters, arguments)                       \
+    EXPORT int name parameters                                  \
+    {                                                           \
+        bool recorded = before_exec();                          \
+        return exec_failed(recorded, ORIGINAL(name) arguments); \
+    }
+
+/* clang-format off */
+EXEC(execve, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
+EXEC(execv, (const char *path, char *const argv[]), (path, argv))
+EXEC(execvp, (const char *file, char *const argv[]), (file, argv))
+EXEC(execvpe, (const char *file, char *const argv[], char *const envp[]), (file, argv, envp))
+EXEC(fexecve, (int fd, char *const argv[], char *const envp[]), (fd, argv, envp))
+/* clang-format on */
+
+static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,
+                     bool has_environment)
+{
+    size_t count = 1;
+    va_list counted;
+    va_copy(counted, rest);
+    for (const char *argument = first; argument; argument = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    char **arguments = (char **)alloca(count * sizeof *arguments);
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return exec(path, arguments, has_environment ? va_arg(rest, char **) : environ);
+}
+
+#define EXEC_LIST(name, exec, has_environment)                          \
+    EXPORT int name(const char *path, const char *arg, ...)             \
+    {                                                                   \
+        va_list rest;                                                   \
+        va_start(rest, arg);                                            \
+        int status = exec_list(exec, path, arg, rest, has_environment); \
+        va_end(rest);                                                   \
+        return status;                                                  \
+    }
+
+EXEC_LIST(execl, execve, false)
+EXEC_LIST(execlp, execvpe, false)
+EXEC_LIST(execle, execve, true)

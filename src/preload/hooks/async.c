@@ -1,0 +1,76 @@
+/* Stream-ordered memory. It belongs to a pool of the device's, so it survives a reset. */
+#include "preload/hooks/booking.h"
+#include "preload/hooks/capture.h"
+#include "preload/hooks/driver.h"
+#include "preload/hooks/quarantine.h"
+
+static bool has_several_devices(void)
+{
+    static _Atomic int known;
+    int count = known;
+    if (!count && DRIVER(cuDeviceGetCount, (int *), &count) == CUDA_SUCCESS)
+        known = count;
+    return count > 1;
+}
+
+/* The stream or the pool may be another device's than the current one. Asking the stream would
+ * break a capture, so the block is asked. */
+static CUresult finish(struct allocation *a, const CUdeviceptr *address, CUstream stream)
+{
+    if (a->status)
+        return alloc_end(a, 0);
+    if (capture_includes(call_stream(a->call, stream)))
+        return a->status;
+    a->has_device = *address && has_several_devices() &&
+                    DRIVER(cuPointerGetAttribute, (int *, int, CUdeviceptr), &a->device,
+                           CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, *address) == CUDA_SUCCESS;
+    return alloc_end(a, *address);
+}
+
+static struct allocation request(const struct call *call, size_t size)
+{
+    return (struct allocation){.call = call,
+                               .resource = RESOURCE_DEVICE,
+                               .size = size,
+                               .flags = ACCOUNT_ASYNC,
+                               .outlives_context = true};
+}
+
+static CUresult on_alloc(const struct call *call, CUdeviceptr *address, size_t size,
+                         CUstream stream)
+{
+    struct allocation a = request(call, size);
+    while (alloc_attempt(&a))
+        a.status = REAL(call, (CUdeviceptr *, size_t, CUstream))(address, size, stream);
+    return finish(&a, address, stream);
+}
+
+static CUresult on_alloc_from_pool(const struct call *call, CUdeviceptr *address, size_t size,
+                                   void *pool, CUstream stream)
+{
+    struct allocation a = request(call, size);
+    while (alloc_attempt(&a))
+        a.status =
+            REAL(call, (CUdeviceptr *, size_t, void *, CUstream))(address, size, pool, stream);
+    return finish(&a, address, stream);
+}
+
+static CUresult on_free(const struct call *call, CUdeviceptr address, CUstream stream)
+{
+    if (capture_includes(call_stream(call, stream)))
+        return REAL(call, (CUdeviceptr, CUstream))(address, stream);
+    struct release release;
+    CUresult status;
+    free_begin(&release, call, RESOURCE_DEVICE, address);
+    if (!quarantine_takes(&release, false, &status))
+        status = REAL(call, (CUdeviceptr, CUstream))(address, stream);
+    return free_end(&release, status);
+}
+
+/* clang-format off */
+HOOK_WITH(ptsz, cuMemAllocAsync, 0, on_alloc, (CUdeviceptr *address, size_t size, CUstream stream),
+          (address, size, stream))
+HOOK_WITH(ptsz, cuMemAllocFromPoolAsync, 0, on_alloc_from_pool,
+          (CUdeviceptr *address, size_t size, void *pool, CUstream stream),
+          (address, size, pool, stream))
+HOOK_WITH(ptsz, cuMemFreeAsync, 0, on_free, (CUdeviceptr address, CUstream stream), (address, stream))

@@ -1,0 +1,236 @@
+#include "preload/hooks/booking.h"
+
+#include "common/units.h"
+#include "preload/hooks/cupti.h"
+#include "preload/hooks/driver.h"
+#include "preload/hooks/quarantine.h"
+#include "preload/hooks/survey.h"
+#include "preload/say.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static bool is_memory(enum resource resource)
+{
+    return resource_classes[resource] == CLASS_GPU || resource_classes[resource] == CLASS_HOST;
+}
+
+struct device_words {
+    char text[24];
+};
+
+static struct device_words on_device(int device)
+{
+    struct device_words words = {""};
+    if (device != NO_DEVICE)
+        snprintf(words.text, sizeof words.text, " on GPU %d", device);
+    return words;
+}
+
+static void note_fault(struct ledger *ledger, const char *name, CUresult status)
+{
+    /* Every later call repeats the status, and a loop that polls need not pay for a stack. */
+    static __thread CUcontext noted;
+    struct current current = driver_current();
+    if (current.context && current.context == noted)
+        return;
+    noted = current.context;
+    struct call_facts facts = tracer_facts(name, BOTH_STACKS);
+    if (ledger_fault(ledger, &facts, current.device, status))
+        say("context-fault: a call failed with error %d%s, caused by an earlier kernel (pid %d)",
+            status, on_device(current.device).text, tracer.pid);
+}
+
+CUresult watch_status(const struct call *call, CUresult status)
+{
+    if (status != CUDA_SUCCESS && driver_status_is_sticky(status) && tracer_ledger()) {
+        int saved = errno;
+        note_fault(tracer.ledger, call->hook->symbol, status);
+        errno = saved;
+    }
+    return status;
+}
+
+/* Allocations. */
+
+static bool is_chosen_to_fail(const struct allocation *allocation)
+{
+    static _Atomic uint64_t seen;
+    return tracer_ledger() && tracer.options->fail_alloc && is_memory(allocation->resource) &&
+           ++seen == tracer.options->fail_alloc;
+}
+
+bool alloc_attempt(struct allocation *allocation)
+{
+    if (allocation->attempts++)
+        return allocation->status == CUDA_ERROR_OUT_OF_MEMORY && quarantine_give_way();
+    allocation->injected = is_chosen_to_fail(allocation);
+    if (allocation->injected)
+        allocation->status = CUDA_ERROR_OUT_OF_MEMORY;
+    return !allocation->injected;
+}
+
+void book_alloc(struct ledger *ledger, const struct call_facts *facts,
+                const struct new_block *block)
+{
+    ledger_alloc(ledger, facts, block);
+    if (tracer.options->log_calls)
+        say("[%d:%" PRIu32 "] alloc 0x%" PRIx64 " %s, %" PRIu64 " bytes%s (%s)", tracer.pid,
+            facts->thread, block->key.address, resource_names[block->key.resource], block->size,
+            on_device(block->device).text, facts->name);
+}
+
+void book_failure(struct ledger *ledger, const char *name, struct failed_alloc *failure)
+{
+    const struct new_block *request = &failure->request;
+    survey_memory(request->device, &failure->free_bytes, &failure->total_bytes);
+    struct call_facts facts = tracer_facts(name, BOTH_STACKS);
+    if (ledger_failure(ledger, &facts, failure))
+        say("out-of-memory: %s of %s%s could not be had%s; %s of %s are free (pid %d)",
+            format_size(request->size).text, resource_phrases[request->key.resource],
+            on_device(request->device).text, failure->injected ? ", by --fail-alloc" : "",
+            format_size(failure->free_bytes).text, format_size(failure->total_bytes).text,
+            tracer.pid);
+}
+
+static struct new_block describe(const struct allocation *allocation, uint64_t address,
+                                 struct current current)
+{
+    return (struct new_block){
+        .key = {address, allocation->resource, 0},
+        .size = allocation->size,
+        .context = allocation->outlives_context ? 0 : (uintptr_t)current.context,
+        .device = allocation->has_device ? allocation->device : current.device,
+        .flags = (uint16_t)(allocation->flags | tracer_account_flags() |
+                            (allocation->call->is_linked ? ACCOUNT_LINKED : 0)),
+    };
+}
+
+CUresult alloc_end(const struct allocation *allocation, uint64_t address)
+{
+    CUresult status = allocation->status;
+    if (status == CUDA_SUCCESS ? !address : status != CUDA_ERROR_OUT_OF_MEMORY)
+        return watch_status(allocation->call, status);
+    int saved = errno;
+    struct ledger *ledger = tracer_start_for_cuda();
+    if (ledger) {
+        const char *name = allocation->call->hook->symbol;
+        struct current current = driver_current();
+        struct new_block block = describe(allocation, address, current);
+        if (status == CUDA_SUCCESS) {
+            struct call_facts facts = tracer_facts(name, BOTH_STACKS);
+            book_alloc(ledger, &facts, &block);
+            if (is_memory(allocation->resource)) {
+                survey_after_alloc(current.device, facts.time);
+                cupti_after_alloc();
+            }
+        } else {
+            book_failure(
+                ledger, name,
+                &(struct failed_alloc){.request = block, .injected = allocation->injected});
+        }
+    }
+    errno = saved;
+    return status;
+}
+
+/* Frees. */
+
+void free_begin_as(struct release *release, const char *name, struct block_key key,
+                   enum stacks stacks)
+{
+    this_thread.frees_seen++;
+    release->ledger = key.address ? tracer_ledger() : NULL;
+    release->flags = 0;
+    release->is_unheard_of = false;
+    release->pending.booked = false;
+    if (!release->ledger)
+        return;
+    int saved = errno;
+    release->pending.call = tracer_facts(name, stacks);
+    release->pending.key = key;
+    ledger_free(release->ledger, &release->pending);
+    errno = saved;
+}
+
+void free_begin(struct release *release, const struct call *call, enum resource resource,
+                uint64_t address)
+{
+    free_begin_as(release, call->hook->symbol, (struct block_key){address, resource, 0},
+                  BOTH_STACKS);
+    release->is_unheard_of = !call->is_linked;
+}
+
+static void announce(const struct release *release, struct misuse misuse)
+{
+    static const char *const explanations[KIND_COUNT] = {
+        [KIND_DOUBLE_FREE] = "was freed before",
+        [KIND_INVALID_FREE] = "is not the start of an allocated block",
+        [KIND_MISMATCHED_FREE] = "was given to the wrong function to free",
+        [KIND_FREE_AFTER_TEARDOWN] = "was freed after ",
+    };
+    /* Libraries free their own state that late on purpose. The report tells whose free it was. */
+    bool is_python = tracer.writer.header->flags & REC_PYTHON;
+    if (!misuse.is_new ||
+        (misuse.cause == CAUSE_RUNTIME_UNLOADED && (release->is_unheard_of || is_python)))
+        return;
+    say("%s: 0x%" PRIx64 " %s%s (pid %d, thread %" PRIu32 "); %s", kind_names[misuse.kind],
+        release->pending.key.address, explanations[misuse.kind],
+        misuse.cause ? cause_phrases[misuse.cause] : "", tracer.pid, release->pending.call.thread,
+        tracer.options->abort_on_error ? "aborting" : "the report will show where");
+    if (tracer.options->abort_on_error)
+        abort();
+}
+
+void free_end_as(struct release *release, enum free_outcome outcome, int status)
+{
+    const struct pending_free *pending = &release->pending;
+    if (!release->ledger)
+        return;
+    if (tracer.options->log_calls)
+        say("[%d:%" PRIu32 "] free  0x%" PRIx64 ", %" PRIu64 " bytes (%s: status %d)", tracer.pid,
+            pending->call.thread, pending->key.address, pending->size, pending->call.name, status);
+    if (outcome == FREE_DONE && pending->booked)
+        return;
+    int saved = errno;
+    if (outcome == FREE_FAULTED)
+        note_fault(release->ledger, pending->call.name, status);
+    announce(release, ledger_settle(release->ledger, pending, outcome, status, release->flags));
+    errno = saved;
+}
+
+static enum free_outcome outcome_of(CUresult status)
+{
+    switch (status) {
+    case CUDA_SUCCESS:
+        return FREE_DONE;
+    case CUDA_ERROR_INVALID_VALUE:
+    case CUDA_ERROR_INVALID_HANDLE:
+    case CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED:
+        return FREE_REJECTED;
+    case CUDA_ERROR_NOT_SUPPORTED:
+        return FREE_UNSUITED;
+    case CUDA_ERROR_DEINITIALIZED:
+        return FREE_TOO_LATE;
+    default:
+        return driver_status_is_sticky(status) ? FREE_FAULTED : FREE_REFUSED;
+    }
+}
+
+CUresult free_end(struct release *release, CUresult status)
+{
+    free_end_as(release, outcome_of(status), status);
+    return status;
+}
+
+void free_stopped_short(const char *name, enum resource resource, uint64_t address, int status)
+{
+    int saved;
+    if (!tracer_enter(&saved))
+        return;
+    struct release release;
+    free_begin_as(&release, name, (struct block_key){address, resource, 0}, BOTH_STACKS);
+    free_end(&release, status);
+    tracer_leave(saved);
+}

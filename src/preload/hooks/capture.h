@@ -1,0 +1,13 @@
+/* Stream capture, under which an allocation or a free only adds a node to a graph. */
+#ifndef CMT_CAPTURE_H
+#define CMT_CAPTURE_H
+
+#include "preload/hooks/hook.h"
+
+/* Whether any stream may be capturing: if not, there is no need to ask. */
+bool capture_is_under_way(void);
+
+/* The stream is one from call_stream. */
+bool capture_includes(CUstream stream);
+
+#endif

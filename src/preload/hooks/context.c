@@ -1,0 +1,127 @@
+/* Contexts, whose end takes their blocks with it. */
+#include "preload/hooks/booking.h"
+#include "preload/hooks/driver.h"
+#include "preload/hooks/quarantine.h"
+
+/* Asking the driver for a primary context would make one. */
+static _Atomic CUcontext primary_contexts[REC_MAX_DEVICES];
+
+static uint64_t serial_now(void)
+{
+    struct ledger *ledger = tracer_ledger();
+    return ledger ? ledger_serial(ledger) : 0;
+}
+
+static void end_context(const struct call *call, CUcontext context, uint64_t serial,
+                        enum cause cause)
+{
+    int saved = errno;
+    driver_forget_contexts();
+    quarantine_end_context(context);
+    if (tracer_ledger()) {
+        struct call_facts facts = tracer_facts(call->hook->symbol, BOTH_STACKS);
+        ledger_end_context(tracer.ledger, &facts, (uintptr_t)context, serial, cause);
+    }
+    errno = saved;
+}
+
+static bool is_device(CUdevice device)
+{
+    return device >= 0 && device < REC_MAX_DEVICES;
+}
+
+static CUresult on_retain(const struct call *call, CUcontext *context, CUdevice device)
+{
+    CUresult status = REAL(call, (CUcontext *, CUdevice))(context, device);
+    if (status == CUDA_SUCCESS && is_device(device))
+        primary_contexts[device] = *context;
+    return status;
+}
+
+static CUresult on_reset(const struct call *call, CUdevice device)
+{
+    uint64_t serial = serial_now();
+    CUresult status = REAL(call, (CUdevice))(device);
+    if (status == CUDA_SUCCESS && is_device(device))
+        end_context(call, primary_contexts[device], serial, CAUSE_DEVICE_RESET);
+    return status;
+}
+
+static CUresult on_release(const struct call *call, CUdevice device)
+{
+    uint64_t serial = serial_now();
+    CUresult status = REAL(call, (CUdevice))(device);
+    unsigned flags;
+    int is_active = 1;
+    if (status == CUDA_SUCCESS && is_device(device))
+        DRIVER(cuDevicePrimaryCtxGetState, (CUdevice, unsigned *, int *), device, &flags,
+               &is_active);
+    if (!is_active)
+        end_context(call, primary_contexts[device], serial, CAUSE_CONTEXT_DESTROYED);
+    return status;
+}
+
+static CUresult created(const struct call *call, CUresult status, const CUcontext *context,
+                        CUdevice device)
+{
+    struct allocation a = {.call = call,
+                           .resource = RESOURCE_CONTEXT,
+                           .outlives_context = true,
+                           .has_device = true,
+                           .device = device,
+                           .status = status};
+    return alloc_end(&a, status ? 0 : (uintptr_t)*context);
+}
+
+static CUresult on_create(const struct call *call, CUcontext *context, unsigned flags,
+                          CUdevice device)
+{
+    return created(call, REAL(call, (CUcontext *, unsigned, CUdevice))(context, flags, device),
+                   context, device);
+}
+
+static CUresult on_create_v3(const struct call *call, CUcontext *context, void *affinities,
+                             int count, unsigned flags, CUdevice device)
+{
+    CUresult status = REAL(call, (CUcontext *, void *, int, unsigned, CUdevice))(
+        context, affinities, count, flags, device);
+    return created(call, status, context, device);
+}
+
+static CUresult on_create_v4(const struct call *call, CUcontext *context, void *parameters,
+                             unsigned flags, CUdevice device)
+{
+    CUresult status =
+        REAL(call, (CUcontext *, void *, unsigned, CUdevice))(context, parameters, flags, device);
+    return created(call, status, context, device);
+}
+
+static CUresult on_destroy(const struct call *call, CUcontext context)
+{
+    struct release release;
+    uint64_t serial = serial_now();
+    free_begin(&release, call, RESOURCE_CONTEXT, (uintptr_t)context);
+    CUresult status = REAL(call, (CUcontext))(context);
+    if (status == CUDA_SUCCESS)
+        end_context(call, context, serial, CAUSE_CONTEXT_DESTROYED);
+    return free_end(&release, status);
+}
+
+/* clang-format off */
+HOOK(cuDevicePrimaryCtxRetain, 0, on_retain, (CUcontext *context, CUdevice device), (context, device))
+HOOK(cuDevicePrimaryCtxReset, 0, on_reset, (CUdevice device), (device))
+HOOK(cuDevicePrimaryCtxReset_v2, 0, on_reset, (CUdevice device), (device))
+HOOK(cuDevicePrimaryCtxRelease, 0, on_release, (CUdevice device), (device))
+HOOK(cuDevicePrimaryCtxRelease_v2, 0, on_release, (CUdevice device), (device))
+HOOK(cuCtxCreate, 0, on_create, (CUcontext *context, unsigned flags, CUdevice device),
+     (context, flags, device))
+HOOK(cuCtxCreate_v2, 0, on_create, (CUcontext *context, unsigned flags, CUdevice device),
+     (context, flags, device))
+HOOK(cuCtxCreate_v3, 0, on_create_v3,
+     (CUcontext *context, void *affinities, int count, unsigned flags, CUdevice device),
+     (context, affinities, count, flags, device))
+HOOK(cuCtxCreate_v4, 0, on_create_v4,
+     (CUcontext *context, void *parameters, unsigned flags, CUdevice device),
+     (context, parameters, flags, device))
+HOOK(cuCtxDestroy, 0, on_destroy, (CUcontext context), (context))
+HOOK(cuCtxDestroy_v2, 0, on_destroy, (CUcontext context), (context))

@@ -1,0 +1,127 @@
+#include "preload/hooks/cupti.h"
+
+#include "common/cupti_search.h"
+#include "common/text.h"
+#include "common/util.h"
+#include "preload/exports.h"
+#include "preload/hooks/booking.h"
+#include "preload/hooks/driver.h"
+#include "preload/hooks/runtime_frees.h"
+#include "preload/originals.h"
+#include "preload/stack/loader.h"
+
+enum {
+    CUPTI_DOMAIN_RUNTIME = 2,
+    CUPTI_API_ENTER = 0,
+    CUPTI_ALREADY_SUBSCRIBED = 39
+};
+
+/* The start of CUpti_CallbackData. */
+struct callback_data {
+    int site;
+    const char *function;
+    void *const *parameters;
+    const int *status;
+};
+
+typedef void cupti_callback(void *user, int domain, uint32_t id, const struct callback_data *data);
+
+#define WATCHED(function, resource, callback) {#function, RESOURCE_##resource, callback},
+static const struct {
+    const char *name;
+    enum resource resource;
+    uint32_t id;
+} watched[] = {RUNTIME_FREES(WATCHED)};
+
+static _Atomic bool may_have_static_runtime, handler_is_due;
+
+void cupti_driver_sought_by(const void *caller)
+{
+    struct dl_phdr_info module;
+    if (!loader_find((uintptr_t)caller, &module) ||
+        !starts_with(base_name(module.dlpi_name), "libcudart"))
+        may_have_static_runtime = true;
+}
+
+static void on_runtime_call(void *user, int domain, uint32_t id, const struct callback_data *data)
+{
+    (void)user;
+    (void)domain;
+    static __thread uint32_t seen_at_entry;
+    if (data->site == CUPTI_API_ENTER) {
+        seen_at_entry = this_thread.frees_seen;
+        return;
+    }
+    if (*data->status == CUDA_SUCCESS || seen_at_entry != this_thread.frees_seen)
+        return;
+    for (size_t i = 0; i < COUNT_OF(watched); i++)
+        if (watched[i].id == id)
+            free_stopped_short(watched[i].name, watched[i].resource, (uintptr_t)*data->parameters,
+                               *data->status);
+}
+
+/* One that is loaded already is the one to use. */
+static void *find_subscribe(void)
+{
+    void *loaded = exports_find("cuptiSubscribe");
+    if (loaded)
+        return loaded;
+    int version = 0;
+    DRIVER(cuDriverGetVersion, (int *), &version);
+    void *library = cupti_open(version, ORIGINAL(dlopen));
+    return library ? libc_dlsym(library, "cuptiSubscribe") : NULL;
+}
+
+/* Null, or why it could not be done. */
+static const char *subscribe(void)
+{
+    int (*start)(void **, cupti_callback *, void *) = find_subscribe();
+    int (*enable)(uint32_t, void *, int, uint32_t) =
+        start ? symbol_seen_from(start, "cuptiEnableCallback", NULL, true) : NULL;
+    if (!enable)
+        return "CUPTI (libcupti.so, part of the CUDA Toolkit) was not found";
+    void *subscriber;
+    int status = start(&subscriber, on_runtime_call, NULL);
+    if (status == CUPTI_ALREADY_SUBSCRIBED)
+        return "a profiler holds CUPTI";
+    for (size_t i = 0; i < COUNT_OF(watched) && !status; i++)
+        status = enable(1, subscriber, CUPTI_DOMAIN_RUNTIME, watched[i].id);
+    return status ? "CUPTI refused to start" : NULL;
+}
+
+static void as_exit_begins(void *unused)
+{
+    (void)unused;
+    static _Atomic bool has_run;
+    int saved;
+    if (!may_have_static_runtime || !tracer_is_running_here() || has_run || !tracer_enter(&saved))
+        return;
+    has_run = true;
+    void *error = loader_set_error_aside();
+    const char *obstacle = subscribe();
+    loader_restore_error(error);
+    if (obstacle)
+        ledger_note(tracer.ledger, NOTE_NO_LATE_NET, obstacle);
+    tracer_leave(saved);
+}
+
+void cupti_runtime_started(void)
+{
+    /* Handlers cannot be taken back, and some programs call cuInit in a loop. */
+    static _Atomic int starts;
+    if (starts < 256) {
+        starts++;
+        handler_is_due = true;
+    }
+}
+
+int register_at_exit(void (*function)(void *), void *argument,
+                     void *module) __asm__("__cxa_atexit");
+
+void cupti_after_alloc(void)
+{
+    if (handler_is_due) {
+        handler_is_due = false;
+        register_at_exit(as_exit_begins, NULL, NULL);
+    }
+}

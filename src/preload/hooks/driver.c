@@ -1,0 +1,61 @@
+#include "preload/hooks/driver.h"
+
+#include "common/vocabulary.h"
+#include "preload/originals.h"
+#include "preload/stack/loader.h"
+
+#include <errno.h>
+
+void *driver_symbol(const char *symbol)
+{
+    /* The handle is never closed, so the functions stay where they are. */
+    static void *_Atomic handle;
+    int saved = errno;
+    void *error = loader_set_error_aside();
+    if (!handle)
+        handle = ORIGINAL(dlopen)("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void *function = handle ? libc_dlsym(handle, symbol) : NULL;
+    loader_restore_error(error);
+    errno = saved;
+    return function;
+}
+
+static _Atomic unsigned contexts_ended;
+
+struct current driver_current(void)
+{
+    static __thread struct current last;
+    static __thread unsigned ended_at_last;
+    struct current now = {NULL, NO_DEVICE};
+    if (DRIVER(cuCtxGetCurrent, (CUcontext *), &now.context) != CUDA_SUCCESS || !now.context)
+        return (struct current){NULL, NO_DEVICE};
+    unsigned ended = contexts_ended;
+    if (now.context == last.context && ended == ended_at_last)
+        return last;
+    if (DRIVER(cuCtxGetDevice, (CUdevice *), &now.device) != CUDA_SUCCESS)
+        return (struct current){now.context, now.context == last.context ? last.device : NO_DEVICE};
+    ended_at_last = ended;
+    return last = now;
+}
+
+void driver_forget_contexts(void)
+{
+    contexts_ended++;
+}
+
+bool driver_status_is_sticky(CUresult status)
+{
+    enum {
+        UNCORRECTABLE_ECC = 214,
+        CONTAINED = 226,
+        ILLEGAL_ADDRESS = 700,
+        LAUNCH_TIMEOUT = 702,
+        ASSERT = 710,
+        HARDWARE_STACK_ERROR = 714, /* and the faults of an instruction, up to */
+        LAUNCH_FAILED = 719,
+        TENSOR_MEMORY_LEAK = 721,
+    };
+    return status == UNCORRECTABLE_ECC || status == CONTAINED || status == ILLEGAL_ADDRESS ||
+           status == LAUNCH_TIMEOUT || status == ASSERT || status == TENSOR_MEMORY_LEAK ||
+           (status >= HARDWARE_STACK_ERROR && status <= LAUNCH_FAILED);
+}

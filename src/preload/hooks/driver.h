@@ -1,0 +1,37 @@
+/* What hooks ask of the driver themselves. None of it makes a context, changes the runtime's last
+ * error or breaks a stream capture, unless it says so. */
+#ifndef CMT_DRIVER_H
+#define CMT_DRIVER_H
+
+#include "preload/hooks/cuda_abi.h"
+
+#include <stdbool.h>
+
+/* The function as libcuda itself defines it; null if it has none or is not loaded. It never loads
+ * the driver, and leaves dlerror and errno alone. */
+void *driver_symbol(const char *symbol);
+
+/* DRIVER(cuCtxGetDevice, (CUdevice *), &device) calls the driver directly. It answers "not
+ * supported" if the driver lacks the function. */
+#define DRIVER(symbol, types, ...)                                                 \
+    __extension__({                                                                \
+        static void *_Atomic driver_known;                                         \
+        void *driver_function =                                                    \
+            driver_known ? driver_known : (driver_known = driver_symbol(#symbol)); \
+        driver_function ? ((CUresult(*) types)driver_function)(__VA_ARGS__)        \
+                        : CUDA_ERROR_NOT_SUPPORTED;                                \
+    })
+
+struct current {
+    CUcontext context;
+    int device; /* NO_DEVICE if there is no context */
+};
+
+struct current driver_current(void);
+/* A context has ended, and its address may come back for another device. */
+void driver_forget_contexts(void);
+
+/* Whether the status is a kernel's fault, which every later call in the context repeats. */
+bool driver_status_is_sticky(CUresult status);
+
+#endif

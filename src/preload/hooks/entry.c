@@ -1,0 +1,79 @@
+/* The driver's front door: cuInit, where tracing starts, and cuGetProcAddress. */
+#include "preload/hooks/cupti.h"
+#include "preload/hooks/driver.h"
+#include "preload/hooks/hook.h"
+
+static void note_simulation(const char *unsupported_call)
+{
+    int saved = errno;
+    struct ledger *ledger = tracer_ledger();
+    if (ledger)
+        ledger_note(ledger, unsupported_call ? NOTE_UNSUPPORTED : NOTE_KERNEL_SKIPPED,
+                    unsupported_call);
+    errno = saved;
+}
+
+static void watch_simulator(void)
+{
+    void (*observe)(void (*)(const char *)) = driver_symbol("cudasim_observe");
+    if (observe &&
+        !(__atomic_fetch_or(&tracer.writer.header->flags, REC_SIMULATED, __ATOMIC_RELAXED) &
+          REC_SIMULATED))
+        observe(note_simulation);
+}
+
+static CUresult on_init(const struct call *call, unsigned flags)
+{
+    CUresult status = REAL(call, (unsigned))(flags);
+    int saved = errno;
+    if (status == CUDA_SUCCESS && tracer_start_for_cuda()) {
+        watch_simulator();
+        cupti_runtime_started();
+    }
+    errno = saved;
+    return status;
+}
+
+/* Another tool may stand between the tracer and the driver, and hand out wrappers of its own. So
+ * the driver is asked what function is meant, and the tool's answer is the one forwarded to. */
+static CUresult wrap_result(CUresult status, const char *name, void **function, void *meant)
+{
+    struct hook *hook = status == CUDA_SUCCESS && meant ? hook_at(name, meant) : NULL;
+    if (hook && *function && *function != hook->dynamic && *function != hook->linked) {
+        hook->found = *function;
+        *function = hook->dynamic;
+    }
+    return status;
+}
+
+static CUresult on_lookup(const struct call *call, const char *name, void **function, int version,
+                          uint64_t flags)
+{
+    void *meant = NULL;
+    CUresult status =
+        REAL(call, (const char *, void **, int, uint64_t))(name, function, version, flags);
+    if (status == CUDA_SUCCESS)
+        DRIVER(cuGetProcAddress, (const char *, void **, int, uint64_t), name, &meant, version,
+               flags);
+    return wrap_result(status, name, function, meant);
+}
+
+static CUresult on_lookup_v2(const struct call *call, const char *name, void **function,
+                             int version, uint64_t flags, int *result)
+{
+    void *meant = NULL;
+    CUresult status = REAL(call, (const char *, void **, int, uint64_t, int *))(
+        name, function, version, flags, result);
+    if (status == CUDA_SUCCESS)
+        DRIVER(cuGetProcAddress_v2, (const char *, void **, int, uint64_t, int *), name, &meant,
+               version, flags, NULL);
+    return wrap_result(status, name, function, meant);
+}
+
+/* clang-format off */
+HOOK(cuInit, 0, on_init, (unsigned flags), (flags))
+HOOK(cuGetProcAddress, 0, on_lookup, (const char *name, void **function, int version, uint64_t flags),
+     (name, function, version, flags))
+HOOK(cuGetProcAddress_v2, 0, on_lookup_v2,
+     (const char *name, void **function, int version, uint64_t flags, int *result),
+     (name, function, version, flags, result))

@@ -1,0 +1,70 @@
+#include "preload/hooks/pool.h"
+
+#include "preload/hooks/booking.h"
+
+static struct block_key key_in(struct pool_ref *pool, uint64_t address)
+{
+    uint64_t known = pool->known;
+    if (known >> 32 != tracer.generation || !(uint32_t)known) {
+        known = (uint64_t)tracer.generation << 32 |
+                ledger_pool(tracer.ledger, pool->name, pool->is_framework);
+        pool->known = known;
+    }
+    return (struct block_key){address, RESOURCE_POOL_BLOCK, (uint32_t)known};
+}
+
+void pool_on_alloc(struct pool_ref *pool, const char *call, uint64_t address, uint64_t size,
+                   int device)
+{
+    int saved;
+    if (!address || !tracer_enter(&saved))
+        return;
+    if (tracer_start_for_cuda()) {
+        struct new_block block = {key_in(pool, address), size, 0, device, tracer_account_flags()};
+        struct call_facts facts = tracer_facts(call, pool->is_framework ? ONE_STACK : BOTH_STACKS);
+        if (block.key.pool)
+            book_alloc(tracer.ledger, &facts, &block);
+    }
+    tracer_leave(saved);
+}
+
+void pool_on_free(struct pool_ref *pool, const char *call, uint64_t address)
+{
+    int saved;
+    if (!address || !tracer_enter(&saved))
+        return;
+    /* A forked child may return blocks that it inherited, of which its ledger knows nothing. */
+    bool is_judged = !pool->is_framework && !tracer.is_forked;
+    if (is_judged ? tracer_start() : tracer_ledger()) {
+        struct release release;
+        free_begin_as(&release, call, key_in(pool, address), is_judged ? BOTH_STACKS : NO_STACKS);
+        if (release.pending.booked || is_judged)
+            free_end_as(&release, release.pending.booked ? FREE_DONE : FREE_REJECTED, 0);
+    }
+    tracer_leave(saved);
+}
+
+void pool_on_failure(struct pool_ref *pool, const char *call, uint64_t size, int device)
+{
+    int saved;
+    if (!tracer_enter(&saved))
+        return;
+    if (tracer_start_for_cuda()) {
+        struct failed_alloc failure = {
+            .request = {.key = key_in(pool, 0), .size = size, .device = device}};
+        book_failure(tracer.ledger, call, &failure);
+    }
+    tracer_leave(saved);
+}
+
+void pool_on_destroy(struct pool_ref *pool, const char *call)
+{
+    int saved;
+    if (!tracer_enter(&saved))
+        return;
+    if (tracer_ledger()) {
+        struct call_facts facts = tracer_facts(call, BOTH_STACKS);
+        ledger_end_pool(tracer.ledger, &facts, key_in(pool, 0).pool);
+    }
+    tracer_leave(saved);
+}

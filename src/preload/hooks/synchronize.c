@@ -1,0 +1,15 @@
+/* The calls that wait for kernels, which are mostly the first to learn of a fault. Launches are not
+ * hooked, so that they cost nothing. */
+#include "preload/hooks/booking.h"
+
+static CUresult on_wait(const struct call *call, void *handle)
+{
+    return watch_status(call, REAL(call, (void *))(handle));
+}
+
+/* HOOK needs an argument. A function that takes none is not harmed by one in a register. */
+/* clang-format off */
+HOOK(cuCtxSynchronize, 0, on_wait, (void *unused), (unused))
+HOOK(cuCtxSynchronize_v2, 0, on_wait, (CUcontext context), (context))
+HOOK_WITH(ptsz, cuStreamSynchronize, 0, on_wait, (CUstream stream), (stream))
+HOOK(cuEventSynchronize, 0, on_wait, (void *event), (event))

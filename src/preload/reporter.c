@@ -1,0 +1,164 @@
+#include "preload/reporter.h"
+
+#include "common/text.h"
+#include "common/units.h"
+#include "common/util.h"
+#include "preload/keeper.h"
+#include "preload/say.h"
+#include "preload/tracer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    MOST_DUMPS_UNDER_WAY = 8
+};
+
+static struct {
+    char program[PATH_MAX]; /* empty if it was not found */
+    char **environment;
+    const char *dump_arguments[6];
+    struct errand dumps[MOST_DUMPS_UNDER_WAY];
+    size_t sent;
+} reporter;
+
+static void find_program(void)
+{
+    static const char *const places[] = {"../bin/cumemtrace", "cumemtrace"};
+    static char path[PATH_MAX], library[PATH_MAX];
+    settings_resolve(settings()->library, path);
+    if (!realpath(path, library))
+        return;
+    int folder_length = (int)(base_name(library) - library);
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        struct stat status;
+        snprintf(path, sizeof path, "%.*s%s", folder_length, library, places[i]);
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && realpath(path, reporter.program))
+            return;
+    }
+    *reporter.program = '\0';
+}
+
+static char **build_environment(void)
+{
+    size_t inherited = 0, count = 0;
+    while (environ && environ[inherited])
+        inherited++;
+    char **entries = (char **)calloc(inherited + settings()->variables.count + 1, sizeof *entries);
+    if (!entries)
+        return NULL;
+    EACH (variable, settings()->variables)
+        entries[count++] = *variable;
+    for (size_t i = 0; i < inherited && environ[i]; i++)
+        if (!starts_with(environ[i], OPTION_PREFIX) && !starts_with(environ[i], "LD_PRELOAD=") &&
+            !starts_with(environ[i], "LD_AUDIT=") && (entries[count] = strdup(environ[i])))
+            count++;
+    return entries;
+}
+
+void reporter_prepare(void)
+{
+    if (reporter.environment)
+        return;
+    find_program();
+    reporter.environment = build_environment();
+    const char *arguments[] = {reporter.program, "emit", "dump", tracer.writer.path, "-", NULL};
+    memcpy((void *)reporter.dump_arguments, (const void *)arguments, sizeof arguments);
+}
+
+void reporter_forget(void)
+{
+    if (reporter.sent)
+        memset(reporter.dumps, 0, sizeof reporter.dumps);
+    reporter.sent = 0;
+}
+
+static struct errand errand_for(const char *const *arguments, struct rec_header *copy)
+{
+    return (struct errand){.arguments = arguments,
+                           .environment = reporter.environment,
+                           .folder = settings()->folder,
+                           .input = copy,
+                           .input_size = copy ? copy->size : 0,
+                           .keeps_stderr = stderr_is_ours()};
+}
+
+static void say_totals(const char *trouble)
+{
+    const struct rec_totals *totals = writer_at(&tracer.writer, TABLE_TOTALS, 1);
+    struct rec_amount gpu = totals->live[CLASS_GPU], host = totals->live[CLASS_HOST];
+    uint32_t bad_frees = writer_count(&tracer.writer, TABLE_BAD_FREES);
+    say("%s in %" PRIu64 " blocks live, %" PRIu32 " stacks with bad frees, peak %s. The cumemtrace "
+        "program %s; %s%s",
+        format_size(gpu.bytes + host.bytes).text, gpu.count + host.count,
+        bad_frees ? bad_frees - 1 : 0, format_size(totals->peak_bytes).text, trouble,
+        tracer.writer.in_file ? "for the report, run: cumemtrace report " : "there is no report",
+        tracer.writer.in_file ? tracer.writer.path : "");
+}
+
+static const char *trouble_with_program(void)
+{
+    return *reporter.program ? "could not be run" : "is not beside the library";
+}
+
+static struct errand *dump_errand(size_t number)
+{
+    return &reporter.dumps[number % MOST_DUMPS_UNDER_WAY];
+}
+
+bool reporter_has_room(void)
+{
+    return !errand_is_running(dump_errand(reporter.sent));
+}
+
+void reporter_send_dump(struct rec_header *copy)
+{
+    for (size_t i = 0; i < MOST_DUMPS_UNDER_WAY; i++)
+        if (!errand_is_running(dump_errand(i)))
+            errand_finish(dump_errand(i));
+    struct errand *errand = dump_errand(reporter.sent);
+    *errand = errand_for(reporter.dump_arguments, copy);
+    errand->after = reporter.sent ? dump_errand(reporter.sent - 1) : NULL;
+    bool started = errand_start(errand);
+    reporter.sent += started;
+    if (!started || !*reporter.program)
+        say_totals(trouble_with_program());
+}
+
+void reporter_wait(void)
+{
+    for (size_t i = 0; i < MOST_DUMPS_UNDER_WAY; i++)
+        while (errand_is_running(dump_errand(i)))
+            nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL);
+}
+
+/* Someone may have removed the file, or its folder, while the mapping lived on. */
+static bool file_is_whole(void)
+{
+    struct stat status;
+    return tracer.writer.in_file && stat(tracer.writer.path, &status) == 0 &&
+           status.st_ino == tracer.writer.inode;
+}
+
+int reporter_conclude(void)
+{
+    reporter_wait();
+    for (size_t i = 0; i < MOST_DUMPS_UNDER_WAY; i++)
+        errand_finish(dump_errand(i));
+    bool from_file = file_is_whole();
+    if (from_file && settings()->run_id)
+        return REPORTER_CLEAN;
+    const char *arguments[] = {reporter.program,       "emit", "exit", tracer.writer.path,
+                               from_file ? NULL : "-", NULL};
+    struct errand errand = errand_for(arguments, from_file ? NULL : writer_copy(&tracer.writer));
+    int status = errand_start(&errand) ? errand_finish(&errand) : KEEPER_COULD_NOT_RUN;
+    if (status == REPORTER_CLEAN || status == REPORTER_FAILED || status == REPORTER_INCOMPLETE)
+        return status;
+    say_totals(status == KEEPER_COULD_NOT_RUN ? trouble_with_program() : "did not finish");
+    return REPORTER_INCOMPLETE;
+}

@@ -1,0 +1,73 @@
+#include "preload/settings.h"
+
+#include "common/text.h"
+#include "common/units.h"
+#include "common/util.h"
+#include "preload/say.h"
+#include "preload/stack/loader.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static struct settings state;
+
+static void append_copy(struct option_list *list, const char *text)
+{
+    char **items = reallocarray((void *)list->items, list->count + 2, sizeof *items);
+    if (!items)
+        return;
+    list->items = items;
+    if ((items[list->count] = strdup(text)))
+        list->count++;
+    items[list->count] = NULL;
+}
+
+static void capture(void)
+{
+    say_prepare();
+    for (char **entry = environ; entry && *entry; entry++)
+        if (starts_with(*entry, OPTION_PREFIX))
+            append_copy(&state.variables, *entry);
+    struct dl_phdr_info self;
+    state.library = loader_find((uintptr_t)&state, &self) ? self.dlpi_name : "";
+    if (state.variables.count || *state.library != '/')
+        state.folder = getcwd(NULL, 0);
+}
+
+void settings_capture(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, capture);
+}
+
+static void complain(const char *message)
+{
+    append_copy(&state.complaints, message);
+}
+
+static void parse(void)
+{
+    settings_capture();
+    options_init(&state.options);
+    options_read_environment(&state.options, state.variables.items, complain);
+    EACH (entry, state.variables)
+        if (starts_with(*entry, OPTION_RUN_ID "="))
+            parse_count(*entry + sizeof OPTION_RUN_ID, &state.run_id);
+}
+
+const struct settings *settings(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, parse);
+    return &state;
+}
+
+void settings_resolve(const char *path, char resolved[PATH_MAX])
+{
+    bool is_relative = *path != '/' && state.folder;
+    snprintf(resolved, PATH_MAX, "%s%s%s", is_relative ? state.folder : "", is_relative ? "/" : "",
+             path);
+}

@@ -1,0 +1,28 @@
+/* What the process was started with. It is noted at load, since the program may later change its
+ * folder, its environment and its descriptors. */
+#ifndef CMT_SETTINGS_H
+#define CMT_SETTINGS_H
+
+#include "common/options.h"
+
+#include <limits.h>
+
+struct settings {
+    struct options options;
+    uint64_t run_id;
+    struct option_list variables;  /* the CUMEMTRACE_* entries, and a null after them */
+    struct option_list complaints; /* about those */
+    char *folder;                  /* the working folder, if any path may be relative to it */
+    const char *library;           /* this library's path, as the loader has it */
+};
+
+/* Cheap enough for every process that inherits the preload. Any later call does nothing. */
+void settings_capture(void);
+
+/* The options are parsed at the first call. */
+const struct settings *settings(void);
+
+/* The path as it was meant when the process started. */
+void settings_resolve(const char *path, char resolved[PATH_MAX]);
+
+#endif

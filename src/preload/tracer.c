@@ -1,0 +1,143 @@
+#include "preload/tracer.h"
+
+#include "common/clock.h"
+#include "common/lock.h"
+#include "common/util.h"
+#include "preload/dump.h"
+#include "preload/ending.h"
+#include "preload/hooks/quarantine.h"
+#include "preload/opening.h"
+#include "preload/originals.h"
+#include "preload/reporter.h"
+#include "preload/say.h"
+#include "preload/signals.h"
+#include "preload/stack/native.h"
+#include "preload/stack/python.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+struct tracer tracer;
+__thread struct thread_state this_thread;
+
+/* Guards the start. It ranks before the ledger's lock, and after the loader's. */
+static struct lock start_lock;
+static bool has_given_up;
+
+/* The parent's books are left where they lie: their locks may be held, and their mappings are not
+ * inherited. */
+static void forget_parent(void)
+{
+    tracer.is_forked |= tracer.ledger != NULL;
+    tracer.ledger = NULL;
+    start_lock = (struct lock){0};
+    this_thread.id = 0;
+    signals_give_back();
+    reporter_forget();
+    quarantine_forget();
+}
+
+static void prepare(void)
+{
+    settings_capture();
+    originals_resolve();
+    pthread_atfork(NULL, NULL, forget_parent);
+    ending_prepare();
+}
+
+/* Another library's constructor may use CUDA before this one has run. */
+__attribute__((constructor)) static void prepare_once(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved = errno;
+    pthread_once(&once, prepare);
+    errno = saved;
+}
+
+/* The sanitizer's runtime refuses to start behind a preloaded library unless it is told that this
+ * is meant. It is safe here, since the tracer replaces no allocator. */
+EXPORT const char *__asan_default_options(void) /* NOLINT(bugprone-reserved-identifier) */
+{
+    return "verify_asan_link_order=0";
+}
+
+static void start(void)
+{
+    tracer.options = &settings()->options;
+    tracer.pid = getpid();
+    tracer.generation++;
+    struct ledger *ledger = opening_make_ledger(&tracer.writer);
+    if (!ledger) {
+        has_given_up = true;
+        say("out of memory: this process is not traced");
+        return;
+    }
+    native_stack_start(ledger, (uint32_t)tracer.options->depth);
+    if (python_stack_start(ledger, (uint32_t)tracer.options->depth))
+        __atomic_fetch_or(&tracer.writer.header->flags, REC_PYTHON, __ATOMIC_RELAXED);
+    reporter_prepare();
+    __atomic_store_n(&tracer.ledger, ledger, __ATOMIC_RELEASE);
+    signals_claim(tracer.options->signal);
+    dump_start_timer();
+    opening_announce(&tracer.writer);
+}
+
+struct ledger *tracer_start(void)
+{
+    if (tracer_ledger())
+        return tracer.ledger;
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    prepare_once();
+    lock_take(&start_lock);
+    if (!tracer.ledger && !has_given_up)
+        start();
+    lock_release(&start_lock);
+    pthread_setcancelstate(cancel_state, NULL);
+    return tracer_ledger();
+}
+
+struct ledger *tracer_start_for_cuda(void)
+{
+    struct ledger *ledger = tracer_start();
+    if (!ledger)
+        return NULL;
+    uint32_t *flags = &tracer.writer.header->flags;
+    if (!(__atomic_load_n(flags, __ATOMIC_RELAXED) & REC_USED_CUDA))
+        __atomic_fetch_or(flags, REC_USED_CUDA, __ATOMIC_RELAXED);
+    return ledger;
+}
+
+bool tracer_is_running_here(void)
+{
+    return tracer_ledger() && tracer.pid == getpid();
+}
+
+uint64_t tracer_time(void)
+{
+    return clock_ns(CLOCK_MONOTONIC_COARSE) - tracer.writer.header->began_tick;
+}
+
+struct call_facts tracer_facts(const char *name, enum stacks stacks)
+{
+    if (!this_thread.id)
+        this_thread.id = (uint32_t)syscall(SYS_gettid);
+    struct call_facts facts = {.name = name, .time = tracer_time(), .thread = this_thread.id};
+    if (stacks != NO_STACKS)
+        facts.where.python = python_stack();
+    if (stacks == BOTH_STACKS || (stacks == ONE_STACK && !facts.where.python))
+        facts.where.native = native_stack();
+    return facts;
+}
+
+void tracer_mark(const char *label)
+{
+    int saved;
+    if (!tracer_enter(&saved))
+        return;
+    struct ledger *ledger = tracer_start();
+    if (ledger)
+        ledger_mark(ledger, label && *label ? label : "iteration", tracer_time());
+    tracer_leave(saved);
+}

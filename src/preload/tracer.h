@@ -1,0 +1,83 @@
+/* The tracer in one process: it starts at the first use of CUDA or of the C API, and starts anew
+ * in a forked child. Hooks of every kind come here for the ledger and the facts of their call. */
+#ifndef CMT_TRACER_H
+#define CMT_TRACER_H
+
+#include "ledger/ledger.h"
+#include "preload/settings.h"
+#include "recording/writer.h"
+
+#include <errno.h>
+
+#define EXPORT __attribute__((visibility("default")))
+
+struct tracer {
+    struct ledger *ledger;         /* null until the start; read it with tracer_ledger */
+    const struct options *options; /* like the rest, valid once there is a ledger */
+    struct writer writer;
+    int pid;
+    uint32_t generation; /* rises at each start: an index from another one's ledger is void */
+    bool is_forked;      /* from a process whose tracer had started */
+};
+
+struct thread_state {
+    uint32_t
+        inside; /* the thread is in a hook or the tracer's own code: nested hooks only forward */
+    uint32_t keep_depth;
+    uint32_t id;
+    uint32_t frees_seen;
+};
+
+extern struct tracer tracer;
+extern __thread struct thread_state this_thread;
+
+static inline struct ledger *tracer_ledger(void)
+{
+    return __atomic_load_n(&tracer.ledger, __ATOMIC_ACQUIRE);
+}
+
+/* Starts the tracer if need be. Null if it cannot run. The caller must be inside. */
+struct ledger *tracer_start(void);
+/* The same, and the process counts as one that used CUDA. */
+struct ledger *tracer_start_for_cuda(void);
+
+/* Whether this is the process that started the tracer, and not a child that shares its memory. */
+bool tracer_is_running_here(void);
+
+/* Around the tracer's work in a hook that is not the driver's, whose wrappers do this themselves.
+ * False, with nothing to leave, if the thread is inside already. */
+static inline bool tracer_enter(int *saved_errno)
+{
+    if (this_thread.inside)
+        return false;
+    this_thread.inside++;
+    *saved_errno = errno;
+    return true;
+}
+
+static inline void tracer_leave(int saved_errno)
+{
+    errno = saved_errno;
+    this_thread.inside--;
+}
+
+enum stacks {
+    NO_STACKS,
+    BOTH_STACKS,
+    ONE_STACK, /* Python's if the thread has one, else the native one */
+};
+
+/* Of the call that the thread is making. The name must live as long as the process. */
+struct call_facts tracer_facts(const char *name, enum stacks stacks);
+uint64_t tracer_time(void);
+
+/* enum rec_account_flag, as far as the thread's state gives them. */
+static inline uint16_t tracer_account_flags(void)
+{
+    return this_thread.keep_depth ? ACCOUNT_KEPT : 0;
+}
+
+/* A mark, from any hook that is not inside. */
+void tracer_mark(const char *label);
+
+#endif
