@@ -1,12 +1,14 @@
 #include "preload/exports.h"
 
 #include <link.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
 struct search {
     const char *name;
     uint32_t hash;
+    bool waits_for_tracer; /* modules are passed over until the tracer has gone by */
     void *found;
 };
 
@@ -75,7 +77,9 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *argumen
     (void)size;
     struct search *search = argument;
     const ElfW(Dyn) *dynamic = dynamic_section(module);
-    if (!dynamic || dynamic == _DYNAMIC)
+    if (dynamic == _DYNAMIC)
+        search->waits_for_tracer = false;
+    if (!dynamic || dynamic == _DYNAMIC || search->waits_for_tracer)
         return 0;
     struct tables tables = read_tables(dynamic, module->dlpi_addr);
     if (!tables.hashes || !tables.symbols || !tables.names)
@@ -86,9 +90,19 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *argumen
     return symbol != NULL;
 }
 
-void *exports_find(const char *name)
+static void *find(const char *name, bool after_tracer)
 {
-    struct search search = {.name = name, .hash = gnu_hash(name)};
+    struct search search = {name, gnu_hash(name), after_tracer, NULL};
     dl_iterate_phdr(search_module, &search);
     return search.found;
+}
+
+void *exports_find(const char *name)
+{
+    return find(name, false);
+}
+
+void *exports_find_next(const char *name)
+{
+    return find(name, true);
 }

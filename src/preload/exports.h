@@ -6,5 +6,7 @@
 /* The first definition in load order that is not the tracer's own, or null. Symbol versions are
  * not told apart, and indirect functions are passed over. */
 void *exports_find(const char *name);
+/* The same among the modules loaded after the tracer: what a hook forwards to. */
+void *exports_find_next(const char *name);
 
 #endif
