@@ -1,6 +1,7 @@
 /* The loader's functions: dlsym hands out wrappers for the driver's, and dlopen and dlclose are
  * only watched. See trampolines.S. */
 #include "preload/hooks/cupti.h"
+#include "preload/hooks/cupy.h"
 #include "preload/hooks/deepbind.h"
 #include "preload/hooks/driver.h"
 #include "preload/hooks/hook.h"
@@ -45,8 +46,10 @@ struct route route_dlsym(void *handle, const char *name, const void *caller)
 {
     int saved;
     void *wrapper = NULL;
-    if (name[0] == 'P' && name[1] == 'y')
+    if (name[0] == 'P' && name[1] == 'y') {
         python_stack_look_again();
+        cupy_notice_lookup(handle, name);
+    }
     if (name[0] == 'c' && name[1] == 'u' && tracer_enter(&saved)) {
         struct hook *hook = hook_named(name);
         wrapper = hook ? wrapper_for(hook, handle, caller) : NULL;
