@@ -4,13 +4,17 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_custom_target(unit_tests)
 
-foreach(layer common recording ledger report analysis render)
-  if(NOT TARGET cmt_${layer})
-    continue()
+# The tests of analysis and of growth make their recordings with the ledger.
+set(analysis_layers cmt_analysis cmt_ledger)
+set(growth_layers cmt_analysis cmt_ledger)
+
+foreach(layer common recording ledger report analysis growth render)
+  if(NOT ${layer}_layers)
+    set(${layer}_layers cmt_${layer})
   endif()
   add_library(unit_${layer}_settings INTERFACE)
   target_link_libraries(unit_${layer}_settings INTERFACE
-    cmt_${layer} cmt_settings PkgConfig::CMOCKA Threads::Threads m)
+    ${${layer}_layers} cmt_settings PkgConfig::CMOCKA Threads::Threads m)
   target_compile_definitions(unit_${layer}_settings INTERFACE
     CMT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
