@@ -105,6 +105,7 @@ static void add_course(struct course *course, const struct rhythm *rhythm, const
         course->low[i].count += low.count;
         course->low[i].bytes += low.bytes;
     }
+    rhythm_count_halves(rhythm, moments[0], moments[(course->length - 1) / 2], end, course);
 }
 
 static void plot(struct inquiry *inquiry)
@@ -163,16 +164,26 @@ static double iterations_of(const struct inquiry *inquiry)
     return before > all / 3 ? all - before + 1 : all;
 }
 
+static uint64_t allocations_in_warmup(const struct inquiry *inquiry)
+{
+    uint64_t warmup = inquiry->judge->books->options->warmup;
+    const struct loop *unit = inquiry->setting.unit;
+    if (!unit || warmup == 0)
+        return warmup;
+    double moment = rhythm_moment(&unit->rhythm, (double)warmup + 1);
+    return (uint64_t)MIN(rhythm_position(&inquiry->rhythm, moment), 0x1p63);
+}
+
 static struct rate rate_of(const struct inquiry *inquiry, double iterations)
 {
     const struct rhythm *rhythm = inquiry->stretch.rhythm;
     if (!rhythm)
         return (struct rate){(double)inquiry->top.count / iterations,
                              (double)inquiry->top.bytes / iterations};
-    uint64_t warmup = inquiry->judge->books->options->warmup;
+    uint64_t skipped = allocations_in_warmup(inquiry);
     if (inquiry->setting.period)
-        return rhythm_kept(rhythm, inquiry->setting.period, warmup);
-    struct rate each = rhythm_kept(rhythm, 1, warmup);
+        return rhythm_kept(rhythm, inquiry->setting.period, skipped);
+    struct rate each = rhythm_kept(rhythm, 1, skipped);
     double allocations = (double)rhythm->allocations;
     return (struct rate){each.count * allocations / iterations,
                          each.bytes * allocations / iterations};

@@ -75,6 +75,10 @@ static double iterations_in(const struct loop *loop, const struct stretch *stret
     return iterations >= LEAST_RISES ? iterations : 0;
 }
 
+struct range {
+    size_t from, to; /* windows */
+};
+
 /* What the account had allocated when a window of the loop began. */
 static double made_by(const struct rhythm *account, const struct rhythm *loop, size_t window)
 {
@@ -82,20 +86,23 @@ static double made_by(const struct rhythm *account, const struct rhythm *loop, s
     return account->width == 1 ? floor(position) : position;
 }
 
-static bool has_period(const struct rhythm *account, const struct rhythm *loop, size_t from,
-                       size_t to, double period)
+/* Between the starts of its windows the account's position is a guess. In a periodic program that
+ * is good to an iteration; in any, to a window. */
+static bool has_period(const struct rhythm *account, const struct rhythm *loop, struct range range,
+                       double period, bool closely)
 {
-    double start = made_by(account, loop, from);
-    for (size_t i = to; i > from; i--) {
-        double expected = start + period * (double)((i - from) * loop->width);
-        if (fabs(made_by(account, loop, i) - expected) > (double)account->width - 0.5)
+    double start = made_by(account, loop, range.from);
+    double slack = MIN((double)account->width - 0.5, closely ? 1.25 * period : INFINITY);
+    for (size_t i = range.to; i > range.from; i--) {
+        double expected = start + period * (double)((i - range.from) * loop->width);
+        if (fabs(made_by(account, loop, i) - expected) > slack)
             return false;
     }
     return period >= 1;
 }
 
 /* The allocations in each iteration but the first, if that number is constant; else 0. */
-static uint64_t period_in(const struct loop *loop, const struct stretch *stretch)
+static uint64_t period_in(const struct loop *loop, const struct stretch *stretch, bool closely)
 {
     const struct rhythm *clock = &loop->rhythm, *account = stretch->rhythm;
     uint64_t whole =
@@ -109,11 +116,20 @@ static uint64_t period_in(const struct loop *loop, const struct stretch *stretch
         to--;
     if (to <= from)
         return 0;
-    if (has_period(account, clock, from, to, (double)whole))
+    struct range range = {from, to};
+    if (has_period(account, clock, range, (double)whole, closely))
         return whole;
     double period = round((made_by(account, clock, to) - made_by(account, clock, from)) /
                           (double)((to - from) * clock->width));
-    return period < 0x1p63 && has_period(account, clock, from, to, period) ? (uint64_t)period : 0;
+    return period < 0x1p63 && has_period(account, clock, range, period, closely) ? (uint64_t)period
+                                                                                 : 0;
+}
+
+/* An account that frees is a real loop itself, but the worst clock for it: on that, a workspace
+ * that is regrown now and then grows in every iteration. */
+static bool is_own_clock(const struct stretch *stretch)
+{
+    return stretch->rhythm && rhythm_frees(stretch->rhythm);
 }
 
 /* The rarest that is as frequent as the stretch's allocations, else the most frequent. */
@@ -127,7 +143,7 @@ static void find_real(const struct loops *loops, const struct stretch *stretch,
             continue;
         if (!settled)
             setting->real = loop;
-        settled |= iterations + 1 >= (double)stretch->allocations;
+        settled |= !is_own_clock(stretch) && iterations + 1 >= (double)stretch->allocations;
         setting->has_run |= iterations >= LOOP_ITERATIONS;
         if (settled && setting->has_run)
             return;
@@ -136,7 +152,7 @@ static void find_real(const struct loops *loops, const struct stretch *stretch,
 
 /* The rarest with enough iterations that the stretch keeps step with, else the most frequent. One
  * stack that never frees is no proof of a loop: it may be a leak on every tenth iteration. */
-static void find_unit(const struct loops *loops, const struct stretch *stretch,
+static void find_unit(const struct loops *loops, const struct stretch *stretch, bool closely,
                       struct setting *setting)
 {
     size_t tried = 0;
@@ -146,7 +162,7 @@ static void find_unit(const struct loops *loops, const struct stretch *stretch,
         double iterations = iterations_in(loop, stretch);
         if (iterations == 0 || iterations > (double)stretch->allocations + 1)
             continue;
-        uint64_t period = period_in(loop, stretch);
+        uint64_t period = period_in(loop, stretch, closely);
         if (period) {
             setting->unit = loop;
             setting->period = period;
@@ -160,10 +176,13 @@ struct setting loops_around(const struct loops *loops, const struct stretch *str
 {
     struct setting setting = {0};
     find_real(loops, stretch, &setting);
-    find_unit(loops, stretch, &setting);
+    find_unit(loops, stretch, true, &setting);
+    if (!setting.unit)
+        find_unit(loops, stretch, false, &setting);
     if (!setting.unit)
         setting.unit = setting.real;
-    else if (setting.unit->frees && setting.unit->rhythm.allocations >= LOOP_ITERATIONS)
+    else if (!is_own_clock(stretch) && setting.unit->frees &&
+             setting.unit->rhythm.allocations >= LOOP_ITERATIONS)
         setting.real = setting.unit;
     return setting;
 }

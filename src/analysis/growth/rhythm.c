@@ -128,6 +128,13 @@ struct rec_amount rhythm_low(const struct rhythm *rhythm, double from, double to
     return low;
 }
 
+void rhythm_count_halves(const struct rhythm *rhythm, double from, double middle, double to,
+                         struct course *course)
+{
+    course->early_allocations += rhythm_position(rhythm, middle) - rhythm_position(rhythm, from);
+    course->late_allocations += rhythm_position(rhythm, to) - rhythm_position(rhythm, middle);
+}
+
 /* How many allocations came before the moment that a window's low is of. */
 static uint64_t window_index(const struct rhythm *rhythm, size_t window)
 {
@@ -157,9 +164,9 @@ static struct pair widest_pair(const struct rhythm *rhythm, uint64_t period, uin
     return best;
 }
 
-struct rate rhythm_kept(const struct rhythm *rhythm, uint64_t period, uint64_t warmup)
+struct rate rhythm_kept(const struct rhythm *rhythm, uint64_t period, uint64_t skipped)
 {
-    struct pair pair = widest_pair(rhythm, period, period * warmup);
+    struct pair pair = widest_pair(rhythm, period, skipped);
     if (pair.distance < rhythm->allocations / 4)
         pair = widest_pair(rhythm, period, 0);
     if (pair.distance < rhythm->allocations / 4)

@@ -26,7 +26,10 @@ double rhythm_position(const struct rhythm *rhythm, double moment);
 double rhythm_moment(const struct rhythm *rhythm, double position);
 /* The least that it held between two moments. */
 struct rec_amount rhythm_low(const struct rhythm *rhythm, double from, double to);
-/* What stays of each `period` allocations, after the first `warmup` periods. */
-struct rate rhythm_kept(const struct rhythm *rhythm, uint64_t period, uint64_t warmup);
+/* Adds to the course its allocations before and after the middle moment. */
+void rhythm_count_halves(const struct rhythm *rhythm, double from, double middle, double to,
+                         struct course *course);
+/* What stays of each `period` allocations, after the first `skipped`. */
+struct rate rhythm_kept(const struct rhythm *rhythm, uint64_t period, uint64_t skipped);
 
 #endif

@@ -148,19 +148,24 @@ static bool is_growing(const struct line *line)
     return keeps_rising(line) && !levels_off(line) && stands_out(line);
 }
 
+/* As when a tensor is concatenated to, but not a workspace that is regrown ever more rarely. */
+static bool bytes_grow_alone(const struct course *course, const struct line *counts)
+{
+    struct line bytes = line_of(course, true);
+    size_t alone = 0;
+    for (size_t i = 1; i < course->length; i++)
+        alone += bytes.floor[i] > bytes.floor[i - 1] && counts->floor[i] == counts->floor[i - 1];
+    return alone >= LEAST_BYTE_RISES && 2 * alone >= course->length - 1 &&
+           course->early_allocations < 2 * course->late_allocations && is_growing(&bytes);
+}
+
 bool course_grows(const struct course *course)
 {
     if (course->length <= LEAST_RISES)
         return false;
     struct line counts = line_of(course, false);
-    if (has_filled(course, &counts))
-        return false;
-    if (is_growing(&counts))
-        return true;
-    struct line bytes = line_of(course, true);
-    size_t byte_rises = rises(&bytes, 0, 1);
-    return byte_rises >= LEAST_BYTE_RISES && 2 * byte_rises >= course->length - 1 &&
-           is_growing(&bytes);
+    return !has_filled(course, &counts) &&
+           (is_growing(&counts) || bytes_grow_alone(course, &counts));
 }
 
 size_t course_rises(const struct course *course)
@@ -199,6 +204,8 @@ void course_add(struct course *sum, const struct course *course)
     }
     sum->length = course->length;
     sum->refill_count = 0;
+    sum->early_allocations += course->early_allocations;
+    sum->late_allocations += course->late_allocations;
 }
 
 void course_draw(const struct course *course, struct growth *growth, struct arena *arena)

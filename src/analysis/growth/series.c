@@ -1,5 +1,6 @@
 #include "analysis/growth/series.h"
 
+#include "analysis/growth/rhythm.h"
 #include "recording/trend_windows.h"
 
 #include <stdlib.h>
@@ -20,15 +21,19 @@ static bool is_sound(const struct rec_series *record)
            series_last_window(record) < REC_WINDOWS;
 }
 
+/* Ends the series at a window's first mark, where the window's low is what was live. */
 static void drop_marks_after(struct rec_series *record, uint64_t mark)
 {
-    while (record->marks > 0 && record->windows[series_last_window(record)].last > mark) {
-        size_t last = series_last_window(record);
-        const struct rec_series_window *window = &record->windows[last];
-        record->marks = (uint64_t)last << record->shift;
-        record->last_serial = window->serial;
-        record->last_time = window->time;
-    }
+    size_t last = series_last_window(record);
+    if (record->windows[last].last <= mark)
+        return;
+    while (last > 0 && record->windows[last].first > mark)
+        last--;
+    struct rec_series_window *window = &record->windows[last];
+    window->last = window->first;
+    record->marks = ((uint64_t)last << record->shift) + 1;
+    record->last_serial = window->serial;
+    record->last_time = window->time;
 }
 
 static int by_number(const void *left, const void *right)
@@ -70,10 +75,9 @@ struct series_set series_read(struct books *books)
     struct series_set set = {0};
     for (uint32_t i = 1; i < recording->series.count && i <= REC_MAX_SERIES; i++) {
         struct series series = {.index = i, .record = recording->series.items[i]};
-        if (is_sound(&series.record))
-            drop_marks_after(&series.record, recording_totals(recording)->marks);
         if (!is_sound(&series.record))
             continue;
+        drop_marks_after(&series.record, recording_totals(recording)->marks);
         series.name =
             arena_printf(&books->report->arena, "%.*s", REC_SERIES_NAME - 1, series.record.name);
         find_kept(&series, books);
@@ -142,7 +146,7 @@ static void rewind_track(struct rec_track *track, const struct rec_series *serie
         track->bytes[i] = track->bytes[i >> (track->shift - series->shift)];
     }
     track->shift = MIN(track->shift, series->shift);
-    track->marks = ((uint64_t)last << series->shift) + 1;
+    track->marks = series->marks;
     track->last_count = track->counts[last];
     track->last_bytes = track->bytes[last];
 }
@@ -155,8 +159,8 @@ void series_track(const struct series *series, const struct recording *recording
     *track = found ? *found : (struct rec_track){.shift = record->shift, .marks = record->marks};
     if (track->marks > record->marks || track->shift > record->shift)
         rewind_track(track, record);
-    else if (account->trends.mark < record->windows[series_last_window(record)].last ||
-             track->shift < record->shift)
+    if (account->trends.mark < record->windows[series_last_window(record)].last ||
+        track->shift < record->shift)
         track_catch_up(track, record, account->trends.mark, account->live);
 }
 
@@ -170,7 +174,7 @@ static void find_refill(const struct series *series, const struct rec_account *a
                         struct course *course)
 {
     const struct rec_series *record = &series->record;
-    course->refill_at = 0;
+
     course->refill_count =
         account->trends.refill_serial <= record->last_serial ? account->trends.refill_count : 0;
     for (size_t i = 0; i <= series_last_window(record); i++)
@@ -184,7 +188,7 @@ void series_course(const struct series *series, const struct books *books,
     struct rec_track track;
     series_track(series, books->recording, account, &track);
     size_t last = series_last_window(&series->record);
-    course->length = 0;
+    *course = (struct course){0};
     if (books->options->warmup == 0)
         add_point(course, 0, 0, 0);
     for (size_t i = series->first_window; i <= last; i++)
@@ -192,6 +196,11 @@ void series_course(const struct series *series, const struct books *books,
     if (series->record.marks > first_number(series, last))
         add_point(course, series->record.marks, track.last_count, track.last_bytes);
     find_refill(series, account, course);
+    const struct rec_series_window *windows = series->record.windows;
+    struct rhythm rhythm = rhythm_of(books->recording, account);
+    rhythm_count_halves(&rhythm, (double)windows[series->first_window].serial,
+                        (double)windows[(series->first_window + last) / 2].serial,
+                        (double)series->record.last_serial, course);
 }
 
 double series_pace(const struct series *series, const struct books *books)

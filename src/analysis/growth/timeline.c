@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 enum {
-    SITES_DRAWN = 8
+    SITES_DRAWN = 24
 };
 
 struct canvas {
@@ -89,17 +89,14 @@ static bool belongs_to(const struct account *account, const struct curve *curve)
            account->record->device == curve->device;
 }
 
-static const struct account *heaviest_undrawn(const struct canvas *canvas)
+/* What grows comes first, then the heaviest. */
+static int by_interest(const void *left, const void *right)
 {
-    const struct account *best = NULL;
-    EACH (account, canvas->books->accounts) {
-        bool is_candidate = weight(account) > (best ? weight(best) : 0);
-        EACH (curve, canvas->timeline->sites)
-            is_candidate = is_candidate && !belongs_to(account, curve);
-        if (is_candidate)
-            best = account;
-    }
-    return best;
+    const struct account *a = *(const struct account *const *)left,
+                         *b = *(const struct account *const *)right;
+    if (!a->leader->growth != !b->leader->growth)
+        return a->leader->growth ? -1 : 1;
+    return weight(a) != weight(b) ? (weight(a) > weight(b) ? -1 : 1) : (a > b) - (a < b);
 }
 
 static void add_floor(const struct canvas *canvas, const struct account *account,
@@ -113,17 +110,32 @@ static void add_floor(const struct canvas *canvas, const struct account *account
     curve->bytes.items[canvas->samples.count] += account->record->live.bytes;
 }
 
+/* Null if there is no room for another. */
+static struct curve *curve_of(struct canvas *canvas, const struct account *account)
+{
+    EACH (curve, canvas->timeline->sites)
+        if (belongs_to(account, curve))
+            return curve;
+    if (canvas->timeline->sites.count == SITES_DRAWN)
+        return NULL;
+    struct curve *curve = ARENA_PUSH(&canvas->books->report->arena, canvas->timeline->sites);
+    *curve = new_curve(canvas, account->record->resource, account->record->device);
+    curve->site = account->trace->site;
+    return curve;
+}
+
 static void draw_sites(struct canvas *canvas)
 {
-    const struct account *heaviest;
-    while (canvas->timeline->sites.count < SITES_DRAWN && (heaviest = heaviest_undrawn(canvas))) {
-        struct curve curve =
-            new_curve(canvas, heaviest->record->resource, heaviest->record->device);
-        curve.site = heaviest->trace->site;
-        EACH (account, canvas->books->accounts)
-            if (weight(account) && belongs_to(account, &curve))
-                add_floor(canvas, account, &curve);
-        *ARENA_PUSH(&canvas->books->report->arena, canvas->timeline->sites) = curve;
+    LIST(const struct account *) accounts = {0};
+    EACH (account, canvas->books->accounts)
+        if (weight(account))
+            *ARENA_PUSH(&canvas->books->scratch, accounts) = account;
+    if (accounts.count)
+        qsort((void *)accounts.items, accounts.count, sizeof(void *), by_interest);
+    EACH (account, accounts) {
+        struct curve *curve = curve_of(canvas, *account);
+        if (curve)
+            add_floor(canvas, *account, curve);
     }
 }
 
