@@ -49,7 +49,7 @@ def test_deepbind_is_traced_or_named(cmt, host, variant):
     result = harmless(cmt, cmt.program(host), "deep", plugin, how="run")
     if outline(result.report) != ONE_PLUGIN:
         assert result.report["verdict"] != "clean"
-        assert "DEEPBIND" in result.stderr
+        assert "bypass the tracer" in result.stderr
 
 
 def test_cuda_used_from_a_constructor(cmt, variant):

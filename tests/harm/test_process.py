@@ -100,7 +100,7 @@ def test_every_descriptor_closed(cmt, first):
 def test_supervisor_never_meets_the_reporter(cmt):
     result = harmless(cmt, cmt.program("harm-reaper"))
     assert result.stdout == "wait: -1\n"
-    assert "live:" in result.stderr
+    assert "\nlive:" in result.stderr
     assert "leak:" in result.stderr
 
 
@@ -108,12 +108,12 @@ def test_supervisor_never_meets_the_reporter(cmt):
 def test_programs_own_use_of_the_signal_wins(cmt, when, calls):
     result = harmless(cmt, cmt.program("harm-own_handler"), when)
     assert result.stdout == f"handled {calls}\n"
-    assert "live:" not in result.stderr
+    assert "\nlive:" not in result.stderr
 
 
 def test_handler_comes_back_when_the_program_resets_the_signal(cmt):
     process = cmt.start(cmt.program("harm-own_handler"), "reset")
-    process.wait_for("live:", "stderr")
+    process.wait_for("\nlive:", "stderr")
     assert process.finish().status == 0
 
 
@@ -121,13 +121,13 @@ def test_run_answers_the_signal_itself(cmt):
     process = cmt.start(cmt.program("harm-own_handler"), "before", how="run")
     process.wait_for("handled 1")
     process.signal(signal.SIGUSR1)
-    process.wait_for("live:", "stderr")
+    process.wait_for("\nlive:", "stderr")
     assert process.finish().status == 0
 
 
 def test_a_thousand_signals_inside_hooks(cmt):
     result = harmless(cmt, cmt.program("harm-signal_storm"), options={"signal": "WINCH"})
-    assert "live:" in result.stderr
+    assert "\nlive:" in result.stderr
     assert outline(recorded(cmt)) == ["leak 1000"]
     wait_until(lambda: len(cmt.recordings()) == 1, lambda: f"left over: {cmt.recordings()}", 20)
 
