@@ -1,0 +1,99 @@
+"""The rows that need a GPU."""
+
+import importlib.util
+import shutil
+import sys
+
+from rig import (
+    HERE,
+    MB,
+    NS,
+    RATIO,
+    SECONDS,
+    Sample,
+    Side,
+    Unavailable,
+    recorded_bytes,
+    require,
+    show,
+)
+
+
+def sides_for(rig, command, recordings, copies=3):
+    sides = {
+        "untraced": Side(command, copies=copies),
+        "traced": Side(command, rig.traced(recordings), copies),
+    }
+    if sanitizer := shutil.which("compute-sanitizer", path=rig.toolkit / "bin"):
+        sides["compute-sanitizer"] = Side([sanitizer, "--leak-check", "full", *command], copies=1)
+    else:
+        print("  compute-sanitizer is not installed")
+    return sides
+
+
+def show_ratios(results, limit, peers=("compute-sanitizer",)):
+    show("untraced", results["untraced"], NS)
+    show("added by tracing", results["traced"] - results["untraced"], NS)
+    show("traced / untraced", results["traced"] / results["untraced"], RATIO, limit)
+    for peer in peers:
+        if peer in results:
+            show(f"{peer} / untraced", results[peer] / results["untraced"], RATIO)
+
+
+def compare(rig, job, limit):
+    recordings = rig.new_folder()
+    results = rig.interleave(sides_for(rig, [rig.gpu_worker, job], recordings))
+    recorded_bytes(recordings)
+    show_ratios(results, limit)
+    return results
+
+
+def malloc(rig):
+    """cudaMalloc + cudaFree, 1 KiB, 30 frames"""
+    compare(rig, "pairs", 1.10)
+
+
+def malloc_async(rig):
+    """cudaMallocAsync + cudaFreeAsync, 1 KiB, 30 frames"""
+    compare(rig, "async-pairs", 1.30)
+
+
+def launch(rig):
+    """kernel launch"""
+    launcher = compare(rig, "launches", None).fact("traced", "launcher").strip()
+    show("hooks in front of cuLaunchKernel", int(str(rig.library) == launcher), "{}", 0)
+
+
+def threads(rig):
+    """16 threads, each in cudaMalloc + cudaFree"""
+    compare(rig, "threaded-pairs", 1.15)
+
+
+def torch(rig):
+    """a launch-bound PyTorch step, and the report at its exit"""
+    if not importlib.util.find_spec("torch"):
+        raise Unavailable(f"{sys.executable} has no PyTorch")
+    command, recordings = [sys.executable, HERE / "torch_worker.py"], rig.new_folder()
+    timer = rig.shared_library("hook_timer.so", HERE / "hook_timer.c")
+    timed_recording = rig.new_folder()
+    both = rig.traced(timed_recording) | {"LD_PRELOAD": f"{timer} {rig.library}"}
+    sides = sides_for(rig, command, recordings) | {
+        "PyTorch's recorder": Side([*command, "recorder"], copies=2),
+        "timed": Side([*command, "timer"], {"LD_PRELOAD": str(timer)}, 1),
+        "timed and traced": Side([*command, "timer"], both, 1),
+    }
+    results = rig.interleave(sides, seconds=0.05, warm_up=2)
+    show_ratios(results, 1.05, peers=("PyTorch's recorder", "compute-sanitizer"))
+
+    hooks = results.figure("timed and traced", "hook_ns") - results.figure("timed", "hook_ns")
+    show("hook calls a step", results.figure("timed and traced", "hook_calls").median, "{:.0f}")
+    show("time in hooks / step", hooks / results["timed"], "{:.2%}", 0.02)
+
+    findings = rig.read_report(timed_recording)["findings"]
+    require(any(one["resource"] == "pool-block" for one in findings), "no tensor was recorded")
+    reports = [rig.time_report(timed_recording) for _ in range(3)]
+    show("report: time", Sample(seconds for seconds, _ in reports), SECONDS, 1)
+    show("report: memory", Sample(size / 1e6 for _, size in reports), MB, 300)
+
+
+ROWS = [malloc, malloc_async, launch, threads, torch]

@@ -1,0 +1,151 @@
+"""The rows that run on the simulator."""
+
+import ctypes
+import os
+import shutil
+import struct
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from rig import MB, NS, RATIO, SECONDS, Sample, Side, parse_facts, recorded_bytes, require, show
+
+REPORTS = 5
+
+
+def simulated_pair(rig, job):
+    command, recordings = [rig.host_worker, job], rig.new_folder()
+    sides = {
+        "untraced": Side(command, rig.simulator),
+        "traced": Side(command, rig.simulator | rig.traced(recordings)),
+        "unw_backtrace": Side([rig.host_worker, "backtraces"], rig.simulator),
+    }
+    if job == "pairs" and shutil.which("heaptrack"):
+        heap = [rig.host_worker, "heap-pairs"]
+        sides["malloc"] = Side(heap, rig.simulator, 1)
+        sides["heaptrack"] = Side(["heaptrack", *heap], rig.simulator, 1)
+    results = rig.interleave(sides)
+    recorded_bytes(recordings)
+    added = results["traced"] - results["untraced"]
+    show("untraced", results["untraced"], NS)
+    show("added by tracing", added, NS)
+    show("one unw_backtrace", results["unw_backtrace"], NS)
+    return results, added
+
+
+def pair(rig):
+    """time added to cudaMalloc + cudaFree, 30 frames"""
+    results, added = simulated_pair(rig, "pairs")
+    show("added / unw_backtrace", added / results["unw_backtrace"], RATIO, 1)
+    if "heaptrack" in results:
+        show("added by heaptrack to malloc + free", results["heaptrack"] - results["malloc"], NS)
+    else:
+        print("  heaptrack is not installed")
+
+
+def scattered(rig):
+    """the same from 10,000 places in turn, more than a thread remembers"""
+    results, added = simulated_pair(rig, "scattered-pairs")
+    show("added / unw_backtrace", added / results["unw_backtrace"], RATIO)
+
+
+def start(rig):
+    """the start of a process that never uses CUDA"""
+    empty = rig.shared_library("empty.so", os.devnull)
+    sides = {
+        name: Side([rig.host_worker, "starts", f"LD_PRELOAD={library}"], rig.simulator)
+        for name, library in {"empty": empty, "traced": rig.library}.items()
+    }
+    results = rig.interleave(sides)
+    show("/bin/true under an empty preload", results["empty"], NS)
+    show("traced / that", results["traced"] / results["empty"], RATIO, 1.25)
+
+
+@dataclass
+class Run:
+    count: int
+    folder: Path
+    seconds: float
+    memory: int
+    disk: int
+
+
+def record(rig, job, count):
+    folder = rig.new_folder()
+    env = rig.simulator | rig.traced(folder)
+    facts = parse_facts(rig.run(rig.host_worker, job, count, env=env).splitlines())
+    seconds = float(facts["ns"]) * count / 1e9
+    return Run(count, folder, seconds, int(facts["memory"]), recorded_bytes(folder))
+
+
+def report_times(rig, *folders):
+    rounds = [[rig.time_report(folder)[0] for folder in folders] for _ in range(REPORTS)]
+    return [Sample(times) for times in zip(*rounds)]
+
+
+def long_run(rig):
+    """10 million pairs against 100 million"""
+    short, long = (record(rig, "count-pairs", rig.scaled(count)) for count in (1e7, 1e8))
+    short_report, long_report = report_times(rig, short.folder, long.folder)
+    show("short run: recording", short.disk / 1e6, "{:.2f} MB")
+    show("short run: the process's memory", short.memory / 1e6, MB)
+    show("short run: report", short_report, SECONDS)
+    show("long / short: recording", long.disk / short.disk, RATIO, 1.2)
+    show("long / short: memory", long.memory / short.memory, RATIO, 1.2)
+    show("long / short: report", long_report / short_report, RATIO, 1.2)
+
+
+def blocks(rig):
+    """1 million live blocks on 10,000 stacks"""
+    few, many = (record(rig, "count-leaks", rig.scaled(count)) for count in (1e5, 1e6))
+    findings = rig.read_report(many.folder)["findings"]
+    require(sum(one["count"] for one in findings) == many.count, "the report lacks blocks")
+    require(len(findings) == min(many.count, 10_000), "the report lacks stacks")
+    plain = rig.run(rig.host_worker, "count-leaks", many.count, env=rig.simulator)
+    added = many.memory - int(parse_facts(plain.splitlines())["memory"])
+    few_report, many_report = report_times(rig, few.folder, many.folder)
+    show("memory a block, with the mapped recording", added / many.count, "{:.0f} bytes", 200)
+    show("recording a block", many.disk / many.count, "{:.0f} bytes")
+    show("report", many_report, SECONDS, 2)
+    show("against a tenth of the blocks: run", many.seconds / few.seconds, RATIO, 12)
+    show("against a tenth of the blocks: memory", many.memory / few.memory, RATIO, 12)
+    show("against a tenth of the blocks: report", many_report / few_report, RATIO, 12)
+
+
+@contextmanager
+def openings_of(path):
+    """A list that afterwards has an item for each time that the file was opened."""
+    libc, in_open, in_close, events = ctypes.CDLL(None), 0x20, 0x18, []
+    watcher = libc.inotify_init1(os.O_NONBLOCK)
+    # Equal events in a row would merge, so the closings are asked for too.
+    libc.inotify_add_watch(watcher, bytes(path), in_open | in_close)
+    with open(watcher, "rb", buffering=0) as stream:
+        yield events
+        masks = (mask for _, mask, _, _ in struct.iter_unpack("4I", stream.read(1 << 20) or b""))
+        events += [mask for mask in masks if mask & in_open]
+
+
+def ranks(rig):
+    """1,000 ranks' recordings, each with 100 leaking stacks, in one report"""
+    folder, count = rig.new_folder(), rig.scaled(1000)
+    launcher = f'for rank in $(seq 0 {count - 1}); do RANK=$rank "$0" count-leaks 100; done'
+    rig.run(rig.cli, "run", "--simulate", "--dir", folder, "sh", "-c", launcher, rig.host_worker)
+    with openings_of(rig.host_worker) as openings:
+        report = rig.read_report(folder)
+    require(len(report["processes"]) == count, "the report lacks ranks")
+    require(sum(one["count"] for one in report["findings"]) == 100 * count, "it lacks blocks")
+    show("recordings", recorded_bytes(folder) / 1e6, MB)
+    show("report", report_times(rig, folder)[0], SECONDS, 10)
+    show("times the program's file was opened", len(openings), "{}", 1)
+
+
+def marks(rig):
+    """10 million marks, with 256 bytes leaked at every hundredth"""
+    run = record(rig, "count-marks", 100 * rig.scaled(1e5))
+    [finding] = rig.read_report(run.folder)["findings"]
+    show("recording", run.disk / 1e6, MB, 100)
+    show("a pair and a mark", run.seconds / run.count * 1e9, NS)
+    show("growth, which is 2.56 bytes a mark", finding["per_iteration"]["bytes"], "{:.6f}")
+
+
+ROWS = [pair, scattered, start, long_run, blocks, ranks, marks]
