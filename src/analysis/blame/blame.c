@@ -44,6 +44,19 @@ static void push_native(struct walk *walk, struct resolver *resolver,
     }
 }
 
+/* What starts a process or a thread: the C library's frames, and _start beyond them. */
+static void drop_start_up(struct walk *walk)
+{
+    size_t count = walk->count;
+    if (count > 2 && walk->at[count - 2]->owner == TRAIT_SYSTEM && !walk->at[count - 1]->frame.line)
+        count--;
+    while (count > 1 && walk->at[count - 1]->owner == TRAIT_SYSTEM &&
+           strcmp(walk->at[count - 1]->frame.function ?: "", "exit") != 0)
+        count--;
+    if (!walk->truncated)
+        walk->count = count;
+}
+
 /* Python's frames replace the interpreter's, which differ from call to call as it specialises its
  * bytecode. Of the native frames further out, only the user's say anything. */
 static void merge_python(struct walk *walk, struct resolver *resolver,
@@ -209,6 +222,7 @@ struct blame blame_call(struct resolver *resolver, const struct recording *recor
     walk.truncated = false;
     walk.call = resolver_call_name(resolver, hooked);
     push_native(&walk, resolver, recording, where.native);
+    drop_start_up(&walk);
     skip_runtime(&walk, resolver);
     if (where.python)
         merge_python(&walk, resolver, recording, where.python);

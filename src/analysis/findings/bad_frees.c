@@ -245,7 +245,6 @@ static void add_bad_free(struct books *books, const struct rec_bad_free *record)
 void find_bad_frees(struct books *books)
 {
     EACH (record, books->recording->bad_frees)
-        if (record->amount.count && record->history_length && record->kind >= KIND_DOUBLE_FREE &&
-            record->kind <= KIND_FREE_AFTER_TEARDOWN)
+        if (record->amount.count && record->history_length)
             add_bad_free(books, record);
 }
