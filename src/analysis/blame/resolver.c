@@ -138,7 +138,8 @@ const struct trace *resolver_trace(struct resolver *resolver, const struct trace
 static enum trait claimed_owner(const struct resolver *resolver, const char *path, enum trait owner)
 {
     enum claim claim = claim_on(resolver->claims, path);
-    if (claim == CLAIM_MINE && owner != TRAIT_CUDA)
+    /* A project's folder may well hold a copy of CUDA or Python, which is not meant. */
+    if (claim == CLAIM_MINE && (owner == TRAIT_HELPER || owner >= TRAIT_FRAMEWORK))
         return TRAIT_USER;
     return claim == CLAIM_NOT_MINE && owner == TRAIT_USER ? TRAIT_INSTALLED : owner;
 }

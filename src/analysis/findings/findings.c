@@ -13,6 +13,7 @@ static size_t *index_of(struct books *books, const struct finding *model, bool *
         (uintptr_t)model->return_trip,
         model->kind == KIND_FREE_AFTER_TEARDOWN ? model->cause : CAUSE_NONE,
         model->is_segment,
+        model->kept,
     };
     return MAP_AT(&books->findings->indices, key, size_t, is_new);
 }

@@ -235,6 +235,7 @@ static void add_account(struct books *books, struct trends *trends, struct accou
         .trace = *account->trace,
         .reason = grows ? NULL : account->reason,
         .is_segment = account->is_segment,
+        .kept = account->kept,
     };
     bool is_new;
     struct finding *finding = add_finding(books, &model, &is_new);

@@ -1,0 +1,183 @@
+"""Whose frame is blamed."""
+
+import pytest
+
+from blame.programs import line_of
+
+WRAPPED = """\
+#include <cuda_runtime_api.h>
+#include <memory>
+#include <vector>
+template <class T> struct PinnedAllocator {
+    using value_type = T;
+    T *allocate(size_t count) { void *p; cudaMallocHost(&p, count * sizeof(T)); return (T *)p; }
+    void deallocate(T *p, size_t) { cudaFreeHost(p); }
+};
+static void *safe_cuda_malloc(size_t size) { void *p; cudaMalloc(&p, size); return p; }
+struct Layer {
+    void allocate()
+    {
+        void *p;
+        cudaMalloc(&p, 3); // method
+    }
+};
+static void *cudaTrainingBuffer()
+{
+    void *p;
+    cudaMalloc(&p, 4); // lookalike
+    return p;
+}
+int main()
+{
+    new std::vector<char, PinnedAllocator<char>>(1); // container
+    safe_cuda_malloc(2); // wrapper
+    Layer().allocate(); // caller
+    cudaTrainingBuffer();
+}
+"""
+
+
+def lines_by_size(result):
+    return {leak["bytes"]: leak["site"]["line"] for leak in result.findings("leak")}
+
+
+def test_only_plain_wrappers_are_skipped_by_default(cmt):
+    program = cmt.compile(WRAPPED, "wrapped.cpp")
+    comments = {1: "container", 2: "wrapper", 3: "method", 4: "lookalike"}
+    wanted = {size: line_of(WRAPPED, comment) for size, comment in comments.items()}
+    assert lines_by_size(cmt.check(program)) == wanted
+
+    wanted[3] = line_of(WRAPPED, "caller")
+    assert lines_by_size(cmt.check(program, options=["--alloc-fn", "Layer::*"])) == wanted
+
+
+VENDORED = """\
+#include "vendor/buffer.h"
+int main(void)
+{
+    return !make_buffer(); // ours
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("options", "function"),
+    [
+        ([], "make_buffer"),
+        (["--not-mine", "vendor"], "main"),
+        (["--not-mine", "vendor", "--mine", "vendor/buffer.h"], "make_buffer"),
+    ],
+)
+def test_paths_can_be_claimed(cmt, options, function):
+    (cmt.folder / "vendor").mkdir()
+    (cmt.folder / "vendor/buffer.h").write_text(
+        "#include <cuda_runtime_api.h>\n"
+        "static void *make_buffer(void) { void *p; cudaMalloc(&p, 8); return p; }\n"
+    )
+    result = cmt.check(cmt.compile(VENDORED), options=options)
+    assert result.finding("leak")["site"]["function"] == function
+
+
+JUMPS = """\
+#include <cuda_runtime_api.h>
+struct Batch {
+    void *data;
+    __attribute__((noinline)) Batch()
+    {
+        cudaMalloc(&data, 64); // made
+    }
+    __attribute__((noinline)) ~Batch()
+    {
+        cudaFree(data); // freed
+    }
+};
+int main()
+{
+    Batch batch;
+    Batch copy = batch;
+}
+"""
+
+
+def test_a_function_that_ends_in_the_call_is_still_blamed(cmt):
+    finding = cmt.check(cmt.compile(JUMPS, "jumps.cpp", ["-O2"])).finding("double-free")
+    sites = [(event["site"]["function"], event["site"]["line"]) for event in finding["history"]]
+    freed = ("Batch::~Batch", line_of(JUMPS, "freed"))
+    assert sites == [("Batch::Batch", line_of(JUMPS, "made")), freed, freed]
+    assert "copied" in finding["hint"]
+
+
+UNROLLED = """\
+#include <cuda_runtime_api.h>
+int main(void)
+{
+    void *p;
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; i++)
+        cudaMalloc(&p, 8);
+}
+"""
+
+
+def test_an_unrolled_loop_is_one_finding(cmt):
+    assert cmt.check(cmt.compile(UNROLLED, flags=["-O2"])).finding("leak")["count"] == 4
+
+
+GLOBAL_OWNER = """\
+#include <cuda_runtime_api.h>
+#include <memory>
+std::unique_ptr<void, cudaError_t (*)(void *)> owner(nullptr, cudaFree);
+int main()
+{
+    void *p;
+    cudaMalloc(&p, 8); // made
+    owner.reset(p);
+}
+"""
+
+
+def test_a_late_free_with_no_line_of_the_users_blames_the_allocation(cmt):
+    finding = cmt.check(cmt.compile(GLOBAL_OWNER, "owner.cpp")).finding("free-after-teardown")
+    assert finding["failing"]
+    assert finding["site"]["line"] == line_of(GLOBAL_OWNER, "made")
+
+
+LIBRARY = """\
+#include <cuda_runtime_api.h>
+#include <stdlib.h>
+struct handle { void *small, *large, *pinned; cudaEvent_t event; };
+int cublasCreate_v2(struct handle **result)
+{
+    struct handle *handle = *result = malloc(sizeof *handle);
+    return cudaMalloc(&handle->small, 1000) || cudaMalloc(&handle->large, 20000) ||
+           cudaMallocHost(&handle->pinned, 30) || cudaEventCreate(&handle->event);
+}
+int cublasSgemm_v2(struct handle *handle)
+{
+    static void *table;
+    return !table && cudaMalloc(&table, 500);
+}
+"""
+
+CALLER = """\
+int cublasCreate_v2(void **handle), cublasSgemm_v2(void *handle);
+int main(void)
+{
+    void *handle;
+    cublasCreate_v2(&handle); // created
+    return cublasSgemm_v2(handle);
+}
+"""
+
+
+@pytest.mark.parametrize("linking", ["shared", "static"])
+def test_a_librarys_handle_is_one_leak_and_its_own_state_is_none(cmt, linking):
+    """The library is a stand-in with cuBLAS's names."""
+    name, flags = {"shared": ("libcublas.so", "-shared"), "static": ("cublas.o", "-c")}[linking]
+    library = cmt.compile(LIBRARY, "library.c", ["-g0", "-fPIC", flags], output=name)
+    result = cmt.check(cmt.compile(CALLER, flags=[library]))
+    leak = result.finding("leak")
+    assert (leak["call"], leak["count"], leak["bytes"]) == ("cublasCreate", 2, 21000)
+    assert leak["site"]["line"] == line_of(CALLER, "created")
+    assert "cublasDestroy" in leak["hint"]
+    assert result.finding("retained")["bytes"] == 500
