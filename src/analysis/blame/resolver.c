@@ -5,7 +5,7 @@
 #include "analysis/symbols/debug_info.h"
 #include "analysis/symbols/names.h"
 #include "analysis/symbols/sources.h"
-#include "analysis/symbols/stripped.h"
+#include "analysis/symbols/machine_code.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -190,10 +190,10 @@ static void read_module(struct resolver *resolver, struct module *module)
     tell_if_unreadable(resolver, module);
     if (!is_mixed(module))
         return;
-    module->has_runtime = binary->elf && stripped_has_runtime(binary->elf);
-    module->has_runtime |= symtab_named(&module->symtab, "cudaFree") != NULL;
+    module->has_runtime = binary->elf && code_has_runtime(binary->elf);
+    module->has_runtime |= symtab_defines(&module->symtab, "cudaFree");
     for (size_t i = 0; i < COUNT_OF(library_signs); i++)
-        module->has_nvidia_library |= symtab_named(&module->symtab, library_signs[i]) != NULL;
+        module->has_nvidia_library |= symtab_defines(&module->symtab, library_signs[i]);
 }
 
 static struct module *module_at(struct resolver *resolver, uint32_t index)
@@ -354,13 +354,13 @@ places resolve_native(struct resolver *resolver, uint64_t frame)
 places resolve_tail_call(struct resolver *resolver, uint64_t frame, const char *callee)
 {
     struct module *module = module_at(resolver, REC_FRAME_MODULE(frame));
-    if (!module || !module->debug_info || !callee)
+    if (!module || !module->debug_info || !module->binary.elf || !callee)
         return (places){0};
     const uint64_t key[] = {(uintptr_t)module, REC_FRAME_ADDRESS(frame), (uintptr_t)callee};
     bool is_new;
     uint64_t *jump = MAP_AT(&resolver->tail_calls, key, uint64_t, &is_new);
     if (is_new)
-        *jump = debug_info_tail_call(module->debug_info, &module->symtab, key[1], callee);
+        *jump = debug_info_tail_call(module->debug_info, code_call_target(module->binary.elf, key[1]), callee);
     return *jump ? places_at(resolver, module, *jump) : (places){0};
 }
 
@@ -409,7 +409,7 @@ const char *runtime_call_at(struct resolver *resolver, const struct place *place
     const char **name = MAP_AT(&resolver->stripped_calls, place, const char *, &is_new);
     if (is_new)
         *name = resolver_text(resolver,
-                              stripped_runtime_call(module->binary.elf, place->frame.offset - 1));
+                              code_runtime_call(module->binary.elf, place->frame.offset - 1));
     return *name;
 }
 

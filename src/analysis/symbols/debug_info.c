@@ -34,7 +34,7 @@ struct debug_info {
     struct arena *arena;
     ranges units;
     struct map indexed; /* Dwarf_CU * → struct unit */
-    struct map calls;   /* a function's entry → call_sites */
+    
     struct map names;   /* a function's entry → const char * */
 };
 
@@ -70,7 +70,7 @@ struct debug_info *debug_info_open(struct arena *arena, Dwarf *dwarf)
 void debug_info_close(struct debug_info *info)
 {
     map_free(&info->indexed);
-    map_free(&info->calls);
+    
     map_free(&info->names);
 }
 
@@ -263,85 +263,48 @@ source_lines debug_info_lines(struct debug_info *info, uint64_t address)
     return lines;
 }
 
-struct call_site {
-    uint64_t return_address;
-    bool is_jump;
-    Dwarf_Die callee;
+struct jumps {
+    const char *callee;
+    size_t count;
+    uint64_t after; /* the address after the last of them */
 };
 
-typedef LIST(struct call_site) call_sites;
-
-/* DWARF 5 has these as standard; before, they were GNU's. */
-static void add_call_sites(struct arena *arena, call_sites *sites, Dwarf_Die *parent, int depth)
+/* DWARF 5 has call sites as standard; before, they were GNU's. */
+static void note_jump(struct debug_info *info, Dwarf_Die *site, struct jumps *jumps)
 {
-    Dwarf_Die child, callee;
-    EACH_CHILD(child, parent)
-    {
-        int tag = dwarf_tag(&child);
-        if (is_block(&child) && depth < MAX_NESTING)
-            add_call_sites(arena, sites, &child, depth + 1);
-        if (tag != DW_TAG_call_site && tag != DW_TAG_GNU_call_site)
-            continue;
-        bool gnu = tag == DW_TAG_GNU_call_site;
-        Dwarf_Attribute attribute;
-        Dwarf_Addr after;
-        if (!follow(&child, gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &callee))
-            continue;
-        if (dwarf_formaddr(dwarf_attr(&child, DW_AT_call_pc, &attribute), &after) == 0)
-            after++; /* clang gives a jump's own address */
-        else if (dwarf_formaddr(
-                     dwarf_attr(&child, gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute),
-                     &after) != 0)
-            continue;
-        bool is_jump = dwarf_hasattr(&child, gnu ? DW_AT_GNU_tail_call : DW_AT_call_tail_call);
-        *ARENA_PUSH(arena, *sites) = (struct call_site){after, is_jump, callee};
+    bool gnu = dwarf_tag(site) == DW_TAG_GNU_call_site;
+    Dwarf_Die target;
+    if (!dwarf_hasattr(site, gnu ? DW_AT_GNU_tail_call : DW_AT_call_tail_call) ||
+        !follow(site, gnu ? DW_AT_abstract_origin : DW_AT_call_origin, &target) ||
+        strcmp(function_name(info, &target) ?: "", jumps->callee) != 0)
+        return;
+    Dwarf_Attribute attribute;
+    Dwarf_Addr address = 0;
+    if (dwarf_formaddr(dwarf_attr(site, DW_AT_call_pc, &attribute), &address) == 0)
+        address++; /* clang gives the jump's own address */
+    else
+        dwarf_formaddr(dwarf_attr(site, gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute), &address);
+    jumps->after = address;
+    jumps->count++;
+}
+
+static void find_jumps(struct debug_info *info, Dwarf_Die *parent, struct jumps *jumps, int depth)
+{
+    Dwarf_Die child;
+    EACH_CHILD (child, parent) {
+        if (dwarf_tag(&child) == DW_TAG_call_site || dwarf_tag(&child) == DW_TAG_GNU_call_site)
+            note_jump(info, &child, jumps);
+        else if (is_block(&child) && depth < MAX_NESTING)
+            find_jumps(info, &child, jumps, depth + 1);
     }
 }
 
-static call_sites calls_of_function(struct debug_info *info, uint64_t address)
+uint64_t debug_info_tail_call(struct debug_info *info, uint64_t entry, const char *callee)
 {
-    struct range *function = function_around(info, address);
-    if (!function)
-        return (call_sites){0};
-    bool is_new;
-    call_sites *sites = MAP_AT(&info->calls, function->die.addr, call_sites, &is_new);
-    if (is_new) {
-        add_call_sites(info->arena, sites, &function->die, 0);
-        SORT_BY_KEY(*sites);
-    }
-    return *sites;
-}
-
-/* A call names a declaration if the function is in another unit, or is also inlined somewhere. */
-static uint64_t entry_of(const struct symtab *symtab, Dwarf_Die *function)
-{
-    Dwarf_Addr base, low, high;
-    if (dwarf_ranges(function, 0, &base, &low, &high) > 0)
-        return low;
-    const char *name = linkage_name(function) ?: dwarf_diename(function);
-    const struct symbol *symbol = name ? symtab_named(symtab, name) : NULL;
-    return symbol ? symbol->address : 0;
-}
-
-uint64_t debug_info_tail_call(struct debug_info *info, const struct symtab *symtab,
-                              uint64_t return_address, const char *callee)
-{
-    call_sites calls = calls_of_function(info, return_address - 1);
-    struct call_site *call = LAST_AT_MOST(calls, return_address);
-    if (!call || call->return_address != return_address)
+    struct range *function = function_around(info, entry);
+    if (!function || strcmp(function_name(info, &function->die) ?: callee, callee) == 0)
         return 0;
-    const char *called = function_name(info, &call->callee);
-    if (!called || strcmp(called, callee) == 0)
-        return 0;
-    uint64_t found = 0;
-    call_sites further = calls_of_function(info, entry_of(symtab, &call->callee));
-    EACH (jump, further) {
-        const char *target = jump->is_jump ? function_name(info, &jump->callee) : NULL;
-        if (!target || strcmp(target, callee) != 0)
-            continue;
-        if (found)
-            return 0;
-        found = jump->return_address;
-    }
-    return found;
+    struct jumps jumps = {.callee = callee};
+    find_jumps(info, &function->die, &jumps, 0);
+    return jumps.count == 1 ? jumps.after : 0;
 }

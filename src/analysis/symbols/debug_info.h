@@ -3,7 +3,8 @@
 #ifndef CMT_DEBUG_INFO_H
 #define CMT_DEBUG_INFO_H
 
-#include "analysis/symbols/symtab.h"
+#include "common/arena.h"
+#include "common/util.h"
 
 #include <elfutils/libdw.h>
 #include <stdint.h>
@@ -23,10 +24,8 @@ void debug_info_close(struct debug_info *info);
 /* Empty if the address has no debug information. */
 source_lines debug_info_lines(struct debug_info *info, uint64_t address);
 
-/* A function that ends in a call may jump there instead, and so leave no frame. If the call that
- * returns to this address went to such a function, and that has one jump to a function named
- * `callee`, this gives the address after the jump. Else 0. */
-uint64_t debug_info_tail_call(struct debug_info *info, const struct symtab *symtab,
-                              uint64_t return_address, const char *callee);
+/* A function that ends in a call may jump there instead, and so leave no frame. If the function at
+ * `entry` has just one jump to a function named `callee`, this is the address after it. Else 0. */
+uint64_t debug_info_tail_call(struct debug_info *info, uint64_t entry, const char *callee);
 
 #endif

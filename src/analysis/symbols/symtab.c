@@ -53,10 +53,10 @@ const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
     return symbol && address - symbol->address < symbol->size ? symbol : NULL;
 }
 
-const struct symbol *symtab_named(const struct symtab *symtab, const char *name)
+bool symtab_defines(const struct symtab *symtab, const char *name)
 {
-    for (size_t i = 0; i < symtab->symbols.count; i++)
-        if (strcmp(symtab->symbols.items[i].name, name) == 0)
-            return &symtab->symbols.items[i];
-    return NULL;
+    EACH (symbol, symtab->symbols)
+        if (strcmp(symbol->name, name) == 0)
+            return true;
+    return false;
 }

@@ -24,6 +24,6 @@ void symtab_read(struct symtab *symtab, struct arena *arena, Elf *binary, Elf *d
 /* The function that the address lies in, or null. */
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address);
 /* Looks at every symbol. */
-const struct symbol *symtab_named(const struct symtab *symtab, const char *name);
+bool symtab_defines(const struct symtab *symtab, const char *name);
 
 #endif

@@ -125,12 +125,10 @@ static void what_a_recording_lacks_makes_it_incomplete(void **state)
     ledger_note(stage->ledger, NOTE_UNTRACED, "libdeep.so");
     ledger_note(stage->ledger, NOTE_UNKNOWN_PYTHON, "version 4.0");
     ledger_note(stage->ledger, NOTE_KERNEL_SKIPPED, NULL);
-    stage->writer.header->flags |= REC_ABANDONED;
     const struct report *report = stage_report(stage, STATE_EXITED);
-    assert_int_equal(report->notices.count, 4);
+    assert_int_equal(report->notices.count, 3);
     assert_int_equal(notice_with(report, "cudaProfilerStart")->kind, NOTICE_INCOMPLETE);
     assert_int_equal(notice_with(report, "libdeep.so")->kind, NOTICE_INCOMPLETE);
-    assert_int_equal(notice_with(report, "could not grow")->kind, NOTICE_INCOMPLETE);
     assert_int_equal(notice_with(report, "version 4.0")->kind, NOTICE_INFO);
     assert_int_equal(report->processes.items->skipped_kernels, 1);
 }

@@ -1,4 +1,4 @@
-#include "analysis/symbols/stripped.h"
+#include "analysis/symbols/machine_code.h"
 
 #include "analysis/symbols/files.h"
 #include "common/util.h"
@@ -36,7 +36,31 @@ static int32_t word_at(const uint8_t *bytes)
     return word;
 }
 
-bool stripped_has_runtime(Elf *elf)
+static bool is_arm(Elf *elf)
+{
+    GElf_Ehdr header;
+    return gelf_getehdr(elf, &header) && header.e_machine == EM_AARCH64;
+}
+
+static uint64_t sign_extended(uint64_t value, int bits)
+{
+    uint64_t sign = UINT64_C(1) << (bits - 1);
+    return (value ^ sign) - sign;
+}
+
+uint64_t code_call_target(Elf *elf, uint64_t return_address)
+{
+    struct section code = read_section(elf, ".text");
+    uint64_t after = return_address - code.address;
+    if (after < 5 || after > code.size)
+        return 0;
+    uint32_t last = (uint32_t)word_at(code.bytes + after - 4);
+    if (is_arm(elf)) /* bl */
+        return last >> 26 == 0x25 ? return_address - 4 + 4 * sign_extended(last & 0x3ffffff, 26) : 0;
+    return code.bytes[after - 5] == 0xe8 ? return_address + sign_extended(last, 32) : 0;
+}
+
+bool code_has_runtime(Elf *elf)
 {
     static const char sign[] = "cuGetProcAddress";
     struct section strings = read_section(elf, ".rodata");
@@ -93,8 +117,8 @@ static uint64_t arm_reference(struct section code, size_t at)
         uint32_t adrp = (uint32_t)word_at(code.bytes + at);
         if ((adrp & 0x9f000000) != 0x90000000 || (adrp & 31) != (add >> 5 & 31))
             continue;
-        uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3), sign = 1 << 20;
-        uint64_t page = ((code.address + at) >> 12) + (pages ^ sign) - sign;
+        uint64_t pages = (adrp >> 5 & 0x7ffff) << 2 | (adrp >> 29 & 3);
+        uint64_t page = ((code.address + at) >> 12) + sign_extended(pages, 21);
         return (page << 12) + (add >> 10 & 0xfff);
     }
     return 0;
@@ -113,15 +137,13 @@ static const char *runtime_name_at(struct section strings, uint64_t address)
     return whole && memcmp(text, "cuda", 4) == 0 && isupper((unsigned char)text[4]) ? text : NULL;
 }
 
-const char *stripped_runtime_call(Elf *elf, uint64_t address)
+const char *code_runtime_call(Elf *elf, uint64_t address)
 {
-    GElf_Ehdr header;
-    if (!gelf_getehdr(elf, &header))
-        return NULL;
+    bool arm = is_arm(elf);
     struct section code = function_around(elf, address), strings = read_section(elf, ".rodata");
     for (size_t at = 0; at < code.size; at++) {
         uint64_t target =
-            header.e_machine == EM_AARCH64 ? arm_reference(code, at) : x86_reference(code, at);
+            arm ? arm_reference(code, at) : x86_reference(code, at);
         const char *name = target ? runtime_name_at(strings, target) : NULL;
         if (name)
             return name;
