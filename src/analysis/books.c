@@ -164,8 +164,7 @@ void books_read_accounts(struct books *books)
 
 void sum_into_leaders(const struct books *books, struct rec_amount *amounts)
 {
-    EACH_ACCOUNT(account, books)
-    {
+    EACH_ACCOUNT (account, books) {
         if (account->leader == account)
             continue;
         struct rec_amount *own = &amounts[account - books->accounts.items];

@@ -28,7 +28,7 @@ struct account {
     /* Live and lost blocks that are selected and that no other finding answers for. */
     struct rec_amount unfreed;
     /* Set by trends_add, on leaders only, in the report's arena. The account then has a finding
-     * even if nothing is unfreed, of kind growth unless it is a leak or is kept. */
+     * even if nothing is unfreed, of kind growth unless it leaks or is kept. */
     struct growth *growth;
     const struct rule_section *advice; /* of the pool or framework that made it, or null */
     const char *segment_name;          /* the pool that it is a segment of, */
@@ -36,6 +36,7 @@ struct account {
     uint64_t handed_out;               /* the bytes of live pool blocks in these segments */
     bool is_doubtful;                  /* the library that made it could not be read */
     bool fills_cache;                  /* by a create function that also keeps some for itself */
+    bool any_unfreed;                  /* in it or in the accounts that it leads */
     bool growth_joined;                /* its growth is in its finding */
     uint64_t refused;                  /* unfreed blocks whose free CUDA refused */
     LIST(struct listed_block) blocks;  /* of a leader, with --blocks; in the books' scratch */

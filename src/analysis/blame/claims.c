@@ -50,7 +50,8 @@ enum claim claim_on(claims all, const char *path)
         const char *end = end_of_claim(claimed->path, path);
         /* A project's folder often holds a virtual environment, which is not meant. */
         if (end && claimed->claim == CLAIM_MINE &&
-            (strstr(end, "/site-packages/") || strstr(end, "/dist-packages/") || strstr(end, "/lib/python3")))
+            (strstr(end, "/site-packages/") || strstr(end, "/dist-packages/") ||
+             strstr(end, "/lib/python3")))
             continue;
         if (end && end >= furthest) {
             furthest = end;

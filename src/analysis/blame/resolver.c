@@ -3,9 +3,10 @@
 #include "analysis/blame/claims.h"
 #include "analysis/books.h"
 #include "analysis/symbols/debug_info.h"
+#include "analysis/symbols/machine_code.h"
 #include "analysis/symbols/names.h"
 #include "analysis/symbols/sources.h"
-#include "analysis/symbols/machine_code.h"
+#include "analysis/symbols/symtab.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -360,7 +361,8 @@ places resolve_tail_call(struct resolver *resolver, uint64_t frame, const char *
     bool is_new;
     uint64_t *jump = MAP_AT(&resolver->tail_calls, key, uint64_t, &is_new);
     if (is_new)
-        *jump = debug_info_tail_call(module->debug_info, code_call_target(module->binary.elf, key[1]), callee);
+        *jump = debug_info_tail_call(module->debug_info,
+                                     code_call_target(module->binary.elf, key[1]), callee);
     return *jump ? places_at(resolver, module, *jump) : (places){0};
 }
 
@@ -408,8 +410,8 @@ const char *runtime_call_at(struct resolver *resolver, const struct place *place
     bool is_new;
     const char **name = MAP_AT(&resolver->stripped_calls, place, const char *, &is_new);
     if (is_new)
-        *name = resolver_text(resolver,
-                              code_runtime_call(module->binary.elf, place->frame.offset - 1));
+        *name =
+            resolver_text(resolver, code_runtime_call(module->binary.elf, place->frame.offset - 1));
     return *name;
 }
 

@@ -32,8 +32,7 @@ static void list_holders(struct books *books, const struct rec_failure *failure,
     }
     take_blocks_from_segments(books, held);
     sum_into_leaders(books, held);
-    EACH_ACCOUNT(account, books)
-    {
+    EACH_ACCOUNT (account, books) {
         struct rec_amount amount = held[account - books->accounts.items];
         if (amount.bytes && competes(account->record, failure))
             *ARENA_PUSH(&books->report->arena, shortage->holders) =

@@ -34,16 +34,17 @@ static void count_blocks(struct books *books, struct trends *trends)
     }
     if (trends_selecting(trends))
         return;
-    EACH_ACCOUNT(account, books)
-    {
+    EACH_ACCOUNT (account, books) {
         account->unfreed.bytes = less(account->unfreed.bytes, account->handed_out);
         add_amount(&account->unfreed, account->record->lost);
     }
 }
 
+/* What grew and was freed in the end has a finding too, for which its leader stands. */
 static bool has_finding(const struct account *account, const struct trends *trends)
 {
-    return account->unfreed.count || (account->leader->growth && !trends_selecting(trends));
+    return account->unfreed.count ||
+           (account->growth && !account->any_unfreed && !trends_selecting(trends));
 }
 
 static int weight_in_create(const struct account *account)
@@ -57,8 +58,7 @@ static int weight_in_create(const struct account *account)
 static void choose_spokesmen(struct books *books, const struct trends *trends,
                              struct map *spokesmen)
 {
-    EACH_ACCOUNT(account, books)
-    {
+    EACH_ACCOUNT (account, books) {
         if (!account->is_created || account->kept || !has_finding(account, trends))
             continue;
         bool is_new;
@@ -79,8 +79,7 @@ static bool is_spoken_for(struct map *spokesmen, const struct account *account)
  * once and lost that way cannot be told from it. */
 static void excuse_caches(struct books *books)
 {
-    EACH_ACCOUNT(account, books)
-    {
+    EACH_ACCOUNT (account, books) {
         const struct rec_account *record = account->record;
         if (!account->fills_cache || account->kind != KIND_LEAK || account->leader->growth ||
             record->live.count || record->allocated.count > 1)
@@ -224,7 +223,8 @@ static void note_device(struct books *books, struct finding *finding, const stru
 static void add_account(struct books *books, struct trends *trends, struct account *account)
 {
     struct account *leader = account->leader;
-    bool grows = leader->growth && account->kind != KIND_LEAK && !account->kept;
+    bool leaks = account->kind == KIND_LEAK && account->unfreed.count;
+    bool grows = leader->growth && !leaks && !account->kept;
     struct finding model = {
         .kind = grows ? KIND_GROWTH : account->kind,
         .resource = account->record->resource,
@@ -253,10 +253,12 @@ void find_unfreed(struct books *books, struct trends *trends)
 {
     struct map spokesmen = {0};
     count_blocks(books, trends);
+    EACH_ACCOUNT (account, books)
+        account->leader->any_unfreed |= account->unfreed.count > 0;
     excuse_caches(books);
     choose_spokesmen(books, trends, &spokesmen);
-    EACH_ACCOUNT(account, books)
-    if (has_finding(account, trends) && !is_spoken_for(&spokesmen, account))
-        add_account(books, trends, account);
+    EACH_ACCOUNT (account, books)
+        if (has_finding(account, trends) && !is_spoken_for(&spokesmen, account))
+            add_account(books, trends, account);
     map_free(&spokesmen);
 }

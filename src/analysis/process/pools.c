@@ -56,7 +56,7 @@ static void describe_pool(struct books *books, const struct rec_pool *pool, stru
             (struct extent){layout->segments.items[i].address, layout->segments.items[i].size};
     struct rec_pool_state state =
         pool_measure(extents, count, layout->blocks.items, layout->blocks.count, layout->joined);
-    uint64_t reserved = MAX(count ? state.reserved : pool->stated_reserved, pool->live.bytes);
+    uint64_t reserved = MAX(state.reserved, pool->live.bytes);
     *ARENA_PUSH(&books->report->arena, books->process->pools) = (struct pool_use){
         .name = books_text(books, pool->name),
         .device = pool->device,
@@ -93,9 +93,9 @@ void describe_pools(struct books *books)
     struct layout *layouts = recording->pools.count > 1 ? lay_out(books) : NULL;
     for (size_t i = 1; i < recording->pools.count; i++)
         describe_pool(books, &recording->pools.items[i], &layouts[i]);
-    EACH_ACCOUNT(account, books)
-    if (account->is_opaque)
-        add_opaque_segments(books, account);
+    EACH_ACCOUNT (account, books)
+        if (account->is_opaque)
+            add_opaque_segments(books, account);
 }
 
 void take_blocks_from_segments(struct books *books, struct rec_amount *amounts)
@@ -103,14 +103,12 @@ void take_blocks_from_segments(struct books *books, struct rec_amount *amounts)
     struct {
         uint64_t segments, blocks;
     } *left = arena_alloc(&books->scratch, books->recording->pools.count, sizeof *left);
-    EACH_ACCOUNT(account, books)
-    {
+    EACH_ACCOUNT (account, books) {
         uint64_t bytes = amounts[account - books->accounts.items].bytes;
         left[account->segment_of].segments += bytes;
         left[account->record->pool].blocks += bytes;
     }
-    EACH_ACCOUNT(account, books)
-    {
+    EACH_ACCOUNT (account, books) {
         uint64_t *bytes = &amounts[account - books->accounts.items].bytes;
         uint32_t pool = account->segment_of;
         if (!pool || !left[pool].segments)

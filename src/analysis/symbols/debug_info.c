@@ -34,8 +34,8 @@ struct debug_info {
     struct arena *arena;
     ranges units;
     struct map indexed; /* Dwarf_CU * → struct unit */
-    
-    struct map names;   /* a function's entry → const char * */
+
+    struct map names; /* a function's entry → const char * */
 };
 
 static void add_ranges(struct arena *arena, ranges *list, Dwarf_Die *covering, Dwarf_Die *die)
@@ -70,7 +70,7 @@ struct debug_info *debug_info_open(struct arena *arena, Dwarf *dwarf)
 void debug_info_close(struct debug_info *info)
 {
     map_free(&info->indexed);
-    
+
     map_free(&info->names);
 }
 
@@ -90,8 +90,7 @@ static void index_children(struct arena *arena, struct unit *unit, Dwarf_Die *di
     Dwarf_Die child;
     if (depth > MAX_NESTING)
         return;
-    EACH_CHILD(child, die)
-    {
+    EACH_CHILD (child, die) {
         int tag = dwarf_tag(&child);
         if (tag == DW_TAG_lexical_block)
             index_children(arena, unit, &child, parent, depth + 1);
@@ -215,8 +214,7 @@ static bool is_block(Dwarf_Die *die)
 static bool find_inlined(Dwarf_Die *parent, uint64_t address, Dwarf_Die *found, int depth)
 {
     Dwarf_Die child;
-    EACH_CHILD(child, parent)
-    {
+    EACH_CHILD (child, parent) {
         if (!is_block(&child))
             continue;
         if (dwarf_tag(&child) == DW_TAG_lexical_block) {
@@ -283,7 +281,8 @@ static void note_jump(struct debug_info *info, Dwarf_Die *site, struct jumps *ju
     if (dwarf_formaddr(dwarf_attr(site, DW_AT_call_pc, &attribute), &address) == 0)
         address++; /* clang gives the jump's own address */
     else
-        dwarf_formaddr(dwarf_attr(site, gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute), &address);
+        dwarf_formaddr(dwarf_attr(site, gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute),
+                       &address);
     jumps->after = address;
     jumps->count++;
 }

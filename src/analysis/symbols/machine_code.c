@@ -56,7 +56,8 @@ uint64_t code_call_target(Elf *elf, uint64_t return_address)
         return 0;
     uint32_t last = (uint32_t)word_at(code.bytes + after - 4);
     if (is_arm(elf)) /* bl */
-        return last >> 26 == 0x25 ? return_address - 4 + 4 * sign_extended(last & 0x3ffffff, 26) : 0;
+        return last >> 26 == 0x25 ? return_address - 4 + 4 * sign_extended(last & 0x3ffffff, 26)
+                                  : 0;
     return code.bytes[after - 5] == 0xe8 ? return_address + sign_extended(last, 32) : 0;
 }
 
@@ -142,8 +143,7 @@ const char *code_runtime_call(Elf *elf, uint64_t address)
     bool arm = is_arm(elf);
     struct section code = function_around(elf, address), strings = read_section(elf, ".rodata");
     for (size_t at = 0; at < code.size; at++) {
-        uint64_t target =
-            arm ? arm_reference(code, at) : x86_reference(code, at);
+        uint64_t target = arm ? arm_reference(code, at) : x86_reference(code, at);
         const char *name = target ? runtime_name_at(strings, target) : NULL;
         if (name)
             return name;

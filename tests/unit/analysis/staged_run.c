@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/mman.h>
 
-
 enum {
     CONTEXT = 1,
     MOST_FRAMES = 16
@@ -64,7 +63,8 @@ struct call_facts stage_call(struct stage *stage, const char *name, const char *
         if (ends_with(file, ".py"))
             python[pythons++] = ledger_python_line(stage->ledger, path, "step", at);
         else
-            native[natives++] = REC_FRAME(ledger_module(stage->ledger, path, &(struct rec_module){0}), at);
+            native[natives++] =
+                REC_FRAME(ledger_module(stage->ledger, path, &(struct rec_module){0}), at);
     }
     struct rec_where where = {ledger_stack(stage->ledger, native, natives, 0), 0};
     if (pythons) {
@@ -76,14 +76,16 @@ struct call_facts stage_call(struct stage *stage, const char *name, const char *
 
 static struct block_key key_at(const struct stage *stage, uint64_t address)
 {
-    return (struct block_key){address, stage->pool ? RESOURCE_POOL_BLOCK : stage->resource, stage->pool};
+    return (struct block_key){address, stage->pool ? RESOURCE_POOL_BLOCK : stage->resource,
+                              stage->pool};
 }
 
 void stage_alloc(struct stage *stage, const char *stack, uint64_t address, uint64_t size)
 {
     struct call_facts call = stage_call(stage, "cuMemAlloc_v2", stack);
-    ledger_alloc(stage->ledger, &call,
-                 &(struct new_block){key_at(stage, address), size, CONTEXT, stage->device, stage->flags});
+    ledger_alloc(
+        stage->ledger, &call,
+        &(struct new_block){key_at(stage, address), size, CONTEXT, stage->device, stage->flags});
 }
 
 void stage_free(struct stage *stage, const char *stack, uint64_t address, enum free_outcome outcome)
@@ -98,7 +100,8 @@ void stage_free(struct stage *stage, const char *stack, uint64_t address, enum f
 void stage_reset(struct stage *stage, const char *stack)
 {
     struct call_facts call = stage_call(stage, "cuDevicePrimaryCtxReset_v2", stack);
-    ledger_end_context(stage->ledger, &call, CONTEXT, ledger_serial(stage->ledger), CAUSE_DEVICE_RESET);
+    ledger_end_context(stage->ledger, &call, CONTEXT, ledger_serial(stage->ledger),
+                       CAUSE_DEVICE_RESET);
 }
 
 void stage_next_process(struct stage *stage, enum process_state state)

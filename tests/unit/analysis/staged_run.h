@@ -1,8 +1,8 @@
 /* Stages a traced process by calling the ledger, and analyses its recording.
  *
  * A stack is written innermost frame first, with spaces between: "libcudart.so.13 app:10" is the
- * module /nowhere/libcudart.so.13, then /nowhere/app at offset 10. "train.py:7" is a line of Python.
- * None of the files exists, so frames are told apart by module and offset. */
+ * module /nowhere/libcudart.so.13, then /nowhere/app at offset 10. "train.py:7" is a line of
+ * Python. None of the files exists, so frames are told apart by module and offset. */
 #ifndef STAGED_RUN_H
 #define STAGED_RUN_H
 
@@ -38,7 +38,8 @@ int stage_close(void **state);
 void stage_option(struct stage *stage, enum option_id id, const char *text);
 struct call_facts stage_call(struct stage *stage, const char *name, const char *stack);
 void stage_alloc(struct stage *stage, const char *stack, uint64_t address, uint64_t size);
-void stage_free(struct stage *stage, const char *stack, uint64_t address, enum free_outcome outcome);
+void stage_free(struct stage *stage, const char *stack, uint64_t address,
+                enum free_outcome outcome);
 void stage_reset(struct stage *stage, const char *stack);
 
 /* Analyses the process as one in this state, and begins the next. */

@@ -21,7 +21,8 @@ static void a_stale_free_shows_both_owners(void **state)
     live_and_die(*state, "app:1", "app:2");
     live_and_die(*state, "app:3", "app:4");
     stage_free(*state, "app:5", 0x1000, FREE_REJECTED);
-    const struct finding *finding = only_finding(stage_report(*state, STATE_EXITED), KIND_DOUBLE_FREE);
+    const struct finding *finding =
+        only_finding(stage_report(*state, STATE_EXITED), KIND_DOUBLE_FREE);
     expect_history(finding, (uint64_t[]){1, 2, 3, 4, 5}, 5);
     assert_non_null(strstr(finding->hint, "--quarantine"));
 }
@@ -31,7 +32,8 @@ static void one_function_that_frees_twice_needs_no_earlier_owner(void **state)
     live_and_die(*state, "app:1", "app:2");
     live_and_die(*state, "app:3", "app:4 app:40");
     stage_free(*state, "app:4 app:41", 0x1000, FREE_REJECTED);
-    expect_history(only_finding(stage_report(*state, STATE_EXITED), KIND_DOUBLE_FREE), (uint64_t[]){3, 4, 4}, 3);
+    expect_history(only_finding(stage_report(*state, STATE_EXITED), KIND_DOUBLE_FREE),
+                   (uint64_t[]){3, 4, 4}, 3);
 }
 
 static void a_loops_last_round_is_no_earlier_owner(void **state)
@@ -39,7 +41,8 @@ static void a_loops_last_round_is_no_earlier_owner(void **state)
     live_and_die(*state, "app:1", "app:2");
     live_and_die(*state, "app:1", "app:2");
     stage_free(*state, "app:3", 0x1000, FREE_REJECTED);
-    expect_history(only_finding(stage_report(*state, STATE_EXITED), KIND_DOUBLE_FREE), (uint64_t[]){1, 2, 3}, 3);
+    expect_history(only_finding(stage_report(*state, STATE_EXITED), KIND_DOUBLE_FREE),
+                   (uint64_t[]){1, 2, 3}, 3);
 }
 
 static void a_librarys_block_is_no_earlier_owner(void **state)
@@ -47,7 +50,8 @@ static void a_librarys_block_is_no_earlier_owner(void **state)
     live_and_die(*state, "libcufft.so.12 app:1", "libcufft.so.12 app:2");
     live_and_die(*state, "app:3", "app:4");
     stage_free(*state, "app:5", 0x1000, FREE_REJECTED);
-    expect_history(only_finding(stage_report(*state, STATE_EXITED), KIND_DOUBLE_FREE), (uint64_t[]){3, 4, 5}, 3);
+    expect_history(only_finding(stage_report(*state, STATE_EXITED), KIND_DOUBLE_FREE),
+                   (uint64_t[]){3, 4, 5}, 3);
 }
 
 static void an_interior_pointer_names_its_block_which_is_no_leak(void **state)
@@ -56,7 +60,8 @@ static void an_interior_pointer_names_its_block_which_is_no_leak(void **state)
     stage_free(*state, "app:2", 0x1100, FREE_REJECTED);
     const struct report *report = stage_report(*state, STATE_EXITED);
     assert_int_equal(report->findings.count, 1);
-    assert_non_null(strstr(only_finding(report, KIND_INVALID_FREE)->hint, "256 bytes into a block of 4 KiB"));
+    assert_non_null(
+        strstr(only_finding(report, KIND_INVALID_FREE)->hint, "256 bytes into a block of 4 KiB"));
 }
 
 static void a_mismatch_names_the_function_in_the_callers_api(void **state)

@@ -23,7 +23,8 @@ static void templates_and_versions_can_be_left_out(void **state)
 {
     struct arena *arena = &((struct stage *)*state)->report.arena;
     assert_string_equal(without_templates(arena, "a<b<c>, d>::operator<<", ""), "a::operator<<");
-    assert_string_equal(without_templates(arena, "a<b>::operator->", "<...>"), "a<...>::operator->");
+    assert_string_equal(without_templates(arena, "a<b>::operator->", "<...>"),
+                        "a<...>::operator->");
     assert_string_equal(without_version(arena, "cuMemcpy_v2_ptds"), "cuMemcpy");
     assert_string_equal(without_version(arena, "nppiMalloc_8u_C1"), "nppiMalloc_8u_C1");
 }

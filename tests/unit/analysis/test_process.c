@@ -50,7 +50,8 @@ static void a_pool_seen_from_outside_comes_with_advice(void **state)
 
 static void fail_to_allocate(struct stage *stage, uint32_t pool, uint64_t size)
 {
-    struct call_facts call = stage_call(stage, "cuMemAlloc_v2", "libc10_cuda.so python3.12 train.py:9");
+    struct call_facts call =
+        stage_call(stage, "cuMemAlloc_v2", "libc10_cuda.so python3.12 train.py:9");
     struct block_key key = {0, pool ? RESOURCE_POOL_BLOCK : RESOURCE_DEVICE, pool};
     ledger_failure(stage->ledger, &call,
                    &(struct failed_alloc){{.key = key, .size = size}, 0, 8 * MIB, false});
@@ -62,7 +63,8 @@ static void a_pools_failure_is_one_finding_with_its_holders(void **state)
     fill_pool(stage);
     fail_to_allocate(stage, 0, 20 * MIB);
     fail_to_allocate(stage, stage->pool, 2 * MIB);
-    const struct finding *finding = only_finding(stage_report(stage, STATE_EXITED), KIND_OUT_OF_MEMORY);
+    const struct finding *finding =
+        only_finding(stage_report(stage, STATE_EXITED), KIND_OUT_OF_MEMORY);
     assert_true(finding->shortage->fragmented);
     assert_false(finding->shortage->recovered);
     assert_non_null(strstr(finding->hint, "largest gap is 1 MiB"));
@@ -72,7 +74,8 @@ static void a_pools_failure_is_one_finding_with_its_holders(void **state)
     assert_int_equal(held, 6 * MIB);
 }
 
-static void copy_to_and_fro(struct stage *stage, const char *down, const char *up, uint64_t size, int trips)
+static void copy_to_and_fro(struct stage *stage, const char *down, const char *up, uint64_t size,
+                            int trips)
 {
     for (int trip = 0; trip < trips; trip++) {
         struct call_facts there = stage_call(stage, "cuMemcpyDtoH_v2", down);
@@ -100,8 +103,11 @@ static const struct balance *balance_after(struct stage *stage, const uint64_t r
     ledger_describe_device(stage->ledger, 0, "GPU", 1000 * MIB, 1000 * MIB);
     for (uint64_t i = 8; i-- > 0;)
         writer_append(&stage->writer, TABLE_BALANCES,
-                      &(struct rec_balance){.time = i, .serial = 100 + i, .blocks = 10 * MIB,
-                                            .context = 500 * MIB, .charged = (510 + remainders[i]) * MIB});
+                      &(struct rec_balance){.time = i,
+                                            .serial = 100 + i,
+                                            .blocks = 10 * MIB,
+                                            .context = 500 * MIB,
+                                            .charged = (510 + remainders[i]) * MIB});
     return stage_report(stage, STATE_EXITED)->processes.items->devices.items->balance;
 }
 

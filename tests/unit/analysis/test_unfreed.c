@@ -42,7 +42,8 @@ static void handles_and_kept_blocks_are_retained(void **state)
 
 static void a_frameworks_library_state_is_retained(void **state)
 {
-    stage_alloc(*state, "libcublas.so.13:3 libcublas.so.13:4 libtorch_cuda.so " FROM_PYTHON, 0x1000, 64);
+    stage_alloc(*state, "libcublas.so.13:3 libcublas.so.13:4 libtorch_cuda.so " FROM_PYTHON, 0x1000,
+                64);
     const struct report *report = stage_report(*state, STATE_EXITED);
     assert_non_null(strstr(only_finding(report, KIND_RETAINED)->reason, "libcublas.so.13"));
     assert_null(notice_with(report, "libcublas"));
@@ -78,7 +79,8 @@ static void a_tensor_that_cpp_never_deleted_leaks(void **state)
 
 static void a_native_leak_under_python_shows_both_stacks(void **state)
 {
-    stage_alloc(*state, "libcudart.so.13 libmine.so:10 libtorch_python.so " FROM_PYTHON, 0x1000, 64);
+    stage_alloc(*state, "libcudart.so.13 libmine.so:10 libtorch_python.so " FROM_PYTHON, 0x1000,
+                64);
     const struct trace *trace = &only_finding(stage_report(*state, STATE_EXITED), KIND_LEAK)->trace;
     assert_string_equal(trace->site->module, "libmine.so");
     assert_int_equal(trace->stack.count, 4);
@@ -96,17 +98,23 @@ static void an_installed_extensions_leak_is_blamed_on_the_script(void **state)
 static void through_ctypes_the_python_caller_is_the_owner(void **state)
 {
     stage_alloc(*state, "libffi.so.8 python3.12 train.py:3", 0x1000, 10);
-    stage_alloc(*state, "libffi.so.8 python3.12 venv/site-packages/numba/cuda/driver.py:5 train.py:4", 0x2000, 20);
+    stage_alloc(*state,
+                "libffi.so.8 python3.12 venv/site-packages/numba/cuda/driver.py:5 train.py:4",
+                0x2000, 20);
     const struct report *report = stage_report(*state, STATE_EXITED);
     assert_int_equal(only_finding(report, KIND_LEAK)->bytes, 10);
-    assert_true(has_note(only_finding(report, KIND_RETAINED), "NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT"));
+    assert_true(
+        has_note(only_finding(report, KIND_RETAINED), "NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT"));
 }
 
 static void mine_does_not_reach_into_a_virtual_environment(void **state)
 {
     stage_option(*state, OPT_mine, "/nowhere");
     stage_option(*state, OPT_mine, "/nowhere/venv/site-packages/ours/");
-    stage_alloc(*state, TORCH "lib/libtorch_cuda.so python3.12 " TORCH "a.py:1 venv/site-packages/ours/b.py:2 train.py:3", 0x1000, 10);
+    stage_alloc(*state,
+                TORCH "lib/libtorch_cuda.so python3.12 " TORCH
+                      "a.py:1 venv/site-packages/ours/b.py:2 train.py:3",
+                0x1000, 10);
     const struct finding *finding = only_finding(stage_report(*state, STATE_EXITED), KIND_RETAINED);
     assert_int_equal(finding->trace.site->line, 2);
 }
@@ -163,6 +171,20 @@ static void ranks_on_their_own_devices_share_a_finding(void **state)
     assert_int_equal(leak->shares.items[1].bytes, 700);
 }
 
+static void what_grew_and_was_freed_in_the_end_is_growth(void **state)
+{
+    struct stage *stage = *state;
+    for (uint64_t trial = 1; trial <= 10; trial++) {
+        stage_alloc(stage, "app:10", trial << 12, 100);
+        ledger_mark(stage->ledger, "trial", ++stage->time);
+    }
+    for (uint64_t trial = 1; trial <= 10; trial++)
+        stage_free(stage, "app:20", trial << 12, FREE_DONE);
+    const struct report *report = stage_report(stage, STATE_EXITED);
+    assert_int_equal(report->findings.count, 1);
+    assert_int_equal((int)only_finding(report, KIND_GROWTH)->growth->bytes, 100);
+}
+
 static void blocks_are_listed_on_request(void **state)
 {
     stage_option(*state, OPT_blocks, "1");
@@ -193,6 +215,7 @@ int main(void)
         STAGED_TEST(a_leak_shows_its_refused_free),
         STAGED_TEST(a_leak_says_that_late_frees_went_unseen),
         STAGED_TEST(ranks_on_their_own_devices_share_a_finding),
+        STAGED_TEST(what_grew_and_was_freed_in_the_end_is_growth),
         STAGED_TEST(blocks_are_listed_on_request),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
