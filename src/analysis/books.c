@@ -116,6 +116,8 @@ static const char *reason_to_retain(struct books *books, const struct account *a
         return "Python still held it when the interpreter exited";
     if (resource_classes[record->resource] == CLASS_HANDLE)
         return "a handle, which fails only if more and more are made";
+    if (record->resource == RESOURCE_ADDRESS_RANGE)
+        return "only addresses, with no memory behind them";
     return NULL;
 }
 
