@@ -19,7 +19,10 @@ struct branch {
     uint32_t from, to; /* to: 0 if the branch is vacant */
 };
 
-/* The words of a stack end with one that has no place, and the stack's index as its value. */
+/* The words of a stack end with one that has this as its place and the stack's index as its value.
+ * It never matches, so the comparison needs no test for the end. */
+static const uintptr_t end_mark = 0;
+
 struct memo {
     uint64_t era;
     uint32_t capacity; /* of the branches: a power of two, and at most half are used */
@@ -59,9 +62,10 @@ __attribute__((no_sanitize_address)) uint32_t memo_find(const void *frame, uint6
     uint32_t next = find_branch(memo, 0, (uintptr_t)frame)->to;
     while (next) {
         const struct word *word = &memo->words[next];
-        while (word->place && *word->place == word->value)
+#pragma GCC unroll 8
+        while (*word->place == word->value)
             word++;
-        if (!word->place)
+        if (word->place == &end_mark)
             return (uint32_t)word->value;
         next = find_branch(memo, (uint32_t)(word - memo->words), *word->place)->to;
     }
@@ -155,5 +159,5 @@ void memo_keep(const void *frame, uint64_t era, const struct word *words, size_t
     memo->branch_count++;
     memcpy(&memo->words[memo->word_count], words, (size_t)(end - words) * sizeof *words);
     memo->word_count += (uint32_t)(end - words);
-    memo->words[memo->word_count++] = (struct word){NULL, stack};
+    memo->words[memo->word_count++] = (struct word){&end_mark, stack};
 }

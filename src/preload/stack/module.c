@@ -24,15 +24,6 @@ static struct {
     char block[4096];
 } modules;
 
-/* Set by the linker. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
-
-bool module_is_own(uintptr_t address)
-{
-    return address >= (uintptr_t)__ehdr_start && address <= (uintptr_t)__etext;
-}
-
 static bool line_covers(const char *line, uintptr_t address)
 {
     char *rest;
@@ -172,10 +163,15 @@ static struct known_module enter(struct ledger *ledger, const struct dl_phdr_inf
     return known;
 }
 
+static bool holds(const struct known_module *module, uintptr_t address)
+{
+    return address >= module->start && address < module->end;
+}
+
 static const struct known_module *find(struct ledger *ledger, uintptr_t address)
 {
     for (size_t i = 0; i < modules.count; i++)
-        if (address >= modules.known[i].start && address < modules.known[i].end)
+        if (holds(&modules.known[i], address))
             return &modules.known[i];
 
     struct dl_phdr_info module;
@@ -187,13 +183,17 @@ static const struct known_module *find(struct ledger *ledger, uintptr_t address)
     return &modules.known[modules.count++];
 }
 
-uint64_t module_frame(struct ledger *ledger, uintptr_t address)
+void module_frames(struct ledger *ledger, const uintptr_t *addresses, size_t count,
+                   uint64_t *frames)
 {
-    /* A call may be its module's last instruction. */
-    const struct known_module *module = find(ledger, address - 1);
-    if (!module || !module->index || module->index > UINT16_MAX)
-        return REC_FRAME(0, address);
-    return REC_FRAME(module->index, address - module->bias);
+    const struct known_module *module = NULL;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t call = addresses[i] - 1; /* it may be its module's last instruction */
+        if (!module || !holds(module, call))
+            module = find(ledger, call);
+        frames[i] = module && module->index ? REC_FRAME(module->index, addresses[i] - module->bias)
+                                            : REC_FRAME(0, addresses[i]);
+    }
 }
 
 void module_forget_all(void)

@@ -5,10 +5,19 @@
 
 #include "ledger/ledger.h"
 
+/* Set by the linker. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
+
 /* Whether the address is in the tracer. Needs no turn. */
-bool module_is_own(uintptr_t address);
-/* The REC_FRAME of a return address. Its module is entered in the ledger if it is new. */
-uint64_t module_frame(struct ledger *ledger, uintptr_t address);
+static inline bool module_is_own(uintptr_t address)
+{
+    return address >= (uintptr_t)__ehdr_start && address <= (uintptr_t)__etext;
+}
+
+/* Gives each return address its REC_FRAME. Modules are entered in the ledger if they are new. */
+void module_frames(struct ledger *ledger, const uintptr_t *addresses, size_t count,
+                   uint64_t *frames);
 /* When a module may have gone, or the ledger is another. */
 void module_forget_all(void);
 

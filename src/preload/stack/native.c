@@ -117,8 +117,7 @@ static uint32_t enter_stack(const struct walk *walk)
 {
     bool is_cut = walk->count > walker.depth;
     uint32_t depth = is_cut ? walker.depth : (uint32_t)walk->count;
-    for (uint32_t i = 0; i < depth; i++)
-        walker.frames[i] = module_frame(walker.ledger, walk->addresses[i]);
+    module_frames(walker.ledger, walk->addresses, depth, walker.frames);
     return depth ? ledger_stack(walker.ledger, walker.frames, depth, is_cut ? STACK_TRUNCATED : 0)
                  : 0;
 }

@@ -45,23 +45,25 @@ static struct known_rule *slot_for(uintptr_t address)
     }
 }
 
-static struct rule find_rule(struct replay *replay, uintptr_t address)
+__attribute__((cold)) static struct rule *learn_rule(struct replay *replay, uintptr_t address)
 {
-    struct known_rule *known = slot_for(address);
-    if (known->address)
-        return known->rule;
-    if (rules.count == COUNT_OF(rules.used)) {
+    if (rules.count == COUNT_OF(rules.used))
         replay_forget();
-        known = slot_for(address);
-    }
+    struct known_rule *known = slot_for(address);
     *known = (struct known_rule){address, rule_for(address)};
     rules.used[rules.count++] = (uint16_t)(known - rules.known);
     replay->has_new_rule = true;
-    return known->rule;
+    return &known->rule;
+}
+
+static inline struct rule *find_rule(struct replay *replay, uintptr_t address)
+{
+    struct known_rule *known = slot_for(address);
+    return known->address ? &known->rule : learn_rule(replay, address);
 }
 
 /* Hand-written unwind tables can be wrong, and what passes for a return address can be litter. */
-static bool is_safe(struct replay *replay, uintptr_t place)
+__attribute__((cold)) static bool is_safe(struct replay *replay, uintptr_t place)
 {
     uintptr_t page = place / MIN_PAGE_SIZE;
     if (place % sizeof place == 0 && page && page == replay->readable_page)
@@ -72,7 +74,8 @@ static bool is_safe(struct replay *replay, uintptr_t place)
 }
 
 /* A sanitizer would object to reading other functions' frames. */
-__attribute__((no_sanitize_address)) static uintptr_t use(struct replay *replay, uintptr_t place)
+__attribute__((no_sanitize_address)) static inline uintptr_t use(struct replay *replay,
+                                                                 uintptr_t place)
 {
     if (replay->has_new_rule && (replay->went_astray || !is_safe(replay, place)))
         return 0;
@@ -128,7 +131,7 @@ static bool follow_rules(struct replay *replay, struct registers registers)
         uintptr_t address = stripped(use(replay, registers.return_place));
         if (!address || !walk_add(&replay->walk, address))
             return true;
-        struct rule rule = find_rule(replay, address);
+        struct rule rule = *find_rule(replay, address);
         if (rule.kind == RULE_OUTERMOST)
             return true;
         if (rule.kind == RULE_UNDESCRIBED)
@@ -164,7 +167,6 @@ void replay_confirm(struct replay *replay, const struct walk *full)
     if (!is_on_course)
         replay_forget();
     uintptr_t last_agreed = same ? own->addresses[same - 1] : stripped(replay->words[0].value);
-    find_rule(replay, last_agreed);
-    slot_for(last_agreed)->rule.kind = RULE_NONE;
+    find_rule(replay, last_agreed)->kind = RULE_NONE;
     replay->is_complete = false;
 }

@@ -1,7 +1,6 @@
 #include "preload/stack/unwinder.h"
 
 #include "preload/stack/libunwind.h"
-#include "preload/stack/module.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -17,13 +16,6 @@ static struct {
 } libgcc;
 
 static const struct unwinder *chosen;
-
-bool walk_add(struct walk *walk, uintptr_t address)
-{
-    if (!module_is_own(address))
-        walk->addresses[walk->count++] = address;
-    return walk->count < walk->capacity;
-}
 
 bool unwinder_can_read(uintptr_t address)
 {

@@ -3,9 +3,7 @@
 #ifndef CMT_UNWINDER_H
 #define CMT_UNWINDER_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "preload/stack/module.h"
 
 /* Return addresses outside the tracer, innermost first. A frame that a signal interrupted has its
  * address plus one, so that the byte before any of them is in the frame's current instruction. */
@@ -15,7 +13,12 @@ struct walk {
 };
 
 /* False once the walk is full. */
-bool walk_add(struct walk *walk, uintptr_t address);
+static inline bool walk_add(struct walk *walk, uintptr_t address)
+{
+    if (!module_is_own(address))
+        walk->addresses[walk->count++] = address;
+    return walk->count < walk->capacity;
+}
 
 struct unwinder {
     void (*walk)(struct walk *walk);
