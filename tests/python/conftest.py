@@ -7,14 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from python.stages import PACKAGE
 from support.build import REPO
-
-PROGRAMS = Path(__file__).parent / "programs"
 
 
 @pytest.fixture(autouse=True)
 def python_path(monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", f"{REPO / 'src/python'}:{PROGRAMS}")
+    monkeypatch.setenv("PYTHONPATH", PACKAGE["PYTHONPATH"])
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
 
 
@@ -31,7 +30,7 @@ def script(cmt):
 
 @pytest.fixture
 def interpreter():
-    """Gives the path of a version of CPython that scripts/setup installed."""
+    """Gives the path of a version of CPython that scripts/test installed."""
 
     def find(version):
         path = Path(os.environ.get("CMT_PYTHONS", REPO / ".deps/pythons"), version, "bin/python3")

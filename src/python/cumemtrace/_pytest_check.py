@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -24,7 +25,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Verdict:
-    kind: str  # a key of _pytest_summary.HEADINGS, or "clean"
+    kind: str  # clean, leak, error, or a key of _pytest_summary.HEADINGS
     detail: str = ""
 
 
@@ -120,7 +121,12 @@ class LeakCheck:
         if limits.skip or not all(report.passed for report in reports) or _live() == before:
             return reports, Verdict("clean")
         _tracer.collect_garbage()
-        return reports, Verdict("clean") if _live() == before else _repeat(item, limits)
+        after = _live()
+        # A fall counts too: what the test freed of earlier tests' memory may hide what it leaked.
+        verdict = Verdict("clean") if after == before else _repeat(item, limits)
+        if verdict.kind == "first-use" and all(map(operator.le, after, before)):
+            verdict = Verdict("clean")
+        return reports, verdict
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:

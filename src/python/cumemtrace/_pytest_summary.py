@@ -9,11 +9,10 @@ import pytest
 
 from cumemtrace._command import CANNOT_JUDGE
 
+# What is worth a line here, though the test passed.
 HEADINGS = {
-    "leak": "leaks",
-    "error": "could not be checked",
     "unjudged": "not judged",
-    "tolerated": "leaks within its limit",
+    "tolerated": "is within its limit",
     "first-use": "keeps memory on first use only",
 }
 

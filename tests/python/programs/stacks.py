@@ -3,7 +3,6 @@ the interpreter itself saw at each size."""
 
 import asyncio
 import json
-import os
 import sys
 import threading
 import types
@@ -18,7 +17,8 @@ def probe():
     seen[size] = frames = []
     frame = sys._getframe(1)
     while frame:
-        file = os.fsencode(frame.f_code.co_filename).decode(errors="replace")
+        # A report gives a byte that is not text as a character of the private use area.
+        file = frame.f_code.co_filename.replace("\udcff", "\uefff")
         frames.append([file, frame.f_code.co_name, frame.f_lineno])
         frame = frame.f_back
     gpu.allocate(size)

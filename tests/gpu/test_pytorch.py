@@ -1,17 +1,16 @@
-"""The pools of PyTorch and CuPy, against the frameworks' own figures."""
+"""PyTorch's pool, against its own figures, and the package under PyTorch and Lightning."""
 
-import json
 import sys
 from pathlib import Path
 
 import pytest
 
-from support.build import REPO
+from python.stages import PACKAGE, pool_figures, stages
 
 pytestmark = pytest.mark.gpu
 
 PROGRAMS = Path(__file__).parent / "programs"
-PACKAGE = {"PYTHONPATH": REPO / "src/python"}
+TOTALS = PROGRAMS / "torch_totals.py"
 
 
 def line_of(program, comment):
@@ -19,40 +18,18 @@ def line_of(program, comment):
     return next(number for number, line in enumerate(lines, 1) if line.endswith(f"# {comment}"))
 
 
-def stages(cmt, program, count, *arguments, env=None):
-    """At each of the program's pauses: its figures for use and reserve, and a report."""
-    env = PACKAGE | (env or {})
-    process = cmt.start(sys.executable, PROGRAMS / program, *arguments, env=env)
-    for stage in range(1, count + 1):
-        figures = process.wait_for("\n", count=stage).split()[-2:]
-        report = cmt.cli("report", "--pid", process.pid, "--format", "json")
-        yield *map(int, figures), json.loads(report.stdout)
-        process.send()
-    assert process.finish().status == 0
-
-
-def pool_figures(report, name):
-    [pool] = (pool for pool in report["processes"][0]["pools"] if pool["name"] == name)
-    return pool["in_use"], pool["reserved"]
-
-
 @pytest.mark.parametrize("setting", ["backend:native", "expandable_segments:True"])
 def test_pytorch_totals(cmt, setting):
     env = {"PYTORCH_CUDA_ALLOC_CONF": setting}
-    for allocated, reserved, report in stages(cmt, "torch_totals.py", 6, "graphs", env=env):
+    for allocated, reserved, report in stages(cmt, 6, TOTALS, "graphs", env=env):
         assert pool_figures(report, "PyTorch") == (allocated, reserved)
 
 
 def test_pytorch_totals_with_the_async_backend(cmt):
     env = {"PYTORCH_CUDA_ALLOC_CONF": "backend:cudaMallocAsync"}
-    for allocated, _, report in stages(cmt, "torch_totals.py", 5, env=env):
+    for allocated, _, report in stages(cmt, 5, TOTALS, env=env):
         tensors = (use for use in report["usage"] if "Async" in use["call"])
         assert sum(use["live_bytes"] for use in tensors) == allocated
-
-
-def test_cupy_totals(cmt):
-    for used, total, report in stages(cmt, "cupy_totals.py", 4):
-        assert pool_figures(report, "CuPy") == (used, total)
 
 
 def test_fragmentation_is_named(cmt):

@@ -1,4 +1,4 @@
-"""As torch_totals.py, for CuPy's pool. It launches no kernel."""
+"""Takes CuPy's pool through its paces, with pauses for stages.py. It launches no kernel."""
 
 import sys
 import threading
