@@ -133,12 +133,27 @@ __attribute__((noinline)) static bool open_window(struct trends *trends,
     return true;
 }
 
+/* A thread that was started after another was joined usually gets its bit, as suits a loop that
+ * runs each iteration in a new thread. */
+__attribute__((noinline)) static uint64_t thread_bit(struct trends *trends)
+{
+    pthread_t self = pthread_self();
+    for (uint32_t i = 0; i < MIN(trends->thread_count, THREAD_BITS); i++)
+        if (pthread_equal(trends->threads[i], self))
+            return UINT64_C(1) << i;
+    uint32_t place = trends->thread_count++ % THREAD_BITS;
+    trends->threads[place] = self;
+    return UINT64_C(1) << place;
+}
+
 static bool tick(struct trends *trends, struct rec_account *account)
 {
     struct rec_account_trends *own = &account->trends;
     uint64_t earlier = account->allocated.count - 1;
     uint64_t serial = trends->totals->allocations;
     bool had_room = true;
+    if (earlier < REC_THREADS_SEEN)
+        own->threads |= thread_bit(trends);
     if (earlier > 0) {
         if ((earlier & own->window_mask) == 0)
             had_room = open_window(trends, account);

@@ -4,7 +4,10 @@
 
 #include "ledger/trend.h"
 
+#include <pthread.h>
+
 enum {
+    THREAD_BITS = 64,
     MARKS_KEPT = 1024,  /* of a series, at most */
     MARKS_RECENT = 512, /* the latest, which are never merged */
 };
@@ -34,6 +37,8 @@ struct trends {
     uint32_t series_count;
     struct series *series[REC_MAX_SERIES]; /* the most recently marked first */
     struct sampler sampler;
+    uint32_t thread_count;
+    pthread_t threads[THREAD_BITS];
 };
 
 /* Hands the running peak to all who keep one of their own. */

@@ -23,6 +23,7 @@ enum {
     REC_SERIES_NAME = 200,
     REC_WINDOWS = 64,
     REC_RHYTHM_WINDOWS = 48,
+    REC_THREADS_SEEN = 128,
     REC_MAX_SAMPLES = 256,
     REC_SAMPLED = 16, /* devices, and pools */
 };
@@ -80,6 +81,7 @@ struct rec_account_trends {
     uint64_t top_count, top_bytes; /* just after its latest allocation */
     /* Its first allocation that came after a free, and how many came before it; or 0. */
     uint64_t refill_serial, refill_count;
+    uint64_t threads; /* a bit for each that made one of its first REC_THREADS_SEEN allocations */
     uint32_t rhythm, track;
 };
 

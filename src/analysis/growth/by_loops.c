@@ -44,6 +44,13 @@ static void take_in(struct inquiry *inquiry, const struct account *account)
     inquiry->last_time = MAX(inquiry->last_time, record->last_time);
 }
 
+/* A buffer for each worker thread is no loop's doing. */
+static bool is_one_for_each_thread(const struct rec_account *account)
+{
+    uint64_t threads = (uint64_t)__builtin_popcountll(account->trends.threads);
+    return threads > 1 && 2 * threads > account->allocated.count;
+}
+
 /* False if they cannot be growing. */
 static bool survey(struct inquiry *inquiry)
 {
@@ -52,7 +59,8 @@ static bool survey(struct inquiry *inquiry)
     EACH (account, inquiry->suspects)
         if (ever_holds((*account)->record))
             take_in(inquiry, *account);
-    if (!inquiry->main || stretch->allocations <= LEAST_RISES || stretch->last <= stretch->first)
+    if (!inquiry->main || stretch->allocations <= LEAST_RISES || stretch->last <= stretch->first ||
+        is_one_for_each_thread(inquiry->main->record))
         return false;
     inquiry->rhythm = rhythm_of(recording_of(inquiry), inquiry->main->record);
     if (inquiry->rhythm.allocations == stretch->allocations) {
@@ -170,7 +178,8 @@ static uint64_t allocations_in_warmup(const struct inquiry *inquiry)
     const struct loop *unit = inquiry->setting.unit;
     if (!unit || warmup == 0)
         return warmup;
-    double moment = rhythm_moment(&unit->rhythm, (double)warmup + 1);
+    double moment =
+        (double)rhythm_window_start(&unit->rhythm, (warmup - 1) / unit->rhythm.width + 1);
     return (uint64_t)MIN(rhythm_position(&inquiry->rhythm, moment), 0x1p63);
 }
 

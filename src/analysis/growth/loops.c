@@ -172,12 +172,17 @@ static void find_unit(const struct loops *loops, const struct stretch *stretch, 
     }
 }
 
+static bool is_only(const struct loop *loop, const struct stretch *stretch)
+{
+    return stretch->rhythm && loop->rhythm.record == stretch->rhythm->record && !loop->several;
+}
+
 struct setting loops_around(const struct loops *loops, const struct stretch *stretch)
 {
     struct setting setting = {0};
     find_real(loops, stretch, &setting);
     find_unit(loops, stretch, true, &setting);
-    if (!setting.unit)
+    if (!setting.unit || is_only(setting.unit, stretch))
         find_unit(loops, stretch, false, &setting);
     if (!setting.unit)
         setting.unit = setting.real;

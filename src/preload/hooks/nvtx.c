@@ -6,7 +6,6 @@
 #include "common/util.h"
 #include "recording/trend_windows.h"
 
-#define CUMEMTRACE_IMPLEMENTATION
 #include <cumemtrace.h>
 
 #include <dlfcn.h>

@@ -1,0 +1,51 @@
+/* A process in miniature: a real ledger in memory, whose stacks are lines of a script that does not
+ * exist, and the real analysis of it. */
+#ifndef RIG_H
+#define RIG_H
+
+#include "common/options.h"
+#include "ledger/ledger.h"
+#include "recording/reader.h"
+#include "recording/writer.h"
+#include "report/report.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+struct rig {
+    struct writer writer;
+    struct ledger *ledger;
+    struct options options;
+    struct report report;
+    struct error error;
+    uint64_t time, addresses;
+    uint32_t caller; /* the line that the allocating lines are called from */
+    uint32_t pool;   /* allocate from it, if there is one */
+    bool has_ended;
+};
+
+struct rig *rig_open(void);
+void rig_close(struct rig *rig);
+void rig_option(struct rig *rig, enum option_id id, const char *text);
+
+/* Each allocation and mark takes a millisecond. */
+uint64_t rig_alloc(struct rig *rig, uint32_t line, uint64_t size);
+void rig_free(struct rig *rig, uint64_t address);
+void rig_temporary(struct rig *rig, uint32_t line, uint64_t size);
+void rig_mark(struct rig *rig, const char *label);
+
+/* Reads the recording as it is now. */
+void rig_read(struct rig *rig, struct recording *recording);
+/* Each replaces rig->report. False, with rig->error, if the options ask what cannot be. */
+bool rig_analyse(struct rig *rig, const struct recording *recording);
+bool rig_report(struct rig *rig);
+
+/* The first finding at a line, or null. */
+const struct finding *rig_finding(const struct rig *rig, uint32_t line);
+/* The sum of the conclusive growth at a line. */
+struct series_rate rig_rate(const struct rig *rig, uint32_t line);
+
+#endif
