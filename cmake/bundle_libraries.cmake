@@ -76,6 +76,27 @@ function(bundle_needs_of file search_path)
   run(patchelf --set-rpath ${search_path} ${file})
 endfunction()
 
+# conda's compiler adds its own folder to the search path of all that it links.
+function(keep_relative_search_path file)
+  run(patchelf --print-rpath ${file})
+  string(REPLACE ":" ";" folders "${output}")
+  list(FILTER folders INCLUDE REGEX "^\\$ORIGIN")
+  if(folders)
+    list(JOIN folders ":" search_path)
+    run(patchelf --set-rpath ${search_path} ${file})
+  else()
+    run(patchelf --remove-rpath ${file})
+  endif()
+endfunction()
+
+file(GLOB_RECURSE installed ${tree}/lib/*)
+foreach(file IN LISTS installed)
+  file(READ ${file} magic LIMIT 4 HEX)
+  if(magic STREQUAL 7f454c46)
+    keep_relative_search_path(${file})
+  endif()
+endforeach()
+
 bundle_needs_of(${tree}/bin/cumemtrace "$ORIGIN/../lib/cumemtrace")
 bundle(libunwind.so.8 libunwind.so.8)
 

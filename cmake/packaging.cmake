@@ -12,5 +12,4 @@ install(FILES ${documents} DESTINATION share/doc/cumemtrace)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME cumemtrace-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
-set(CPACK_STRIP_FILES ON)
 include(CPack)

@@ -1,6 +1,5 @@
 # Each file here is a program of its own. They land beside the test programs, in tests/shared.
 
-enable_language(CXX)
 file(GLOB sources CONFIGURE_DEPENDS *.c *.cpp *.cu)
 foreach(source IN LISTS sources)
   get_filename_component(name ${source} NAME_WE)

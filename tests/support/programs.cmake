@@ -13,7 +13,6 @@
 # STATIC_TOO tests/sim-static/NAME. The target gpu_test_programs adds tests/static/NAME, linked
 # with NVIDIA's static runtime.
 
-enable_language(CXX)
 find_package(CUDAToolkit REQUIRED)
 add_custom_target(gpu_test_programs)
 
