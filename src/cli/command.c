@@ -29,6 +29,10 @@ const struct command commands[] = {
      "[options] [--pid PID]",
      "Watch the traced processes that run, with their largest and fastest-growing sites.",
      "Press q to leave. With no terminal it prints once."},
+    {"doctor", doctor_main, 0, OPTION_BIT(dir) | OPTION_BIT(simulate) | OPTION_BIT(color),
+     "[options] [PROGRAM]", "Say what can and cannot be traced here, and how to mend it.",
+     "It ends with a self-test on a planted leak: on the GPU if there is one, else on the "
+     "simulator. The status is 125 if tracing does not work, or not for PROGRAM."},
     {"emit", emit_main, 0, 0, "exit|dump PATH [-]", NULL, NULL},
     {"probe", probe_main, 0, 0, "", NULL, NULL},
     {"reference", reference_main, 0, 0, "markdown|man", NULL, NULL},

@@ -38,16 +38,6 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-static void complain(const char *message)
-{
-    say("%s", message);
-}
-
-static void keep_quiet(const char *message)
-{
-    (void)message;
-}
-
 static int start_command(struct invocation *invocation, char **words)
 {
     const struct command *command = invocation->command;

@@ -36,3 +36,13 @@ int give_up(const struct error *error)
 {
     return refuse("%s", error->message);
 }
+
+void complain(const char *message)
+{
+    say("%s", message);
+}
+
+void keep_quiet(const char *message)
+{
+    (void)message;
+}

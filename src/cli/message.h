@@ -10,4 +10,8 @@ __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 int give_up(const struct error *error);
 __attribute__((format(printf, 1, 2))) int refuse(const char *format, ...);
 
+/* For options_read_environment. */
+void complain(const char *message);
+void keep_quiet(const char *message);
+
 #endif

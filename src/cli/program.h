@@ -5,6 +5,9 @@
 #include "common/arena.h"
 #include "common/options.h"
 
+#define SHARED_RUNTIME_ADVICE \
+    "build it with 'nvcc -cudart shared' (CMake: -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared)"
+
 struct program {
     const char *path; /* of a script, its interpreter's */
     bool is_script, is_elf;

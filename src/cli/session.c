@@ -198,8 +198,8 @@ static bool refuses_simulation(struct session *session)
         return false;
     struct report report = {.simulated = true};
     add_notice(&report, NOTICE_INCOMPLETE,
-               "%s has NVIDIA's static CUDA runtime, which cannot run on the simulator; build "
-               "it with 'nvcc -cudart shared' (CMake: -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared)",
+               "%s has NVIDIA's static CUDA runtime, which cannot run on the "
+               "simulator; " SHARED_RUNTIME_ADVICE,
                program.path);
     conclude(session, &report, true);
     arena_free(&report.arena);

@@ -6,6 +6,7 @@
 #include "common/error.h"
 
 #define TREE_LIBRARY "lib/libcumemtrace.so"
+#define TREE_SELF_TEST "lib/cumemtrace/self-test"
 #define TREE_SIMULATOR "lib/cumemtrace/sim"
 
 /* The absolute path of a part, or null if it is missing. The loader splits its variables at spaces

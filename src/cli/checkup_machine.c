@@ -1,0 +1,162 @@
+/* What this machine and this installation offer. */
+#include "cli/checkup.h"
+
+#include "cli/child.h"
+#include "cli/files.h"
+#include "cli/probe.h"
+#include "cli/program.h"
+#include "cli/tree.h"
+#include "common/text.h"
+#include "common/units.h"
+#include "recording/place.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define LITTLE_ROOM (UINT64_C(64) << 20)
+
+/* The path that the loader finds for a library, or null. */
+static const char *find_library(struct checkup *checkup, const char *name)
+{
+    void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
+    struct link_map *map;
+    return library && dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0
+               ? arena_strdup(checkup->arena, map->l_name)
+               : NULL;
+}
+
+static void examine_installation(struct checkup *checkup)
+{
+    struct error error;
+    const char *problem = probe_library(checkup->arena);
+    if (problem) {
+        diagnose(checkup, HEALTH_BROKEN, "library", "%s", problem);
+        advise(checkup, "install cumemtrace again, with bin/ and lib/ side by side");
+    } else {
+        diagnose(checkup, HEALTH_OK, "library", "%s, version " CMT_VERSION,
+                 tree_library(checkup->arena, &error));
+    }
+    const char *simulator = tree_path(checkup->arena, TREE_SIMULATOR, &error);
+    diagnose(checkup, simulator ? HEALTH_OK : HEALTH_LIMITED, "simulator", "%s",
+             simulator ? simulator : error.message);
+}
+
+static void examine_folder(struct checkup *checkup)
+{
+    char folder[PATH_MAX];
+    struct error error;
+    struct statvfs disk;
+    if (!place_folder(checkup->options->dir, folder, &error)) {
+        diagnose(checkup, HEALTH_BROKEN, "recordings", "%s", error.message);
+        return;
+    }
+    uint64_t room = statvfs(folder, &disk) == 0 ? (uint64_t)disk.f_bavail * disk.f_frsize : 0;
+    diagnose(checkup, room < LITTLE_ROOM ? HEALTH_LIMITED : HEALTH_OK, "recordings", "%s, %s free",
+             folder, format_size(room).text);
+    if (room < LITTLE_ROOM)
+        advise(checkup, "a long run may need more; name another folder with --dir");
+}
+
+static void examine_devices(struct checkup *checkup, void *driver)
+{
+    int (*init)(unsigned) = dlsym(driver, "cuInit");
+    int (*count_devices)(int *) = dlsym(driver, "cuDeviceGetCount");
+    int (*name_device)(char *, int, int) = dlsym(driver, "cuDeviceGetName");
+    int count = 0, status = init && count_devices && name_device ? init(0) : -1;
+    checkup->has_gpu = status == 0 && count_devices(&count) == 0 && count > 0;
+    if (!checkup->has_gpu) {
+        diagnose(checkup, HEALTH_LIMITED, "GPU", "none can be used: cuInit gives %d", status);
+        advise(checkup, "see nvidia-smi and CUDA_VISIBLE_DEVICES; --simulate needs no GPU");
+    }
+    for (int device = 0; device < count; device++) {
+        char name[256] = "";
+        name_device(name, sizeof name - 1, device);
+        diagnose(checkup, HEALTH_OK, arena_printf(checkup->arena, "GPU %d", device), "%s", name);
+    }
+}
+
+static void examine_driver(struct checkup *checkup)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    if (!driver) {
+        diagnose(checkup, HEALTH_LIMITED, "driver", "%s", dlerror());
+        advise(checkup, "--simulate needs none; a container gets it with --gpus all or --nv");
+        return;
+    }
+    int (*get_version)(int *) = dlsym(driver, "cuDriverGetVersion");
+    int version = 0;
+    if (get_version)
+        get_version(&version);
+    diagnose(checkup, HEALTH_OK, "driver", "%s, for CUDA %d.%d",
+             find_library(checkup, "libcuda.so.1"), version / 1000, version % 1000 / 10);
+    examine_devices(checkup, driver);
+    const char *nvml = find_library(checkup, "libnvidia-ml.so.1");
+    diagnose(checkup, nvml ? HEALTH_OK : HEALTH_LIMITED, "NVML", "%s",
+             nvml ? nvml : "not found: the balance sheet is of the whole device, not the process");
+}
+
+/* Returns its folder, or null. */
+static const char *examine_toolkit(struct checkup *checkup)
+{
+    struct arena *arena = checkup->arena;
+    const char *home = getenv("CUDA_HOME");
+    const char *names[] = {home ? arena_printf(arena, "%s/bin/nvcc", home) : "nvcc", "nvcc",
+                           "/usr/local/cuda/bin/nvcc"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        struct program nvcc;
+        struct bytes output;
+        if (!program_inspect(arena, names[i], &nvcc) ||
+            helper_run(arena, (char *[]){(char *)names[i], "--version", NULL}, environ, &output))
+            continue;
+        const char *release = strstr(output.data, "release ");
+        release = release ? release : "an unknown release";
+        diagnose(checkup, HEALTH_OK, "toolkit", "%s, %.*s", nvcc.is_script ? names[i] : nvcc.path,
+                 (int)strcspn(release, ",\n"), release);
+        char path[PATH_MAX];
+        return realpath(nvcc.path, path) ? folder_of(arena, folder_of(arena, path)) : NULL;
+    }
+    diagnose(checkup, HEALTH_OK, "toolkit", "no nvcc found; tracing needs none");
+    return NULL;
+}
+
+static void examine_cupti(struct checkup *checkup, const char *toolkit)
+{
+    static const char *const names[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8"};
+    const char *found = NULL;
+    for (size_t i = 0; !found && i < COUNT_OF(names); i++)
+        found = find_library(checkup, names[i]);
+    if (found) {
+        diagnose(checkup, HEALTH_OK, "CUPTI", "%s", found);
+        return;
+    }
+    diagnose(checkup, HEALTH_LIMITED, "CUPTI",
+             "not found: with a static runtime, a free after it has unloaded looks like a leak");
+    advise(checkup, arena_printf(checkup->arena, "add %s/extras/CUPTI/lib64 to LD_LIBRARY_PATH",
+                                 toolkit ? toolkit : "the toolkit's"));
+}
+
+static void examine_unwinder(struct checkup *checkup)
+{
+    const char *found = find_library(checkup, "libunwind.so.8");
+    if (found) {
+        diagnose(checkup, HEALTH_OK, "libunwind", "%s", found);
+        return;
+    }
+    bool has_libgcc = find_library(checkup, "libgcc_s.so.1");
+    diagnose(checkup, has_libgcc ? HEALTH_LIMITED : HEALTH_BROKEN, "libunwind", "not found: %s",
+             has_libgcc ? "libgcc's unwinder serves instead" : "nor libgcc_s, so no stacks");
+    advise(checkup, "install libunwind8, or use the tarball or the wheel, which bring it");
+}
+
+void examine_machine(struct checkup *checkup)
+{
+    examine_installation(checkup);
+    examine_folder(checkup);
+    examine_driver(checkup);
+    examine_cupti(checkup, examine_toolkit(checkup));
+    examine_unwinder(checkup);
+}
