@@ -90,6 +90,7 @@ struct ledger *tracer_start(void)
     int cancel_state;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     prepare_once();
+    native_stack_prepare();
     lock_take(&start_lock);
     if (!tracer.ledger && !has_given_up)
         start();

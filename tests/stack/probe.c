@@ -108,6 +108,7 @@ static void start(void)
 {
     const char *depth = getenv("PROBE_DEPTH");
     probe.depth = depth ? (uint32_t)strtoul(depth, NULL, 10) : 128;
+    native_stack_prepare();
     native_stack_start((struct ledger *)&books, probe.depth);
 }
 

@@ -4,7 +4,7 @@
 
 #include "preload/stack/unwinder.h"
 
-/* Null if there is none, if the program has one of its own, and on Arm. */
+/* Once. Null if there is none, if the program has one of its own, and on Arm. */
 const struct unwinder *libunwind_load(void);
 
 #endif

@@ -46,7 +46,7 @@ static bool find_with_lock(uintptr_t address, struct dl_phdr_info *module)
 #ifdef DLFO_STRUCT_HAS_EH_DBASE
 
 /* dl_iterate_phdr's lock stays taken in a child forked while another thread held it. */
-static int (*find_object)(void *address, struct dl_find_object *result);
+static int (*_Atomic find_object)(void *address, struct dl_find_object *result);
 
 void loader_start(void)
 {

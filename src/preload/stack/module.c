@@ -16,12 +16,16 @@ struct known_module {
     uint32_t index; /* in the ledger */
 };
 
-/* Buffers are here since the calling thread may have little stack. */
+/* Never on the stack, of which the calling thread may have little. */
+struct maps_buffer {
+    char line[PATH_MAX + 128];
+    char block[4096];
+};
+
 static struct {
     struct known_module known[256];
     size_t count;
-    char line[PATH_MAX + 128];
-    char block[4096];
+    struct maps_buffer buffer;
 } modules;
 
 static bool line_covers(const char *line, uintptr_t address)
@@ -31,20 +35,20 @@ static bool line_covers(const char *line, uintptr_t address)
            address < strtoul(rest + 1, NULL, 16);
 }
 
-static bool read_line_covering(long maps, uintptr_t address)
+static bool read_line_covering(struct maps_buffer *buffer, long maps, uintptr_t address)
 {
     size_t length = 0;
     long got;
-    while ((got = syscall(SYS_read, maps, modules.block, sizeof modules.block)) > 0) {
+    while ((got = syscall(SYS_read, maps, buffer->block, sizeof buffer->block)) > 0) {
         for (long i = 0; i < got; i++) {
-            if (modules.block[i] != '\n') {
-                if (length < sizeof modules.line - 1)
-                    modules.line[length++] = modules.block[i];
+            if (buffer->block[i] != '\n') {
+                if (length < sizeof buffer->line - 1)
+                    buffer->line[length++] = buffer->block[i];
                 continue;
             }
-            modules.line[length] = '\0';
+            buffer->line[length] = '\0';
             length = 0;
-            if (line_covers(modules.line, address))
+            if (line_covers(buffer->line, address))
                 return true;
         }
     }
@@ -52,14 +56,14 @@ static bool read_line_covering(long maps, uintptr_t address)
 }
 
 /* The kernel's name for the file mapped there, or null. Raw system calls cannot be cancelled. */
-static char *mapped_path(uintptr_t address)
+static char *mapped_path(struct maps_buffer *buffer, uintptr_t address)
 {
     long maps = syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
     if (maps < 0)
         return NULL;
-    bool found = read_line_covering(maps, address);
+    bool found = read_line_covering(buffer, maps, address);
     syscall(SYS_close, maps);
-    return found ? strchr(modules.line, '/') : NULL;
+    return found ? strchr(buffer->line, '/') : NULL;
 }
 
 static bool cut_deleted_mark(char *path)
@@ -79,12 +83,13 @@ static const char *absolute_path(const struct dl_phdr_info *module, uintptr_t ad
     const char *name = module->dlpi_name;
     if (name[0] == '/' && strncmp(name, "/proc/", strlen("/proc/")) != 0)
         return name;
-    char *path = mapped_path(address);
+    char *path = mapped_path(&modules.buffer, address);
     if (!path && !name[0]) {
         /* No descriptor was free. */
-        ssize_t length = readlink("/proc/self/exe", modules.line, sizeof modules.line - 1);
-        modules.line[MAX(length, 0)] = '\0';
-        path = modules.line;
+        ssize_t length =
+            readlink("/proc/self/exe", modules.buffer.line, sizeof modules.buffer.line - 1);
+        modules.buffer.line[MAX(length, 0)] = '\0';
+        path = modules.buffer.line;
     }
     if (!path)
         return name;
@@ -133,7 +138,7 @@ static void read_build_id(const struct dl_phdr_info *module, struct rec_module *
 static void read_file_facts(const struct dl_phdr_info *module, uintptr_t address,
                             struct rec_module *record)
 {
-    char *path = mapped_path(address);
+    char *path = mapped_path(&modules.buffer, address);
     struct stat file;
     if (path && cut_deleted_mark(path)) {
         record->file_time = UINT64_MAX;
@@ -204,5 +209,6 @@ void module_forget_all(void)
 const char *module_own_path(void)
 {
     /* The kernel's name has links resolved, which leads to the installed tree. */
-    return mapped_path((uintptr_t)__ehdr_start);
+    static struct maps_buffer buffer;
+    return mapped_path(&buffer, (uintptr_t)__ehdr_start);
 }

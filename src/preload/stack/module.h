@@ -5,14 +5,14 @@
 
 #include "ledger/ledger.h"
 
-/* Set by the linker. */
+/* The toolchain puts these before the library's code and after it. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
+extern const char __dso_handle[] __attribute__((visibility("hidden")));
 
 /* Whether the address is in the tracer. Needs no turn. */
 static inline bool module_is_own(uintptr_t address)
 {
-    return address >= (uintptr_t)__ehdr_start && address <= (uintptr_t)__etext;
+    return address >= (uintptr_t)__ehdr_start && address < (uintptr_t)__dso_handle;
 }
 
 /* Gives each return address its REC_FRAME. Modules are entered in the ledger if they are new. */
@@ -21,7 +21,8 @@ void module_frames(struct ledger *ledger, const uintptr_t *addresses, size_t cou
 /* When a module may have gone, or the ledger is another. */
 void module_forget_all(void);
 
-/* The absolute path of the tracer's library, valid until the next call here; or null. */
+/* The absolute path of the tracer's library, or null. Needs no turn, but only one thread may ask.
+ */
 const char *module_own_path(void);
 
 #endif

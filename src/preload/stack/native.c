@@ -75,13 +75,14 @@ static bool allocate_buffers(uint32_t depth)
            walker.replay.words;
 }
 
-static bool load_unwinder(void)
+void native_stack_prepare(void)
 {
+    if (unwinder_is_loaded())
+        return;
     void *error = loader_set_error_aside();
     loader_start();
-    bool is_loaded = unwinder_load();
+    unwinder_load();
     loader_restore_error(error);
-    return is_loaded;
 }
 
 void native_stack_start(struct ledger *ledger, uint32_t depth)
@@ -89,7 +90,7 @@ void native_stack_start(struct ledger *ledger, uint32_t depth)
     static bool has_tried, is_usable;
     if (!has_tried) {
         has_tried = true;
-        is_usable = allocate_buffers(depth) && load_unwinder() &&
+        is_usable = allocate_buffers(depth) && unwinder_is_loaded() &&
                     pthread_atfork(before_fork, after_fork, after_fork_in_child) == 0;
     }
     if (!is_usable)

@@ -4,8 +4,11 @@
 
 #include "ledger/ledger.h"
 
-/* Before the first capture, and again in a forked child, whose ledger is new. The first call loads
- * the unwinder. A fork waits for walks in progress, whose lock ranks before the ledger's. */
+/* Loads the unwinder, so the caller must hold no lock that a library's constructor could need. Any
+ * number of threads may call it at once. */
+void native_stack_prepare(void);
+/* After that, before the first capture; and again in a forked child, whose ledger is new. A fork
+ * waits for walks in progress, whose lock ranks before the ledger's. */
 void native_stack_start(struct ledger *ledger, uint32_t depth);
 
 /* Without the tracer's own frames. 0 if there is none. May change errno; never dlerror's state. */

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/futex.h>
+#include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 #include <unwind.h>
@@ -15,7 +16,7 @@ static struct {
     __typeof__(_Unwind_GetIPInfo) *get_ip;
 } libgcc;
 
-static const struct unwinder *chosen;
+static const struct unwinder *_Atomic chosen;
 
 bool unwinder_can_read(uintptr_t address)
 {
@@ -49,12 +50,23 @@ static const struct unwinder *libgcc_load(void)
     return libgcc.backtrace && libgcc.get_ip ? &unwinder : NULL;
 }
 
-bool unwinder_load(void)
+/* No thread may wait for another here, since it may hold the loader's lock. So the first loads
+ * libunwind, and any that comes meanwhile makes libgcc serve until then. */
+void unwinder_load(void)
 {
-    chosen = libunwind_load();
-    if (!chosen)
-        chosen = libgcc_load();
-    return chosen;
+    static atomic_flag is_claimed = ATOMIC_FLAG_INIT;
+    const struct unwinder *none = NULL;
+    const struct unwinder *libunwind =
+        atomic_flag_test_and_set(&is_claimed) ? NULL : libunwind_load();
+    if (libunwind)
+        chosen = libunwind;
+    else if (!chosen)
+        atomic_compare_exchange_strong(&chosen, &none, libgcc_load());
+}
+
+bool unwinder_is_loaded(void)
+{
+    return chosen != NULL;
 }
 
 void unwinder_walk(struct walk *walk)

@@ -28,8 +28,10 @@ struct unwinder {
 /* Asks the kernel, so it cannot fault. */
 bool unwinder_can_read(uintptr_t address);
 
-/* Once, before the two below. False if there is no unwinder. It calls dlopen and dlsym. */
-bool unwinder_load(void);
+/* Needs no turn. It calls dlopen and dlsym. */
+void unwinder_load(void);
+/* The two after this need it to be true. */
+bool unwinder_is_loaded(void);
 void unwinder_walk(struct walk *walk);
 /* When a module may have gone. */
 void unwinder_forget(void);
