@@ -36,7 +36,7 @@ def test_a_running_search_is_inspected_and_fails_when_forecast(cmt, variant, kee
 
     assert sum(found["per_iteration"]["bytes"] for found in growing(report)) == KEPT_BY_A_TRIAL
     assert {found["growth"]["unit"] for found in growing(report)} == {"trial"}
-    assert len(report["growth"]["groups"]) == 1
+    assert [group["site"]["function"] for group in report["growth"]["groups"]] == ["main"]
     assert top.status == 0
     assert "search.cpp:" in top.stdout
 

@@ -39,25 +39,28 @@ static int by_group(const void *left, const void *right)
                ?: order_frames(a->root, b->root);
 }
 
-static bool passes_through(const struct trace *trace, const struct frame *frame)
+/* How many frames two stacks have in common, from the outermost inwards. */
+static size_t shared_frames(const struct trace *a, const struct trace *b)
 {
-    EACH (other, trace->stack)
-        if (order_frames(*other, frame) == 0)
-            return true;
-    return false;
+    size_t count = 0;
+    while (count < a->stack.count && count < b->stack.count &&
+           order_frames(a->stack.items[a->stack.count - 1 - count],
+                        b->stack.items[b->stack.count - 1 - count]) == 0)
+        count++;
+    return count;
 }
 
+/* The last of the user's frames before the stacks part. */
 static const struct frame *common_frame(const struct member *members, size_t count)
 {
-    EACH (frame, members[0].finding->trace.stack) {
-        size_t sharing = (*frame)->mine && (*frame)->file ? 1 : 0;
-        while (sharing && sharing < count &&
-               passes_through(&members[sharing].finding->trace, *frame))
-            sharing++;
-        if (sharing == count)
-            return *frame;
-    }
-    return members[0].finding->trace.site;
+    const struct trace *first = &members[0].finding->trace;
+    size_t shared = first->stack.count;
+    for (size_t i = 1; i < count; i++)
+        shared = MIN(shared, shared_frames(first, &members[i].finding->trace));
+    for (size_t i = first->stack.count - shared; i < first->stack.count; i++)
+        if (first->stack.items[i]->mine && first->stack.items[i]->file)
+            return first->stack.items[i];
+    return members[0].root ?: first->site;
 }
 
 static void form(struct report *report, const struct member *members, size_t count)

@@ -1,6 +1,6 @@
 // A library's train() leaks eight buffers in each trial of a search.
 // args: 60
-// report: trends.groups.0.bytes=36000 trends.groups.0.site.function=main
+// report: growth.groups.0.bytes=36000 growth.groups.0.site.function=main
 #include "loop.h"
 
 static void train(int steps)
