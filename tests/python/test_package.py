@@ -194,6 +194,17 @@ def test_users_text_stays_text_and_long_results_are_cut(printed):
     assert "&lt;i&gt;0.py:1" in html and "<i>" not in html and html.count("<b>") == 1
 
 
+def test_line_of_a_notebooks_cell_is_shown(printed):
+    source = """
+        import cumemtrace, gpu, linecache
+        cell = "kept = gpu.Buffer(8)"
+        linecache.cache["/cells/7.py"] = len(cell), None, [cell], "/cells/7.py"  # as IPython does
+        exec(compile(cell, "/cells/7.py", "exec"))
+        print(cumemtrace.snapshot())
+    """
+    assert printed(source).endswith("7.py:1 in <module>  kept = gpu.Buffer(8)\n")
+
+
 def test_module_becomes_the_command(cmt, build):
     found = cmt.untraced(
         sys.executable, "-m", "cumemtrace", "--library-path", env={"PATH": build.cli.parent}

@@ -157,7 +157,7 @@ const void *python_frames_top(void)
 /* False for the frames that Python's own tracebacks leave out. */
 static bool read_place(const struct layout *layout, const void *frame, struct python_place *place)
 {
-    char owner = layout->owner ? FIELD(char, frame, layout->owner) : (char)0;
+    int owner = layout->owner ? FIELD(uint8_t, frame, layout->owner) : 0;
     if (owner >= OWNER_INTERPRETER)
         return false;
     const char *code =

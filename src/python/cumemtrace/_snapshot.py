@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import linecache
 import os
 import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Callable
 
 from cumemtrace import _tracer
@@ -21,6 +22,14 @@ BlockFilter = Callable[[Any, Any], bool]
 
 def _frame(raw: Any) -> Frame:
     return Frame(**{field.name: (raw or {}).get(field.name) for field in fields(Frame)})
+
+
+def _site(raw: Any) -> Frame:
+    """A notebook's cell is no file, but this process knows its text."""
+    site = _frame(raw)
+    if site.source or not (site.file and site.line and raw.get("python")):
+        return site
+    return replace(site, source=linecache.getline(site.file, site.line).strip() or None)
 
 
 def _remove(path: str, owner: int) -> None:
@@ -61,7 +70,7 @@ class Moment:
             if blocks and not finding.get("is_segment"):
                 size = sum(block["size"] for block in blocks)
                 yield Entry(
-                    site=_frame(finding["site"]),
+                    site=_site(finding["site"]),
                     resource=finding["resource"],
                     device=finding.get("device"),
                     pool=finding.get("pool"),

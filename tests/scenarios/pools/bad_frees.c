@@ -8,11 +8,11 @@ int main(void)
     arena_open(&second, "second");
     void *block = arena_take(&first); // at: made
     arena_give(&first, block);        // at: returned
-    arena_give(&first,
-               block); // expect: double-free pool=first history=alloc@made,free@returned,free
+    // expect: double-free pool=first history=alloc@made,free@returned,free
+    arena_give(&first, block);
 
     block = arena_take(&first);
-    cumemtrace_pool_free("second", block); // expect: invalid-free resource=pool-block
+    cumemtrace_pool_free("second", block); // expect: mismatched-free resource=pool-block
     arena_give(&first, block);
     arena_close(&first);
     arena_close(&second);
