@@ -2,6 +2,8 @@
 #include "preload/hooks/booking.h"
 #include "preload/hooks/capture.h"
 #include "preload/hooks/driver.h"
+#include "preload/hooks/location.h"
+#include "preload/hooks/plan.h"
 #include "preload/hooks/quarantine.h"
 
 static bool has_several_devices(void)
@@ -13,17 +15,25 @@ static bool has_several_devices(void)
     return count > 1;
 }
 
-/* The stream or the pool may be another device's than the current one. Asking the stream would
- * break a capture, so the block is asked. */
-static CUresult finish(struct allocation *a, const CUdeviceptr *address, CUstream stream)
+/* The stream may be another device's than the current one, and a pool the host's too. Asking the
+ * stream would break a capture, so the block is asked. */
+static CUresult finish(struct allocation *a, const CUdeviceptr *address, CUstream stream,
+                       bool names_pool)
 {
-    if (a->status)
+    if (a->status || !*address)
         return alloc_end(a, 0);
-    if (capture_includes(call_stream(a->call, stream)))
+    stream = call_stream(a->call, stream);
+    if (capture_includes(stream)) {
+        plan_alloc(capture_graph(stream), a->call, *address, a->size, driver_current().device);
         return a->status;
-    a->has_device = *address && has_several_devices() &&
-                    DRIVER(cuPointerGetAttribute, (int *, int, CUdeviceptr), &a->device,
-                           CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, *address) == CUDA_SUCCESS;
+    }
+    if (names_pool || has_several_devices()) {
+        struct location location = pointer_location(*address);
+        a->has_device = location.type != LOCATION_UNKNOWN;
+        a->device = location.id;
+        if (location.type == LOCATION_HOST)
+            a->resource = RESOURCE_PINNED;
+    }
     return alloc_end(a, *address);
 }
 
@@ -42,7 +52,7 @@ static CUresult on_alloc(const struct call *call, CUdeviceptr *address, size_t s
     struct allocation a = request(call, size);
     while (alloc_attempt(&a))
         a.status = REAL(call, (CUdeviceptr *, size_t, CUstream))(address, size, stream);
-    return finish(&a, address, stream);
+    return finish(&a, address, stream, false);
 }
 
 static CUresult on_alloc_from_pool(const struct call *call, CUdeviceptr *address, size_t size,
@@ -52,13 +62,21 @@ static CUresult on_alloc_from_pool(const struct call *call, CUdeviceptr *address
     while (alloc_attempt(&a))
         a.status =
             REAL(call, (CUdeviceptr *, size_t, void *, CUstream))(address, size, pool, stream);
-    return finish(&a, address, stream);
+    return finish(&a, address, stream, true);
+}
+
+static CUresult capture_free(const struct call *call, CUdeviceptr address, CUstream stream)
+{
+    CUresult status = REAL(call, (CUdeviceptr, CUstream))(address, stream);
+    if (status == CUDA_SUCCESS)
+        plan_free(capture_graph(call_stream(call, stream)), call, address);
+    return status;
 }
 
 static CUresult on_free(const struct call *call, CUdeviceptr address, CUstream stream)
 {
     if (capture_includes(call_stream(call, stream)))
-        return REAL(call, (CUdeviceptr, CUstream))(address, stream);
+        return capture_free(call, address, stream);
     struct release release;
     CUresult status;
     free_begin(&release, call, RESOURCE_DEVICE, address);

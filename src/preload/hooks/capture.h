@@ -9,5 +9,7 @@ bool capture_is_under_way(void);
 
 /* The stream is one from call_stream. */
 bool capture_includes(CUstream stream);
+/* The graph that such a stream adds to; null if its capture has been broken. */
+void *capture_graph(CUstream stream);
 
 #endif

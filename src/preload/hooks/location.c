@@ -1,0 +1,23 @@
+#include "preload/hooks/location.h"
+
+#include "common/util.h"
+#include "common/vocabulary.h"
+#include "preload/hooks/driver.h"
+
+enum {
+    POINTER_MEMORY_TYPE = 2
+};
+
+/* Unlike the call for one attribute, this one does not fail on ordinary host memory. */
+struct location pointer_location(CUdeviceptr address)
+{
+    unsigned type = 0;
+    int device = NO_DEVICE;
+    int attributes[] = {POINTER_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    void *values[] = {&type, &device};
+    DRIVER(cuPointerGetAttributes, (unsigned, int *, void **, CUdeviceptr), COUNT_OF(values),
+           attributes, values, address);
+    if (type == MEMORY_DEVICE)
+        return (struct location){LOCATION_DEVICE, device};
+    return (struct location){type == MEMORY_HOST ? LOCATION_HOST : LOCATION_UNKNOWN, NO_DEVICE};
+}
