@@ -62,6 +62,11 @@ struct pool {
     uint64_t live_blocks;
 };
 
+struct balance_samples {
+    uint32_t first, kept;
+    uint64_t seen, stride;
+};
+
 struct ledger {
     struct lock lock;
     void (*when_idle)(void);
@@ -88,6 +93,7 @@ struct ledger {
     uint32_t latest_failure;
     uint64_t changes_at_failure;
     struct recent_copy *recent_copies;
+    struct balance_samples balances[REC_MAX_DEVICES];
 };
 
 static inline struct rec_block *block_at(const struct ledger *ledger, uint32_t slot)

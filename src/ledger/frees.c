@@ -19,7 +19,8 @@ static enum resource resource_of(const struct ledger *ledger, const struct rec_b
 
 static bool suits(enum resource function, enum resource block)
 {
-    return function == block || (function == RESOURCE_DEVICE && block == RESOURCE_MANAGED);
+    return function == block || (function == RESOURCE_DEVICE &&
+                                 (block == RESOURCE_MANAGED || block == RESOURCE_EXTERNAL));
 }
 
 void ledger_free(struct ledger *ledger, struct pending_free *pending)

@@ -34,8 +34,8 @@ struct call_facts {
     uint32_t thread;
 };
 
-/* What names a block or handle. Device, managed and pinned memory share one space of addresses;
- * every other resource has its own, and so has each pool. */
+/* What names a block or handle. Device, managed, pinned and external memory share one space of
+ * addresses; every other resource has its own, and so has each pool. */
 struct block_key {
     uint64_t address;
     enum resource resource;
@@ -122,6 +122,21 @@ bool ledger_fault(struct ledger *ledger, const struct call_facts *call, int devi
 /* NO_DEVICE is the host. */
 void ledger_copy(struct ledger *ledger, const struct call_facts *call, int from_device,
                  int to_device, uint64_t size);
+
+/* What the live blocks take up on a device. It takes time in proportion to their number. */
+struct census {
+    uint64_t bytes;
+    uint64_t rounding;     /* the rest of the pages that plain blocks touch */
+    uint64_t pooled_bytes; /* those of `bytes` that are from the driver's pools */
+    bool has_used_pools;
+    uint64_t streams;
+    uint64_t pools[64]; /* the handles of those that the program made */
+    size_t pool_count;
+};
+
+bool ledger_census(struct ledger *ledger, int device, struct census *census);
+/* Fills in the sample's serial number and mark. */
+void ledger_balance(struct ledger *ledger, struct rec_balance *sample);
 
 void ledger_describe_device(struct ledger *ledger, int device, const char *name,
                             uint64_t free_bytes, uint64_t total_bytes);

@@ -100,6 +100,6 @@ void opening_announce(const struct writer *writer)
         say("%s%srecording in memory: it is reported at exit, and lost in a crash", writer->path,
             *writer->path ? " has no room (a full disk, or ulimit -f?); " : "");
     else if (!settings()->options.quiet)
-        say("recording to %s; to see what is live: cumemtrace report --pid %d", writer->path,
+        say("recording to %s; to look now, run: cumemtrace report --pid %d", writer->path,
             writer->header->pid);
 }

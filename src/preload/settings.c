@@ -43,6 +43,11 @@ void settings_capture(void)
     pthread_once(&once, capture);
 }
 
+bool settings_were_given(void)
+{
+    return state.variables.count != 0;
+}
+
 static void complain(const char *message)
 {
     append_copy(&state.complaints, message);

@@ -19,6 +19,9 @@ struct settings {
 /* Cheap enough for every process that inherits the preload. Any later call does nothing. */
 void settings_capture(void);
 
+/* Whether there was any CUMEMTRACE_* variable. */
+bool settings_were_given(void);
+
 /* The options are parsed at the first call. */
 const struct settings *settings(void);
 

@@ -5,6 +5,7 @@
 #include "common/util.h"
 #include "preload/dump.h"
 #include "preload/ending.h"
+#include "preload/hooks/nvtx.h"
 #include "preload/hooks/quarantine.h"
 #include "preload/opening.h"
 #include "preload/originals.h"
@@ -23,7 +24,7 @@ __thread struct thread_state this_thread;
 
 /* Guards the start. It ranks before the ledger's lock, and after the loader's. */
 static struct lock start_lock;
-static bool has_given_up;
+static bool has_given_up, nvtx_is_taken;
 
 /* The parent's books are left where they lie: their locks may be held, and their mappings are not
  * inherited. */
@@ -44,6 +45,8 @@ static void prepare(void)
     originals_resolve();
     pthread_atfork(NULL, NULL, forget_parent);
     ending_prepare();
+    if (settings_were_given())
+        nvtx_is_taken = !nvtx_prepare(&settings()->options.mark_nvtx);
 }
 
 /* Another library's constructor may use CUDA before this one has run. */
@@ -76,6 +79,9 @@ static void start(void)
     native_stack_start(ledger, (uint32_t)tracer.options->depth);
     if (python_stack_start(ledger, (uint32_t)tracer.options->depth))
         __atomic_fetch_or(&tracer.writer.header->flags, REC_PYTHON, __ATOMIC_RELAXED);
+    if (nvtx_is_taken)
+        ledger_note(ledger, NOTE_REMARK,
+                    "--mark-nvtx has no effect: NVTX_INJECTION64_PATH names another tool");
     reporter_prepare();
     __atomic_store_n(&tracer.ledger, ledger, __ATOMIC_RELEASE);
     signals_claim(tracer.options->signal);

@@ -246,7 +246,6 @@ struct rec_pool {
     int32_t device;
     uint32_t is_framework; /* found by a hook, not declared by the program */
     struct rec_amount live;
-    uint64_t stated_reserved; /* what the framework says it holds, or 0: sum the segments */
 };
 
 enum rec_event_kind {

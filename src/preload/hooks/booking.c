@@ -1,8 +1,8 @@
 #include "preload/hooks/booking.h"
 
 #include "common/units.h"
-#include "preload/hooks/cupti.h"
 #include "preload/hooks/driver.h"
+#include "preload/hooks/last_look.h"
 #include "preload/hooks/quarantine.h"
 #include "preload/hooks/survey.h"
 #include "preload/say.h"
@@ -121,10 +121,9 @@ CUresult alloc_end(const struct allocation *allocation, uint64_t address)
         if (status == CUDA_SUCCESS) {
             struct call_facts facts = tracer_facts(name, BOTH_STACKS);
             book_alloc(ledger, &facts, &block);
-            if (is_memory(allocation->resource)) {
-                survey_after_alloc(current.device, facts.time);
-                cupti_after_alloc();
-            }
+            survey_after_alloc(current.device, facts.time);
+            if (is_memory(allocation->resource))
+                last_look_after_alloc();
         } else {
             book_failure(
                 ledger, name,

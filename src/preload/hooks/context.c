@@ -1,4 +1,5 @@
 /* Contexts, whose end takes their blocks with it. */
+#include "preload/hooks/balance.h"
 #include "preload/hooks/booking.h"
 #include "preload/hooks/driver.h"
 #include "preload/hooks/quarantine.h"
@@ -18,6 +19,7 @@ static void end_context(const struct call *call, CUcontext context, uint64_t ser
     int saved = errno;
     driver_forget_contexts();
     quarantine_end_context(context);
+    balance_end_context(context);
     if (tracer_ledger()) {
         struct call_facts facts = tracer_facts(call->hook->symbol, BOTH_STACKS);
         ledger_end_context(tracer.ledger, &facts, (uintptr_t)context, serial, cause);
@@ -30,11 +32,23 @@ static bool is_device(CUdevice device)
     return device >= 0 && device < REC_MAX_DEVICES;
 }
 
+static bool is_active(CUdevice device)
+{
+    unsigned flags;
+    int active = 1;
+    DRIVER(cuDevicePrimaryCtxGetState, (CUdevice, unsigned *, int *), device, &flags, &active);
+    return active;
+}
+
 static CUresult on_retain(const struct call *call, CUcontext *context, CUdevice device)
 {
+    bool is_new = !is_active(device);
+    uint64_t charged = is_new ? balance_before_context(device) : 0;
     CUresult status = REAL(call, (CUcontext *, CUdevice))(context, device);
     if (status == CUDA_SUCCESS && is_device(device))
         primary_contexts[device] = *context;
+    if (status == CUDA_SUCCESS && is_new)
+        balance_after_context(device, *context, charged);
     return status;
 }
 
@@ -51,49 +65,58 @@ static CUresult on_release(const struct call *call, CUdevice device)
 {
     uint64_t serial = serial_now();
     CUresult status = REAL(call, (CUdevice))(device);
-    unsigned flags;
-    int is_active = 1;
-    if (status == CUDA_SUCCESS && is_device(device))
-        DRIVER(cuDevicePrimaryCtxGetState, (CUdevice, unsigned *, int *), device, &flags,
-               &is_active);
-    if (!is_active)
+    if (status == CUDA_SUCCESS && is_device(device) && !is_active(device))
         end_context(call, primary_contexts[device], serial, CAUSE_CONTEXT_DESTROYED);
     return status;
 }
 
-static CUresult created(const struct call *call, CUresult status, const CUcontext *context,
-                        CUdevice device)
+struct creation {
+    struct allocation allocation;
+    uint64_t charged;
+};
+
+static struct creation before_create(const struct call *call, CUdevice device)
 {
-    struct allocation a = {.call = call,
-                           .resource = RESOURCE_CONTEXT,
-                           .outlives_context = true,
-                           .has_device = true,
-                           .device = device,
-                           .status = status};
-    return alloc_end(&a, status ? 0 : (uintptr_t)*context);
+    return (struct creation){{.call = call,
+                              .resource = RESOURCE_CONTEXT,
+                              .outlives_context = true,
+                              .has_device = true,
+                              .device = device},
+                             balance_before_context(device)};
+}
+
+static CUresult after_create(struct creation *creation, CUresult status, const CUcontext *context)
+{
+    CUcontext made = status ? NULL : *context;
+    creation->allocation.status = status;
+    balance_after_context(creation->allocation.device, made, creation->charged);
+    return alloc_end(&creation->allocation, (uintptr_t)made);
 }
 
 static CUresult on_create(const struct call *call, CUcontext *context, unsigned flags,
                           CUdevice device)
 {
-    return created(call, REAL(call, (CUcontext *, unsigned, CUdevice))(context, flags, device),
-                   context, device);
+    struct creation creation = before_create(call, device);
+    CUresult status = REAL(call, (CUcontext *, unsigned, CUdevice))(context, flags, device);
+    return after_create(&creation, status, context);
 }
 
 static CUresult on_create_v3(const struct call *call, CUcontext *context, void *affinities,
                              int count, unsigned flags, CUdevice device)
 {
+    struct creation creation = before_create(call, device);
     CUresult status = REAL(call, (CUcontext *, void *, int, unsigned, CUdevice))(
         context, affinities, count, flags, device);
-    return created(call, status, context, device);
+    return after_create(&creation, status, context);
 }
 
 static CUresult on_create_v4(const struct call *call, CUcontext *context, void *parameters,
                              unsigned flags, CUdevice device)
 {
+    struct creation creation = before_create(call, device);
     CUresult status =
         REAL(call, (CUcontext *, void *, unsigned, CUdevice))(context, parameters, flags, device);
-    return created(call, status, context, device);
+    return after_create(&creation, status, context);
 }
 
 static CUresult on_destroy(const struct call *call, CUcontext context)
@@ -101,6 +124,7 @@ static CUresult on_destroy(const struct call *call, CUcontext context)
     struct release release;
     uint64_t serial = serial_now();
     free_begin(&release, call, RESOURCE_CONTEXT, (uintptr_t)context);
+    balance_end_context(context); /* before its handle can dangle */
     CUresult status = REAL(call, (CUcontext))(context);
     if (status == CUDA_SUCCESS)
         end_context(call, context, serial, CAUSE_CONTEXT_DESTROYED);

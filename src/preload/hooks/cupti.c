@@ -33,7 +33,7 @@ static const struct {
     uint32_t id;
 } watched[] = {RUNTIME_FREES(WATCHED)};
 
-static _Atomic bool may_have_static_runtime, handler_is_due;
+static _Atomic bool may_have_static_runtime;
 
 void cupti_driver_sought_by(const void *caller)
 {
@@ -89,39 +89,13 @@ static const char *subscribe(void)
     return status ? "CUPTI refused to start" : NULL;
 }
 
-static void as_exit_begins(void *unused)
+void cupti_watch_frees(void)
 {
-    (void)unused;
-    static _Atomic bool has_run;
-    int saved;
-    if (!may_have_static_runtime || !tracer_is_running_here() || has_run || !tracer_enter(&saved))
+    if (!may_have_static_runtime)
         return;
-    has_run = true;
     void *error = loader_set_error_aside();
     const char *obstacle = subscribe();
     loader_restore_error(error);
     if (obstacle)
         ledger_note(tracer.ledger, NOTE_NO_LATE_NET, obstacle);
-    tracer_leave(saved);
-}
-
-void cupti_runtime_started(void)
-{
-    /* Handlers cannot be taken back, and some programs call cuInit in a loop. */
-    static _Atomic int starts;
-    if (starts < 256) {
-        starts++;
-        handler_is_due = true;
-    }
-}
-
-int register_at_exit(void (*function)(void *), void *argument,
-                     void *module) __asm__("__cxa_atexit");
-
-void cupti_after_alloc(void)
-{
-    if (handler_is_due) {
-        handler_is_due = false;
-        register_at_exit(as_exit_begins, NULL, NULL);
-    }
 }

@@ -6,9 +6,7 @@
 /* Code at this address has looked a driver's function up, as a runtime does. */
 void cupti_driver_sought_by(const void *caller);
 
-/* A runtime calls cuInit before it registers its own teardown for exit. A handler that is
- * registered at the next allocation therefore runs before that teardown. */
-void cupti_runtime_started(void);
-void cupti_after_alloc(void);
+/* As exit begins. */
+void cupti_watch_frees(void);
 
 #endif

@@ -1,7 +1,7 @@
 /* The driver's front door: cuInit, where tracing starts, and cuGetProcAddress. */
-#include "preload/hooks/cupti.h"
 #include "preload/hooks/driver.h"
 #include "preload/hooks/hook.h"
+#include "preload/hooks/last_look.h"
 
 static void note_simulation(const char *unsupported_call)
 {
@@ -28,7 +28,7 @@ static CUresult on_init(const struct call *call, unsigned flags)
     int saved = errno;
     if (status == CUDA_SUCCESS && tracer_start_for_cuda()) {
         watch_simulator();
-        cupti_runtime_started();
+        last_look_after_init();
     }
     errno = saved;
     return status;

@@ -1,6 +1,7 @@
 #include "preload/hooks/pool.h"
 
 #include "preload/hooks/booking.h"
+#include "preload/hooks/survey.h"
 
 static struct block_key key_in(struct pool_ref *pool, uint64_t address)
 {
@@ -24,6 +25,7 @@ void pool_on_alloc(struct pool_ref *pool, const char *call, uint64_t address, ui
         struct call_facts facts = tracer_facts(call, pool->is_framework ? ONE_STACK : BOTH_STACKS);
         if (block.key.pool)
             book_alloc(tracer.ledger, &facts, &block);
+        survey_after_alloc(device, facts.time);
     }
     tracer_leave(saved);
 }

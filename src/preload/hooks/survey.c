@@ -1,14 +1,15 @@
 #include "preload/hooks/survey.h"
 
-#include "common/units.h"
+#include "common/clock.h"
 #include "common/util.h"
+#include "preload/hooks/balance.h"
 #include "preload/hooks/driver.h"
 #include "preload/tracer.h"
 
 /* Races between threads only shift a survey, so nothing is locked. */
 static struct schedule {
     _Atomic uint64_t next_time;
-    uint32_t allocations;
+    _Atomic uint32_t allocations, next_count;
     _Atomic bool is_named;
 } schedules[REC_MAX_DEVICES];
 
@@ -25,23 +26,31 @@ void survey_memory(int device, uint64_t *free_bytes, uint64_t *total_bytes)
     ledger_describe_device(tracer.ledger, device, name, *free_bytes, *total_bytes);
 }
 
-/* At the first few powers of two in the count of allocations, and then once a second. */
+/* By the count of allocations at first, ever more rarely, and then by the clock. */
 static bool is_due(struct schedule *schedule, uint64_t time)
 {
     enum {
         COUNTED = 4096
     };
-    uint32_t count = __atomic_load_n(&schedule->allocations, __ATOMIC_RELAXED);
-    if (count < COUNTED)
-        __atomic_store_n(&schedule->allocations, count + 1, __ATOMIC_RELAXED);
-    return (count < COUNTED && powerof2(count + 1)) || time >= schedule->next_time;
+    if (schedule->allocations < COUNTED && ++schedule->allocations > schedule->next_count) {
+        schedule->next_count = schedule->allocations * 3 / 2;
+        return true;
+    }
+    return time >= schedule->next_time;
 }
 
 void survey_after_alloc(int device, uint64_t time)
 {
+    enum {
+        PAUSE_PER_EFFORT = 1000
+    };
     if (device < 0 || device >= REC_MAX_DEVICES || !is_due(&schedules[device], time))
         return;
     schedules[device].next_time = time + NS_PER_SECOND;
-    uint64_t free_bytes, total_bytes;
+    uint64_t free_bytes, total_bytes, began = clock_ns(CLOCK_MONOTONIC);
     survey_memory(device, &free_bytes, &total_bytes);
+    balance_sample(device);
+    /* A million blocks take a while to count. The survey stays a thousandth of the run. */
+    uint64_t effort = clock_ns(CLOCK_MONOTONIC) - began;
+    schedules[device].next_time = time + MAX(NS_PER_SECOND, effort * PAUSE_PER_EFFORT);
 }

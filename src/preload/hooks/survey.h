@@ -1,10 +1,10 @@
-/* Asks the driver now and then how full a device is, for the forecast. */
+/* Asks the driver now and then how full a device is, for the forecast and the balance sheet. */
 #ifndef CMT_SURVEY_H
 #define CMT_SURVEY_H
 
 #include <stdint.h>
 
-/* The device is that of the thread's current context. */
+/* Mostly returns at once. */
 void survey_after_alloc(int device, uint64_t time);
 
 /* Asks now. Zeros, unless the device is that of the thread's current context. */

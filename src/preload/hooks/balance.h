@@ -1,0 +1,17 @@
+/* Samples for the balance sheet: what the driver charges for a device, and the parts of that which
+ * can be named. All of these do nothing with --no-balance, and keep errno. */
+#ifndef CMT_BALANCE_H
+#define CMT_BALANCE_H
+
+#include "preload/hooks/cuda_abi.h"
+
+/* Around a call that may make a context, whose cost is the difference. Null if it made none. */
+uint64_t balance_before_context(int device);
+void balance_after_context(int device, CUcontext context, uint64_t before);
+void balance_end_context(CUcontext context);
+
+/* Does nothing while another thread takes one, or a stream is being captured. */
+void balance_sample(int device);
+void balance_sample_all(void);
+
+#endif
