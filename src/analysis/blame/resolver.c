@@ -315,7 +315,7 @@ static const char *symbol_at(struct resolver *resolver, const struct module *mod
                              uint64_t address)
 {
     const struct symbol *symbol = module ? symtab_find(&module->symtab, address) : NULL;
-    return symbol ? demangled(&resolver->scratch, symbol->name) : NULL;
+    return symbol ? demangled(&resolver->scratch, symtab_name(&module->symtab, symbol)) : NULL;
 }
 
 static places places_at(struct resolver *resolver, struct module *module, uint64_t return_address)

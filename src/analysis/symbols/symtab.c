@@ -4,17 +4,7 @@
 #include "analysis/symbols/files.h"
 
 #include <gelf.h>
-#include <stdlib.h>
 #include <string.h>
-
-static int by_address(const void *left, const void *right)
-{
-    const struct symbol *a = left, *b = right;
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    /* The last of several names is the one shown, and a public one has no underscores in front. */
-    return (int)strspn(b->name, "_") - (int)strspn(a->name, "_");
-}
 
 static bool read_section(struct symtab *symtab, struct arena *arena, Elf *elf, const char *name)
 {
@@ -25,17 +15,15 @@ static bool read_section(struct symtab *symtab, struct arena *arena, Elf *elf, c
         return false;
     size_t count = data->d_size / sizeof(Elf64_Sym);
     symtab->symbols.items = arena_alloc(arena, count, sizeof(struct symbol));
+    symtab->elf = elf;
+    symtab->names = header.sh_link;
     GElf_Sym entry;
-    for (size_t i = 0; i < count && gelf_getsym(data, (int)i, &entry); i++) {
-        if (GELF_ST_TYPE(entry.st_info) != STT_FUNC || entry.st_shndx == SHN_UNDEF ||
-            !entry.st_size)
-            continue;
-        const char *text = elf_strptr(elf, header.sh_link, entry.st_name);
-        if (text && *text)
+    for (size_t i = 0; i < count && gelf_getsym(data, (int)i, &entry); i++)
+        if (GELF_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_shndx != SHN_UNDEF &&
+            entry.st_size && entry.st_name)
             symtab->symbols.items[symtab->symbols.count++] =
-                (struct symbol){entry.st_value, entry.st_size, text};
-    }
-    qsort(symtab->symbols.items, symtab->symbols.count, sizeof(struct symbol), by_address);
+                (struct symbol){entry.st_value, (uint32_t)entry.st_size, entry.st_name};
+    SORT_BY_KEY(symtab->symbols);
     return true;
 }
 
@@ -47,16 +35,28 @@ void symtab_read(struct symtab *symtab, struct arena *arena, Elf *binary, Elf *d
         read_section(symtab, arena, binary, ".dynsym");
 }
 
+const char *symtab_name(const struct symtab *symtab, const struct symbol *symbol)
+{
+    return elf_strptr(symtab->elf, symtab->names, symbol->name) ?: "";
+}
+
+/* Of a function's several names, the public one has the fewest underscores in front. */
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
 {
-    const struct symbol *symbol = LAST_AT_MOST(symtab->symbols, address);
-    return symbol && address - symbol->address < symbol->size ? symbol : NULL;
+    const struct symbol *best = LAST_AT_MOST(symtab->symbols, address);
+    if (!best || address - best->address >= best->size)
+        return NULL;
+    for (const struct symbol *alias = best;
+         alias > symtab->symbols.items && alias[-1].address == best->address;)
+        if (strspn(symtab_name(symtab, --alias), "_") < strspn(symtab_name(symtab, best), "_"))
+            best = alias;
+    return best;
 }
 
 bool symtab_defines(const struct symtab *symtab, const char *name)
 {
     EACH (symbol, symtab->symbols)
-        if (strcmp(symbol->name, name) == 0)
+        if (strcmp(symtab_name(symtab, symbol), name) == 0)
             return true;
     return false;
 }

@@ -1,7 +1,8 @@
-/* Function names, paths, and the built-in rules. */
+/* Function names, paths, sorted lists, and the built-in rules. */
 #include "staged_run.h"
 
 #include "analysis/blame/rules.h"
+#include "analysis/sorted.h"
 #include "analysis/symbols/names.h"
 
 static void symbols_lose_parameters_and_decorations(void **state)
@@ -35,6 +36,19 @@ static void paths_are_joined_and_tidied(void **state)
     assert_string_equal(joined_path(arena, "/p/build", "../src/./a.c"), "/p/src/a.c");
     assert_string_equal(joined_path(arena, "/p", "/q//a.c"), "/q/a.c");
     assert_string_equal(joined_path(arena, ".", "../../a.c"), "../../a.c");
+}
+
+static void long_lists_are_sorted_and_searched(void **state)
+{
+    struct arena *arena = &((struct stage *)*state)->report.arena;
+    LIST(uint64_t) keys = {0};
+    for (uint64_t i = 0; i < 5000; i++)
+        *ARENA_PUSH(arena, keys) = (i * 2003 % 5000 + 1) * 1000003;
+    SORT_BY_KEY(keys);
+    for (uint64_t i = 0; i < 5000; i++)
+        assert_int_equal(keys.items[i], (i + 1) * 1000003);
+    assert_ptr_equal(LAST_AT_MOST(keys, 3000008), &keys.items[1]);
+    assert_null(LAST_AT_MOST(keys, 5));
 }
 
 static void rules_fit_what_they_are_meant_for_and_no_more(void **state)
@@ -75,6 +89,7 @@ int main(void)
         STAGED_TEST(symbols_lose_parameters_and_decorations),
         STAGED_TEST(templates_and_versions_can_be_left_out),
         STAGED_TEST(paths_are_joined_and_tidied),
+        STAGED_TEST(long_lists_are_sorted_and_searched),
         STAGED_TEST(rules_fit_what_they_are_meant_for_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
