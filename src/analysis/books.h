@@ -88,7 +88,7 @@ __attribute__((format(printf, 3, 4))) void add_notice(struct report *report, enu
 /* Every account but the empty first one. */
 #define EACH_ACCOUNT(account, books)  \
     EACH (account, (books)->accounts) \
-        if (!account->trace) {        \
+        if (!(account)->trace) {      \
         } else
 
 #endif

@@ -119,6 +119,28 @@ def test_a_rebuilt_binary_gives_no_wrong_lines(cmt, build_id):
     assert "source" not in report["findings"][0]["site"]
 
 
+WAITS = """\
+#include <cuda_runtime_api.h>
+#include <stdio.h>
+int main(void)
+{
+    void *p;
+    cudaMalloc(&p, 8); // leaks
+    fputs("ready", stderr);
+    getchar();
+}
+"""
+
+
+def test_a_program_that_is_rebuilt_while_it_runs_keeps_its_lines(cmt):
+    process = cmt.start(cmt.compile(WAITS))
+    process.wait_for("ready", "stderr")
+    cmt.compile("int main(void) { return 0; }")
+    site = process.finish().finding("leak")["site"]
+    assert site["line"] == line_of(WAITS, "leaks")
+    assert "source" not in site
+
+
 def test_an_edited_source_is_not_quoted(cmt):
     program = cmt.compile(LEAK, "net.cpp")
     earlier = time.time() - 60

@@ -151,15 +151,19 @@ static bool is_mixed(const struct module *module)
     return module->owner == TRAIT_USER || module->owner == TRAIT_INSTALLED;
 }
 
+static bool is_program(const struct resolver *resolver, const struct module *module)
+{
+    const struct recording *recording = resolver->recording;
+    return strcmp(module->binary.path, recording_text(recording, recording->header.program)) == 0;
+}
+
 static void classify_module(struct resolver *resolver, struct module *module)
 {
     const char *path = module->binary.path;
     rules_match(&resolver->rules, FIELD_MODULE, module->name, &module->traits);
     rules_match(&resolver->rules, FIELD_PATH, path, &module->traits);
     enum trait owner = owner_of(module->traits);
-    const struct recording *recording = resolver->recording;
-    bool is_program = strcmp(path, recording_text(recording, recording->header.program)) == 0;
-    if (is_program && owner == TRAIT_INSTALLED)
+    if (owner == TRAIT_INSTALLED && is_program(resolver, module))
         owner = TRAIT_USER;
     module->owner = claimed_owner(resolver, path, owner);
 }
@@ -181,7 +185,8 @@ static void read_module(struct resolver *resolver, struct module *module)
         "cublasCreate_v2",  "cudnnCreate",    "cufftCreate",     "curandCreateGenerator",
         "cusolverDnCreate", "cusparseCreate", "ncclCommInitRank"};
     struct binary *binary = &module->binary;
-    binary_open(binary, &resolver->roots);
+    binary_open(binary, &resolver->roots,
+                is_program(resolver, module) ? resolver->recording->header.pid : 0);
     /* A framework's debug information can take gigabytes, for frames that are folded anyway. */
     if (is_mixed(module) || resolver->options->mine.count)
         binary_open_debug_info(binary, &resolver->roots, resolver->options->debuginfod);

@@ -93,9 +93,14 @@ static void try_binary(struct binary *binary, const char *root, const char *path
         elf_end(elf);
 }
 
-void binary_open(struct binary *binary, const struct roots *roots)
+void binary_open(struct binary *binary, const struct roots *roots, int pid)
 {
-    binary->state = BINARY_MISSING;
+    char running[32];
+    snprintf(running, sizeof running, "/proc/%d/exe", pid);
+    if (pid > 0)
+        try_binary(binary, "", running);
+    if (!binary->elf)
+        binary->state = BINARY_MISSING;
     const char *last_part = strrchr(binary->path, '/');
     for (size_t i = 0; i < roots->count; i++) {
         try_binary(binary, roots->items[i], binary->path);

@@ -34,8 +34,9 @@ struct binary {
 int open_regular(const char *root, const char *path, struct stat *status);
 uint64_t modification_time(const struct stat *status);
 
-/* `path` and `identity` are set by the caller. */
-void binary_open(struct binary *binary, const struct roots *roots);
+/* `path` and `identity` are set by the caller. If it is the program of a process, that is `pid`,
+ * else 0: a process that lives still has the file that a rebuild replaced. */
+void binary_open(struct binary *binary, const struct roots *roots, int pid);
 /* Sets `dwarf` if there is any. Only with `fetch` is a server asked. */
 void binary_open_debug_info(struct binary *binary, const struct roots *roots, bool fetch);
 void binary_close(struct binary *binary);
