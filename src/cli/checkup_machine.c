@@ -2,11 +2,10 @@
 #include "cli/checkup.h"
 
 #include "cli/child.h"
-#include "cli/files.h"
 #include "cli/probe.h"
 #include "cli/program.h"
 #include "cli/tree.h"
-#include "common/text.h"
+#include "common/cupti_search.h"
 #include "common/units.h"
 #include "recording/place.h"
 
@@ -19,14 +18,17 @@
 
 #define LITTLE_ROOM (UINT64_C(64) << 20)
 
-/* The path that the loader finds for a library, or null. */
-static const char *find_library(struct checkup *checkup, const char *name)
+static const char *path_of(struct checkup *checkup, void *library)
 {
-    void *library = dlopen(name, RTLD_LAZY | RTLD_LOCAL);
     struct link_map *map;
     return library && dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0
                ? arena_strdup(checkup->arena, map->l_name)
                : NULL;
+}
+
+static const char *find_library(struct checkup *checkup, const char *name)
+{
+    return path_of(checkup, dlopen(name, RTLD_LAZY | RTLD_LOCAL));
 }
 
 static void examine_installation(struct checkup *checkup)
@@ -79,28 +81,29 @@ static void examine_devices(struct checkup *checkup, void *driver)
     }
 }
 
-static void examine_driver(struct checkup *checkup)
+/* Returns its version, or 0. */
+static int examine_driver(struct checkup *checkup)
 {
     void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
     if (!driver) {
         diagnose(checkup, HEALTH_LIMITED, "driver", "%s", dlerror());
         advise(checkup, "--simulate needs none; a container gets it with --gpus all or --nv");
-        return;
+        return 0;
     }
     int (*get_version)(int *) = dlsym(driver, "cuDriverGetVersion");
     int version = 0;
     if (get_version)
         get_version(&version);
-    diagnose(checkup, HEALTH_OK, "driver", "%s, for CUDA %d.%d",
-             find_library(checkup, "libcuda.so.1"), version / 1000, version % 1000 / 10);
+    diagnose(checkup, HEALTH_OK, "driver", "%s, for CUDA %d.%d", path_of(checkup, driver),
+             version / 1000, version % 1000 / 10);
     examine_devices(checkup, driver);
     const char *nvml = find_library(checkup, "libnvidia-ml.so.1");
     diagnose(checkup, nvml ? HEALTH_OK : HEALTH_LIMITED, "NVML", "%s",
              nvml ? nvml : "not found: the balance sheet is of the whole device, not the process");
+    return version;
 }
 
-/* Returns its folder, or null. */
-static const char *examine_toolkit(struct checkup *checkup)
+static void examine_toolkit(struct checkup *checkup)
 {
     struct arena *arena = checkup->arena;
     const char *home = getenv("CUDA_HOME");
@@ -116,27 +119,22 @@ static const char *examine_toolkit(struct checkup *checkup)
         release = release ? release : "an unknown release";
         diagnose(checkup, HEALTH_OK, "toolkit", "%s, %.*s", nvcc.is_script ? names[i] : nvcc.path,
                  (int)strcspn(release, ",\n"), release);
-        char path[PATH_MAX];
-        return realpath(nvcc.path, path) ? folder_of(arena, folder_of(arena, path)) : NULL;
+        return;
     }
     diagnose(checkup, HEALTH_OK, "toolkit", "no nvcc found; tracing needs none");
-    return NULL;
 }
 
-static void examine_cupti(struct checkup *checkup, const char *toolkit)
+static void examine_cupti(struct checkup *checkup, int driver_version)
 {
-    static const char *const names[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8"};
-    const char *found = NULL;
-    for (size_t i = 0; !found && i < COUNT_OF(names); i++)
-        found = find_library(checkup, names[i]);
+    const char *found =
+        path_of(checkup, cupti_open(driver_version ? driver_version : INT_MAX, dlopen));
     if (found) {
         diagnose(checkup, HEALTH_OK, "CUPTI", "%s", found);
         return;
     }
     diagnose(checkup, HEALTH_LIMITED, "CUPTI",
              "not found: with a static runtime, a free after it has unloaded looks like a leak");
-    advise(checkup, arena_printf(checkup->arena, "add %s/extras/CUPTI/lib64 to LD_LIBRARY_PATH",
-                                 toolkit ? toolkit : "the toolkit's"));
+    advise(checkup, "set CUDA_HOME to a toolkit that has it and is no newer than the driver");
 }
 
 static void examine_unwinder(struct checkup *checkup)
@@ -156,7 +154,8 @@ void examine_machine(struct checkup *checkup)
 {
     examine_installation(checkup);
     examine_folder(checkup);
-    examine_driver(checkup);
-    examine_cupti(checkup, examine_toolkit(checkup));
+    int driver_version = examine_driver(checkup);
+    examine_toolkit(checkup);
+    examine_cupti(checkup, driver_version);
     examine_unwinder(checkup);
 }

@@ -4,7 +4,6 @@
 #include "cli/program.h"
 #include "cli/tree.h"
 #include "common/text.h"
-#include "report/trace.h"
 
 #include <inttypes.h>
 #include <string.h>

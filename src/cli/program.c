@@ -3,7 +3,6 @@
 #include "cli/child.h"
 #include "cli/files.h"
 #include "common/text.h"
-#include "report/trace.h"
 
 #include <fcntl.h>
 #include <gelf.h>
@@ -161,26 +160,23 @@ bool program_inspect(struct arena *arena, const char *name, struct program *prog
     return true;
 }
 
-const char *program_needs(const struct program *program, const char *prefix)
+static bool holds_text(Elf *elf, const char *text)
 {
-    EACH (name, program->needed)
-        if (starts_with(*name, prefix))
-            return *name;
-    return NULL;
+    size_t size = 0;
+    const char *bytes = elf_rawfile(elf, &size);
+    return bytes && memmem(bytes, size, text, strlen(text));
 }
 
+/* Names that the runtime looks up or prints survive stripping. The simulator's has them too. */
 bool program_has_static_runtime(const struct program *program)
 {
-    /* These survive stripping. The first is the private handshake, which no other runtime has. */
-    static const char *const signs[] = {"cuGetExportTable", "cudaErrorInsufficientDriver"};
-    if (!program->is_elf || program_needs(program, "libcudart.so"))
-        return false;
+    EACH (name, program->needed)
+        if (starts_with(*name, "libcudart.so"))
+            return false;
     struct elf_file file = elf_open(program->path);
-    size_t size = 0;
-    const char *bytes = elf_rawfile(file.elf, &size);
-    bool found = bytes != NULL;
-    for (size_t i = 0; found && i < COUNT_OF(signs); i++)
-        found = memmem(bytes, size, signs[i], strlen(signs[i])) != NULL;
+    bool found = program->is_elf && holds_text(file.elf, "cuGetExportTable") &&
+                 holds_text(file.elf, "cudaErrorInsufficientDriver") &&
+                 !holds_text(file.elf, "cudasim_");
     elf_close(file);
     return found;
 }

@@ -21,8 +21,6 @@ struct program {
 
 /* Finds a name as a shell would. False if there is no such executable file. */
 bool program_inspect(struct arena *arena, const char *name, struct program *program);
-/* The needed library whose name starts so, or null. */
-const char *program_needs(const struct program *program, const char *prefix);
 /* Reads the whole file. */
 bool program_has_static_runtime(const struct program *program);
 /* Why the library cannot be preloaded into it, as a sentence; or null. */
