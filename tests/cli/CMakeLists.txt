@@ -1,0 +1,1 @@
+cmt_test_program(actor SOURCES actor.c STATIC_TOO)

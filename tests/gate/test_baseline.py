@@ -1,0 +1,92 @@
+"""Baselines, and fingerprints across builds."""
+
+import pytest
+
+from cli.helpers import actor, failing
+
+BASELINE = ["--baseline", "leaks.baseline"]
+UPDATE = [*BASELINE, "--update-baseline"]
+
+
+def test_only_what_is_new_or_larger_fails(cmt):
+    assert cmt.check(actor(cmt), "cache=100", options=UPDATE).status == 0
+    assert cmt.check(actor(cmt), "cache=900", options=BASELINE).status == 0
+    sizes = [*BASELINE, "--baseline-sizes"]
+    assert cmt.check(actor(cmt), "cache=100", options=sizes).status == 0
+    assert cmt.check(actor(cmt), "cache=101", options=sizes).status == 23
+    result = cmt.check(actor(cmt), "cache", "batch", options=BASELINE)
+    assert (result.status, failing(result.report)) == (23, {"load_batch": 256})
+
+
+def test_a_fixed_leak_is_pointed_out_and_leaves_at_an_update(cmt):
+    cmt.check(actor(cmt), "cache", "batch", options=UPDATE)
+    result = cmt.check(actor(cmt), "cache", options=BASELINE)
+    assert result.status == 0
+    assert "load_batch" in result.stderr
+    assert len(result.report["fixed"]) == 1
+    cmt.check(actor(cmt), "cache", options=UPDATE)
+    assert "load_batch" not in (cmt.folder / "leaks.baseline").read_text()
+
+
+@pytest.mark.parametrize(
+    ("acts", "status"), [("", 125), ("use exit=1", 1), ("fork use die=9", 125)]
+)
+def test_a_run_that_went_wrong_does_not_update(cmt, acts, status):
+    cmt.check(actor(cmt), "cache", options=UPDATE)
+    before = (cmt.folder / "leaks.baseline").read_text()
+    result = cmt.check(actor(cmt), *acts.split(), options=UPDATE)
+    assert result.status == status
+    assert "left as it was" in result.stderr
+    assert (cmt.folder / "leaks.baseline").read_text() == before
+
+
+def test_an_update_does_not_overwrite_another_kind_of_file(cmt):
+    (cmt.folder / "leaks.baseline").write_text("int main() {}\n")
+    assert cmt.check(actor(cmt), "cache", options=UPDATE).status == 125
+    assert (cmt.folder / "leaks.baseline").read_text() == "int main() {}\n"
+
+
+# Each kind of function that an optimiser or a compiler names in its own way.
+SHAPES = """
+    #include <cuda_runtime.h>
+    void *kept;
+    namespace {
+    void hidden(int size) { cudaMalloc(&kept, size); }
+    }
+    namespace net {
+    template <class T, unsigned N> struct Layer {
+        Layer() { cudaMalloc(&kept, sizeof(T) * N); }
+        void operator()() { cudaMallocHost(&kept, 8); }
+        template <class U> static void grow(U size) { cudaMalloc(&kept, size); }
+    };
+    }
+    static void unrolled() { for (int i = 0; i < 2; i++) cudaMalloc(&kept, 16); }
+    static __attribute__((noinline)) void cloned(int size, int) { cudaMalloc(&kept, size); }
+    __attribute__((noinline)) void last_call() { cudaMalloc(&kept, 40); }
+    void caller() { hidden(32); }
+    int main()
+    {
+        hidden(32);
+        net::Layer<long, 4> layer;
+        layer();
+        layer.grow(24ul);
+        unrolled();
+        cloned(48, 1);
+        last_call();
+        auto lambda = [](int size) { cudaMalloc(&kept, size); };
+        lambda(56);
+        // more
+    }
+"""
+
+
+def test_fingerprints_survive_optimising_moving_and_new_callers(cmt):
+    for folder in "one", "two":
+        (cmt.folder / folder).mkdir()
+    first = cmt.compile(SHAPES, "one/shapes.cpp", ["-O0"], output="one/app")
+    moved = "\n" * 7 + SHAPES.replace("// more", "caller();")
+    moved = moved.replace("hidden(32);\n", "[] {}(); hidden(32);\n")
+    second = cmt.compile(moved, "two/shapes.cpp", ["-O2"], output="two/renamed")
+    assert len(cmt.check(first, options=UPDATE).findings("leak")) == 8
+    result = cmt.check(second, options=BASELINE)
+    assert (result.status, result.report["fixed"]) == (0, []), result.stderr
