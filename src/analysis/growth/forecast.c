@@ -2,6 +2,8 @@
  */
 #include "analysis/growth/outlook.h"
 
+#include "common/units.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -83,6 +85,7 @@ static double needed_on(const struct books *books, const struct series_set *set,
 
 void forecast_make(struct books *books, const struct series_set *set)
 {
+    bool is_long = books->recording->now >= 10 * NS_PER_SECOND; /* enough to speak of time */
     uint64_t cap = books->options->gpu_memory;
     for (size_t i = 1; i < books->recording->devices.count; i++) {
         const struct rec_device *device = &books->recording->devices.items[i];
@@ -96,7 +99,8 @@ void forecast_make(struct books *books, const struct series_set *set)
             .device = device->device,
             .unit = demand.fastest->unit,
             .iterations_left = floor(room / demand.bytes) + 1,
-            .seconds_left = demand.bytes_per_hour > 0 ? 3600 * room / demand.bytes_per_hour : 0,
+            .seconds_left =
+                is_long && demand.bytes_per_hour > 0 ? 3600 * room / demand.bytes_per_hour : 0,
         };
     }
 }

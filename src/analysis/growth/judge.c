@@ -11,11 +11,6 @@ enum {
     POOL_RISES = 8, /* unrelated stacks of a pool may well rise three times by chance */
 };
 
-static bool has_marks(const struct judge *judge)
-{
-    return judge->series.headline && judge->series.headline->can_judge;
-}
-
 /* Libraries load their code bit by bit, and cuDNN leaves two modules for each handle destroyed. */
 static bool is_library_code(const struct account *account)
 {
@@ -86,7 +81,7 @@ static struct growth *if_worth_showing(struct growth *growth, const struct accou
 
 static struct growth *growth_of(struct judge *judge, struct suspects suspects)
 {
-    if (has_marks(judge))
+    if (judge->by_marks)
         return growth_by_marks(judge, suspects, 0);
     return if_worth_showing(growth_by_loops(judge, suspects), suspects.items[0]);
 }
@@ -113,7 +108,7 @@ static struct growth *sum_by_loops(struct judge *judge, struct suspects suspects
 static void hear_finding(struct judge *judge, struct suspects suspects)
 {
     suspects.items[0]->leader->growth =
-        has_marks(judge) ? growth_of(judge, suspects) : sum_by_loops(judge, suspects);
+        judge->by_marks ? growth_of(judge, suspects) : sum_by_loops(judge, suspects);
 }
 
 /* What one account has to do with a rise of the whole. */
@@ -166,7 +161,7 @@ static void hear_site(struct judge *judge, struct suspects suspects)
 /* With no marks, the steps of any script would pass for a rise. */
 static void hear_pool(struct judge *judge, struct suspects suspects)
 {
-    if (suspects.count < 2 || !suspects.items[0]->record->pool || !has_marks(judge))
+    if (suspects.count < 2 || !suspects.items[0]->record->pool || !judge->by_marks)
         return;
     struct growth *growth = growth_by_marks(judge, suspects, POOL_RISES);
     if (growth)
@@ -192,7 +187,7 @@ static void hear_segments(struct judge *judge, struct suspects suspects)
         each_set(judge, suspects, by_finding, hear_finding);
         return;
     }
-    const struct growth *growth = has_marks(judge) ? growth_of(judge, suspects) : NULL;
+    const struct growth *growth = judge->by_marks ? growth_of(judge, suspects) : NULL;
     if (growth && pool)
         add_notice(books->report, NOTICE_INFO,
                    "the cache of the pool %s grows by %s each %s, though its blocks in use do not",
@@ -205,15 +200,16 @@ static int by_segment(const void *a, const void *b)
     return order(account_at(a)->record->segment_of, account_at(b)->record->segment_of);
 }
 
-/* Those that have no growth yet. */
-static struct suspects gather(struct judge *judge, bool segments)
+/* Those that have no growth yet, and have allocated since a moment. */
+static struct suspects gather(struct judge *judge, bool segments, uint64_t since)
 {
     struct books *books = judge->books;
     struct suspects all = {
         (struct account **)arena_alloc(&books->scratch, books->accounts.count, sizeof(void *)), 0};
     EACH (account, books->accounts)
         if (account->record && account->leader && !account->leader->growth &&
-            !is_library_code(account) && is_seen_through(account) == segments)
+            !is_library_code(account) && is_seen_through(account) == segments &&
+            account->record->last_serial >= since)
             all.items[all.count++] = account;
     return all;
 }
@@ -246,12 +242,31 @@ static void mention_stopped(const struct judge *judge)
         (uintmax_t)judge->stopped.count);
 }
 
+static void hear_all(struct judge *judge, uint64_t since)
+{
+    each_set(judge, gather(judge, false, since), by_finding, hear_finding);
+    each_set(judge, gather(judge, false, since), by_site, hear_site);
+    each_set(judge, gather(judge, false, since), by_pool, hear_pool);
+    each_set(judge, gather(judge, true, since), by_segment, hear_segments);
+}
+
 void judge_accounts(struct judge *judge)
 {
-    each_set(judge, gather(judge, false), by_finding, hear_finding);
-    each_set(judge, gather(judge, false), by_site, hear_site);
-    each_set(judge, gather(judge, false), by_pool, hear_pool);
-    each_set(judge, gather(judge, true), by_segment, hear_segments);
+    uint64_t last_marked = 0;
+    EACH (series, judge->series.all) {
+        judge->by_marks |= series->can_judge;
+        if (series->can_judge)
+            last_marked = MAX(last_marked, series->record.last_serial);
+    }
+    if (judge->by_marks)
+        hear_all(judge, 0);
+    /* Marks that end early, as in a server's start-up, do not vouch for the rest of the run. */
+    if (!judge->by_marks ||
+        last_marked < recording_totals(judge->books->recording)->allocations / 2) {
+        judge->by_marks = false;
+        judge->loops = loops_find(judge->books);
+        hear_all(judge, last_marked + 1);
+    }
     find_lead(judge->books);
     mention_stopped(judge);
 }

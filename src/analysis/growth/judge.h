@@ -15,6 +15,7 @@ struct judge {
     struct books *books;
     struct series_set series;
     struct loops loops;
+    bool by_marks; /* the clock that is in use */
     /* The largest rise that stopped, and that only marks could explain. */
     struct {
         const struct account *account;

@@ -164,8 +164,9 @@ bool course_grows(const struct course *course)
     if (course->length <= LEAST_RISES)
         return false;
     struct line counts = line_of(course, false);
-    return !has_filled(course, &counts) &&
-           (is_growing(&counts) || bytes_grow_alone(course, &counts));
+    if (has_filled(course, &counts))
+        return false;
+    return (!course->drains && is_growing(&counts)) || bytes_grow_alone(course, &counts);
 }
 
 size_t course_rises(const struct course *course)
@@ -204,6 +205,7 @@ void course_add(struct course *sum, const struct course *course)
     }
     sum->length = course->length;
     sum->refill_count = 0;
+    sum->drains &= course->drains;
     sum->early_allocations += course->early_allocations;
     sum->late_allocations += course->late_allocations;
 }

@@ -19,6 +19,7 @@ struct course {
     /* If it first reused room after a free: at which iteration, and its count until then. */
     double refill_at;
     uint64_t refill_count;
+    bool drains; /* it held nothing at some moment between its late points */
     double early_allocations, late_allocations; /* in each half, after the warm-up */
 };
 

@@ -170,16 +170,24 @@ static void add_point(struct course *course, uint64_t number, uint64_t count, ui
     course->low[course->length++] = (struct rec_amount){count, bytes};
 }
 
-static void find_refill(const struct series *series, const struct rec_account *account,
-                        struct course *course)
+/* What the account's own clock tells of the time between marks. */
+static void look_between_marks(const struct series *series, const struct rhythm *rhythm,
+                               struct course *course)
 {
     const struct rec_series *record = &series->record;
-
-    course->refill_count =
-        account->trends.refill_serial <= record->last_serial ? account->trends.refill_count : 0;
-    for (size_t i = 0; i <= series_last_window(record); i++)
-        if (record->windows[i].serial < account->trends.refill_serial)
-            course->refill_at = (double)first_number(series, i) + 1;
+    const struct rec_account_trends *own = &rhythm->record->trends;
+    size_t last = series_last_window(record);
+    double middle = (double)record->windows[(series->first_window + last) / 2].serial;
+    rhythm_count_halves(rhythm, (double)record->windows[series->first_window].serial, middle,
+                        (double)record->last_serial, course);
+    if (!own->refill_serial || own->refill_serial > record->last_serial)
+        return;
+    course->drains =
+        (double)own->refill_serial <= middle &&
+        rhythm_low(rhythm, middle, (double)MIN(rhythm->last, record->last_serial)).count == 0;
+    course->refill_count = own->refill_count;
+    for (size_t i = 0; i <= last && record->windows[i].serial < own->refill_serial; i++)
+        course->refill_at = (double)first_number(series, i) + 1;
 }
 
 void series_course(const struct series *series, const struct books *books,
@@ -195,12 +203,8 @@ void series_course(const struct series *series, const struct books *books,
         add_point(course, first_number(series, i), track.counts[i], track.bytes[i]);
     if (series->record.marks > first_number(series, last))
         add_point(course, series->record.marks, track.last_count, track.last_bytes);
-    find_refill(series, account, course);
-    const struct rec_series_window *windows = series->record.windows;
     struct rhythm rhythm = rhythm_of(books->recording, account);
-    rhythm_count_halves(&rhythm, (double)windows[series->first_window].serial,
-                        (double)windows[(series->first_window + last) / 2].serial,
-                        (double)series->record.last_serial, course);
+    look_between_marks(series, &rhythm, course);
 }
 
 double series_pace(const struct series *series, const struct books *books)

@@ -13,7 +13,8 @@ struct trends {
     struct report *report;
     const struct options *options;
     struct comparison *comparison; /* between --from and --to, once a recording has had them */
-    /* Of the latest recording. */
+    int standing;                  /* of the process that the report's iterations are of */
+                                   /* Of the latest recording. */
     const struct series *headline;
     struct selection selection;
     uint64_t labelled_mark;
@@ -39,6 +40,9 @@ static struct report_trends extent_by_marks(const struct judge *judge)
     struct arena *arena = &judge->books->report->arena;
     if (extent.iterations >= LEAST_RISES && extent.iterations - LEAST_RISES >= warmup)
         extent.why_not = "the warm-up takes up nearly all of the run";
+    else if (extent.iterations == 1 && judge->series.all.count > LEAST_RISES)
+        extent.why_not =
+            "no two marks are of one series, whose labels may differ only in a trailing number";
     else
         extent.why_not = arena_printf(
             arena, "only %ju mark%s of %s, and it takes %ju", (uintmax_t)extent.iterations,
@@ -62,16 +66,18 @@ static struct report_trends extent_by_loops(const struct judge *judge)
     return extent;
 }
 
-/* The process with the fewest iterations speaks for all; one with no loop, only if none has one. */
-static void note_extent(struct report_trends *all, const struct judge *judge)
+/* The process with the fewest iterations speaks for all: among those that have marks, else among
+ * those that have a loop. */
+static void note_extent(struct trends *trends, const struct judge *judge)
 {
+    struct report_trends *all = &trends->report->trends;
     bool has_marks = judge->series.headline != NULL;
     struct report_trends own = has_marks ? extent_by_marks(judge) : extent_by_loops(judge);
-    bool counts = own.iterations && (has_marks || own.judged);
-    if (all->iterations && !(counts && (own.iterations < all->iterations || !all->judged)))
+    int standing = has_marks ? 3 : 1 + own.judged;
+    if (standing < trends->standing ||
+        (standing == trends->standing && own.iterations >= all->iterations))
         return;
-    if (all->iterations && own.iterations > all->iterations && has_marks)
-        return;
+    trends->standing = standing;
     own.groups = all->groups;
     *all = own;
 }
@@ -100,10 +106,9 @@ bool trends_add(struct trends *trends, struct books *books, struct error *error)
     trends->label = NULL;
     if (trends_selecting(trends) && !select_blocks(trends, books, &judge.series, error))
         return false;
-    if (!trends->headline || !trends->headline->can_judge)
-        judge.loops = loops_find(books);
+
     judge_accounts(&judge);
-    note_extent(&trends->report->trends, &judge);
+    note_extent(trends, &judge);
     series_tabulate(&judge.series, books);
     timeline_draw(books);
     forecast_make(books, &judge.series);

@@ -175,6 +175,35 @@ static void a_cache_that_has_only_just_filled_does_not_grow(void **state)
     assert_int_equal(rig_finding(rig, LEAK)->kind, KIND_LIVE);
 }
 
+static void trials_of_rising_size_that_free_all_do_not_grow(void **state)
+{
+    struct rig *rig = *state;
+    uint64_t layers[8];
+    for (size_t depth = 1; depth <= COUNT_OF(layers); depth++) {
+        for (size_t i = 0; i < depth; i++)
+            layers[i] = rig_alloc(rig, LEAK, 1000);
+        rig_mark(rig, "trial");
+        for (size_t i = 0; i < depth; i++)
+            rig_free(rig, layers[i]);
+    }
+    assert_true(rig_report(rig));
+    assert_null(rig_finding(rig, LEAK));
+}
+
+static void a_loop_after_the_last_mark_is_still_judged(void **state)
+{
+    struct rig *rig = *state;
+    for (int i = 0; i < 105; i++) {
+        rig_temporary(rig, i < 5 ? OTHER : TEMPORARY, 10);
+        if (i < 5)
+            rig_mark(rig, "warm-up");
+        else
+            rig_alloc(rig, LEAK, 1000);
+    }
+    assert_true(rig_report(rig));
+    assert_rate(rig, "call at loop.py:2", 1, 1000);
+}
+
 static void a_pool_grows_though_no_line_does(void **state)
 {
     struct rig *rig = *state;
@@ -313,6 +342,8 @@ int main(void)
         TEST(the_warmup_is_left_out),
         TEST(a_leak_may_begin_late),
         TEST(a_cache_that_has_only_just_filled_does_not_grow),
+        TEST(trials_of_rising_size_that_free_all_do_not_grow),
+        TEST(a_loop_after_the_last_mark_is_still_judged),
         TEST(a_pool_grows_though_no_line_does),
         TEST(a_span_selects_its_blocks),
         TEST(age_selects_blocks),
