@@ -7,12 +7,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Reports are mostly const, and the loop's pointer must not inherit that. */
-#undef EACH
-#define EACH(item, list)                                 \
-    for (__typeof__(&*(list).items) item = (list).items; \
-         item && item < (list).items + (list).count; item++)
-
 struct frame {
     const char *function; /* demangled, without parameters or return type: Net::forward */
     const char *file;
