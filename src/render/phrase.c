@@ -26,7 +26,10 @@ const char *change_text(struct arena *arena, double bytes)
 
 const char *number_text(struct arena *arena, double number)
 {
-    return arena_printf(arena, fabs(number) < 100 ? "%.3g" : "%.0f", number);
+    double size = fabs(number);
+    if (size > 0 && size < 0.001) /* where %g would use an exponent */
+        return arena_printf(arena, "%.*f", (int)ceil(-log10(size)), number);
+    return arena_printf(arena, size < 100 ? "%.3g" : "%.0f", number);
 }
 
 const char *plural(struct arena *arena, const char *noun)

@@ -11,6 +11,7 @@
 
 enum {
     LEAST_SECONDS_FOR_HOURS = 1,
+    FURTHEST_FORECAST = 1000000, /* iterations, where it is not known how long they take */
     MOST_OWNERS_NAMED = 8,
     ODD_FACTOR = 2 /* a process with this many times the median stands out */
 };
@@ -60,7 +61,9 @@ const char *finding_title(struct arena *arena, const struct finding *finding)
 
 static const char *times_text(struct arena *arena, uint64_t count)
 {
-    return count > 1 ? arena_printf(arena, " %" PRIu64 " times", count) : "";
+    return count > 2    ? arena_printf(arena, " %" PRIu64 " times", count)
+           : count == 2 ? " twice"
+                        : "";
 }
 
 static const char *misuse_headline(struct arena *arena, const struct finding *finding)
@@ -152,27 +155,45 @@ const char *rate_text(struct arena *arena, enum resource resource, double count,
                         unit);
 }
 
-static double seconds_judged(const struct growth *growth)
+/* A run of a moment says little about hours. But an occasional leak, as in a server, has no better
+ * measure. */
+static bool is_told_per_hour(const struct growth *growth)
 {
-    return growth->bytes * (double)growth->iterations / growth->bytes_per_hour * 3600;
+    if (growth->bytes_per_hour <= 0)
+        return false;
+    double seconds = growth->bytes * (double)growth->iterations / growth->bytes_per_hour * 3600;
+    return seconds >= LEAST_SECONDS_FOR_HOURS || (growth->count > 0 && growth->count < 1);
 }
 
-const char *growth_text(struct arena *arena, const struct finding *finding)
+const char *finding_rate(struct arena *arena, const struct finding *finding)
+{
+    const struct growth *growth = finding->growth;
+    return growth ? rate_text(arena, finding->resource, growth->count, growth->bytes, growth->unit)
+                  : "";
+}
+
+const char *other_rates_text(struct arena *arena, const struct finding *finding)
 {
     const struct growth *growth = finding->growth;
     if (!growth)
         return "";
-    const char *text =
-        rate_text(arena, finding->resource, growth->count, growth->bytes, growth->unit);
+    const char *text = "";
     EACH (rate, growth->other_series)
         text = joined(arena, text, ", ",
                       rate_text(arena, finding->resource, rate->count, rate->bytes, rate->unit));
-    /* A run of a moment says little about hours, unless it has no better clock. */
-    if (growth->bytes_per_hour > 0 &&
-        (growth->inferred || seconds_judged(growth) >= LEAST_SECONDS_FOR_HOURS))
-        text = arena_printf(arena, "%s, %s per hour", text,
-                            unsigned_size(arena, growth->bytes_per_hour));
-    return arena_printf(arena, "grows %s", text);
+    if (is_told_per_hour(growth))
+        text = joined(
+            arena, text, ", ",
+            arena_printf(arena, "%s per hour", unsigned_size(arena, growth->bytes_per_hour)));
+    return text;
+}
+
+const char *growth_text(struct arena *arena, const struct finding *finding)
+{
+    if (!finding->growth)
+        return "";
+    return joined(arena, arena_printf(arena, "grows %s", finding_rate(arena, finding)), ", ",
+                  other_rates_text(arena, finding));
 }
 
 size_t cuda_process_count(const struct report *report)
@@ -237,6 +258,13 @@ const char *owners_text(struct arena *arena, const struct report *report,
                         odd_owner_text(arena, report, finding));
 }
 
+/* A whole number, with no more digits than a forecast deserves. */
+static double roughly(double number)
+{
+    double step = number < 1000 ? 1 : pow(10, floor(log10(number)) - 1);
+    return round(number / step) * step;
+}
+
 const char *forecast_text(struct arena *arena, const struct report *report,
                           const struct finding *finding)
 {
@@ -249,9 +277,9 @@ const char *forecast_text(struct arena *arena, const struct report *report,
             if ((finding->device == NO_DEVICE || forecast->device == finding->device) &&
                 (!soonest || forecast->iterations_left < soonest->iterations_left))
                 soonest = forecast;
-    if (!soonest)
+    if (!soonest || (soonest->iterations_left > FURTHEST_FORECAST && soonest->seconds_left == 0))
         return "";
-    double left = round(soonest->iterations_left), time = soonest->seconds_left * 1e9;
+    double left = roughly(soonest->iterations_left), time = soonest->seconds_left * 1e9;
     const char *unit = or_else(soonest->unit, "iteration");
     if (left < 1)
         return arena_printf(arena, "GPU %d has no room for another %s", soonest->device, unit);

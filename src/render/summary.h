@@ -27,8 +27,10 @@ const char *finding_title(struct arena *arena, const struct finding *finding);
 const char *finding_headline(struct arena *arena, const struct finding *finding);
 const char *rate_text(struct arena *arena, enum resource resource, double count, double bytes,
                       const char *unit); /* 58.6 KiB (3 blocks) each epoch */
-/* These five are "" where there is nothing to say. */
-const char *growth_text(struct arena *arena, const struct finding *finding);
+/* These are "" where there is nothing to say. */
+const char *finding_rate(struct arena *arena, const struct finding *finding);
+const char *other_rates_text(struct arena *arena, const struct finding *finding);
+const char *growth_text(struct arena *arena, const struct finding *finding); /* "grows" and both */
 const char *owners_text(struct arena *arena, const struct report *report,
                         const struct finding *finding); /* only in rank 2, of 4 */
 const char *forecast_text(struct arena *arena, const struct report *report,

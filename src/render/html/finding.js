@@ -44,7 +44,7 @@ function historyView(model, finding) {
   return html("ol", { class: "history", "aria-label": "History, oldest first" }, finding.history.map((entry) =>
     html("li", { class: entry === wrong ? "wrong" : entry.event },
       html("p", {}, html("strong", {}, entry.label ?? entry.event), entry.call && ` by ${entry.call}`,
-        faint(` at ${duration(entry.time_ns)}`, threads && entry.thread && `, thread ${entry.thread}`)),
+        faint(entry.time_ns && ` at ${duration(entry.time_ns)}`, threads && entry.thread && ` in thread ${entry.thread}`)),
       sourceLine(model.frame(entry.site)), stackView(model, entry, 3))));
 }
 
@@ -60,7 +60,7 @@ function findingFacts(model, finding) {
   const where = ["Where", placeName(site), site?.function && `in ${site.function}`, finding.call];
   if (!rate) {
     const pace = model.report.growth.judged ? "no growth" : "not judged";
-    return facts(what, where, held ? ["How fast", pace] : ["How often", counted(finding.count, "time")]);
+    return facts(what, where, held ? ["How fast", pace] : ["How often", finding.count === 1 ? "once" : counted(finding.count, "time")]);
   }
   const unit = finding.growth.unit ?? "iteration";
   return facts(what, where, ["How fast", rate.bytes ? change(rate.bytes) : `+${number(rate.count)}`,

@@ -94,8 +94,8 @@ class Flame {
     if (this.root.bytes) this.place(this.zoomed, 0);
     this.graph.style.height = `${this.rows * FLAME.row}px`;
     const found = this.query ? this.root.stacks.filter((stack) => stack.path.some((step) => this.matches(step))) : [];
+    replace(this.found, this.query && `${size(sum(found, (stack) => stack.bytes))} in ${counted(found.length, "matching stack")}`);
     replace(this.status, !this.root.bytes ? "Nothing to show for this measure."
-      : this.query ? `${size(sum(found, (stack) => stack.bytes))} in ${counted(found.length, "matching stack")}`
       : "Click or Enter zooms, arrow keys move, Escape resets. Bold frames are the sites of failing findings.");
   }
 
@@ -126,9 +126,10 @@ class Flame {
     };
     this.graph = html("div", { class: "flame", role: "group", "aria-label": "Flame graph" });
     this.status = html("p", { class: "status faint", role: "status" });
+    this.found = html("output", { class: "faint" });
     this.rebuild();
     return card("flame", null,
-      html("div", { class: "bar" }, html("h2", { class: "grow" }, "Memory by stack"),
+      html("div", { class: "bar" }, html("h2", { class: "grow" }, "Memory by stack"), this.found,
         choice("Bytes", [["live at the end", "live"], ["live at the peak", "peak"], ["allocated in total", "total"]],
           this.measure, (measure) => set("measure", measure)),
         choice("Frames", [["mine", false], ["all", true]], this.allFrames, (all) => set("allFrames", all)),

@@ -30,18 +30,15 @@ static void write_base64(FILE *out, const unsigned char *bytes, size_t size)
 static json_t *finding_words(const struct report *report, const struct finding *finding)
 {
     struct arena arena = {0};
-    const struct growth *growth = finding->growth;
-    json_t *words =
-        json_pack("{s:o, s:o, s:o, s:o, s:s, s:s, s:b, s:b, s:o}", "headline",
-                  json_of_text(finding_headline(&arena, finding)), "growth",
-                  json_of_text(growth_text(&arena, finding)), "owners",
-                  json_of_text(owners_text(&arena, report, finding)), "forecast",
-                  json_of_text(forecast_text(&arena, report, finding)), "excuse",
-                  excuse_text(finding), "doubt", doubt_text(finding), "attention",
-                  deserves_attention(finding), "misuse", is_misuse(finding->kind), "rate",
-                  json_of_text(growth ? rate_text(&arena, finding->resource, growth->count,
-                                                  growth->bytes, growth->unit)
-                                      : ""));
+
+    json_t *words = json_pack("{s:o, s:o, s:o, s:o, s:s, s:s, s:b, s:b, s:o}", "headline",
+                              json_of_text(finding_headline(&arena, finding)), "growth",
+                              json_of_text(growth_text(&arena, finding)), "owners",
+                              json_of_text(owners_text(&arena, report, finding)), "forecast",
+                              json_of_text(forecast_text(&arena, report, finding)), "excuse",
+                              excuse_text(finding), "doubt", doubt_text(finding), "attention",
+                              deserves_attention(finding), "misuse", is_misuse(finding->kind),
+                              "rate", json_of_text(finding_rate(&arena, finding)));
     arena_free(&arena);
     return words;
 }

@@ -34,8 +34,9 @@ function filters(model, redraw) {
 
 function header(model, redraw) {
   const process = model.processes[0];
+  const length = largest(model.processes, (each) => each.duration_ns);
   const subject = process ? [process.command, model.processes.length > 1 ? `${model.processes.length} processes` : process.host,
-    duration(largest(model.processes, (each) => each.duration_ns))].filter((part) => part).join(" · ") : "";
+    length && duration(length)].filter((part) => part).join(" · ") : "";
   return html("header", { class: "bar" }, html("h1", {}, "cumemtrace"),
     html("span", { class: "grow faint", title: subject }, subject), filters(model, redraw), themeButton());
 }

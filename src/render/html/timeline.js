@@ -1,10 +1,20 @@
 // Memory over time, stacked by site. Selecting a span lists what it left behind.
 
 const CHART = { width: 620, height: 250, left: 62, right: 12, top: 30, bottom: 22, colours: 6 };
+const CLOCK_STEP = 4e6;
+
+// The recording's clock moves in steps of a few milliseconds. Events within one are spread over it.
+function spread(times) {
+  return times.map((time, i) => {
+    const first = times.indexOf(time), last = times.lastIndexOf(time);
+    const room = Math.min((times[last + 1] ?? Infinity) - time, CLOCK_STEP);
+    return time + (room * (i - first)) / (last - first + 1);
+  });
+}
 
 // What the chart shows of a process under the filters. Each band has a value for each time.
 function chartSeries(model, process) {
-  const { timeline } = process, times = timeline.times_ns, { resource } = model.filter;
+  const { timeline } = process, times = spread(timeline.times_ns), { resource } = model.filter;
   const total = (curves) => times.map((_, i) => sum(curves, (curve) => curve.bytes[i] ?? 0));
   const bySite = new Map();
   for (const curve of timeline.sites.filter((site) => model.isCharted(site))) {
@@ -18,7 +28,7 @@ function chartSeries(model, process) {
   const known = total(wholes.filter((curve) => model.passes({ device: curve.device })));
   const stacked = (bands, i) => sum(bands, (band) => band.values[i]);
   const totals = times.map((_, i) => Math.max(known[i], stacked(sites, i)));
-  const others = { name: "everything else", key: "rest", values: totals.map((all, i) => all - stacked(sites, i)) };
+  const others = { name: "the rest: short-lived, cached or small", key: "rest", values: totals.map((all, i) => all - stacked(sites, i)) };
   return { times, totals, sites, others };
 }
 
@@ -32,12 +42,15 @@ function ticks(end, units, most) {
 class Chart {
   constructor(model, process) {
     Object.assign(this, { model, process }, chartSeries(model, process));
-    this.marks = (process.series.find((series) => series.headline) ?? process.series[0])?.rows ?? [];
+    const rows = (process.series.find((series) => series.headline) ?? process.series[0])?.rows ?? [];
+    this.marks = spread(rows.map((row) => row.time_ns)).map((time, i) => ({ time, label: rows[i].label }));
+    const peakSample = process.timeline.peaks.indexOf(process.peak_bytes);
+    this.peakTime = process.timeline.times_ns[peakSample] === process.peak_time_ns ? this.times[peakSample] : process.peak_time_ns;
     const { device, resource } = model.filter;
     this.withPeak = resource === null && (device === null || process.devices.length === 1) && process.peak_bytes > 0;
     this.highest = Math.max(largest(this.totals, (value) => value), this.withPeak ? process.peak_bytes : 0, 1);
     // Start-up can take longer than the run, so the chart begins with the first allocation.
-    this.start = Math.min(this.times[this.totals.findIndex((value) => value > 0)] ?? 0, this.withPeak ? process.peak_time_ns : Infinity);
+    this.start = Math.min(this.times[this.totals.findIndex((value) => value > 0)] ?? 0, this.withPeak ? this.peakTime : Infinity);
     this.length = Math.max(this.times.at(-1) - this.start, 1);
     this.span = [0, this.times.length - 1];
   }
@@ -51,8 +64,10 @@ class Chart {
     return CHART.height - CHART.bottom - (bytes / this.highest) * (CHART.height - CHART.top - CHART.bottom);
   }
 
+  // What a program frees as it ends is a step, not a slope.
   points(values) {
-    return values.map((value, i) => `${this.x(this.times[i]).toFixed(1)},${this.y(value).toFixed(1)}`);
+    const point = (i, value) => `${this.x(this.times[i]).toFixed(1)},${this.y(value).toFixed(1)}`;
+    return values.map((value, i) => point(i, value)).toSpliced(-1, 0, point(values.length - 1, values.at(-2)));
   }
 
   label(x, y, kind, text) {
@@ -78,13 +93,13 @@ class Chart {
     return [...coloured, { key: "rest", name: this.others.name }].map((band) => {
       const below = floor, above = band.values ? below.map((value, i) => value + band.values[i]) : this.totals;
       floor = above;
-      const inner = [...this.times.keys()].filter((i) => this.x(this.times[i]) > CHART.left + 8 && this.x(this.times[i]) < CHART.width - 22);
+      const inner = [...this.times.keys()].filter((i) => Math.abs(this.x(this.times[i]) - (CHART.width + CHART.left) / 2) < 250);
       const at = inner.reduce((a, b) => (above[b] - below[b] >= above[a] - below[a] ? b : a), inner[0]);
       return [
         svg("polygon", { class: `band series-${band.key}`, points: [...this.points(above), ...this.points(below).reverse()].join(" ") },
           svg("title", {}, band.name)),
         band.values && this.y(below[at]) - this.y(above[at]) > 11 && svg("text",
-          { class: "band-number", x: this.x(this.times[at]) - 8, y: this.y((above[at] + below[at]) / 2) + 4 }, `${band.key + 1}`),
+          { class: "band-number", x: this.x(this.times[at]) - 3, y: this.y((above[at] + below[at]) / 2) + 4 }, `${band.key + 1}`),
       ];
     });
   }
@@ -92,7 +107,7 @@ class Chart {
   markTicks() {
     let free = 0;
     return this.marks.map((mark) => {
-      const x = this.x(mark.time_ns), text = (mark.label ?? "").slice(-24), width = text.length * 7 + 24;
+      const x = this.x(mark.time), text = (mark.label ?? "").slice(-24), width = text.length * 7 + 24;
       const named = x >= free && x + width < CHART.width + 20;
       if (named) free = x + width;
       return [svg("line", { class: "mark", x1: x, x2: x, y1: named ? 3 : 13, y2: 17 }, svg("title", {}, mark.label)),
@@ -101,7 +116,7 @@ class Chart {
   }
 
   events() {
-    const { process, model } = this, x = this.x(process.peak_time_ns), y = this.y(process.peak_bytes);
+    const { process, model } = this, x = this.x(this.peakTime), y = this.y(process.peak_bytes);
     const shortages = model.findings().filter((finding) => finding.kind === "out-of-memory" && finding.history.length &&
       finding.shares.some((share) => model.report.processes[share.process] === process));
     return [
@@ -122,7 +137,7 @@ class Chart {
   }
 
   moment(i) {
-    const mark = this.marks.findLast((row) => row.time_ns <= this.times[i]);
+    const mark = this.marks.findLast((row) => row.time <= this.times[i]);
     return duration(Math.max(this.times[i] - this.start, 0)) + (mark ? ` (after ${mark.label})` : "");
   }
 
@@ -136,14 +151,14 @@ class Chart {
       slider.ariaValueText = printable(this.moment(this.span[end]));
     });
     const left = (band) => band.values[to] - (whole ? 0 : band.values[from]);
-    const rows = whole ? [...this.sites.slice(0, CHART.colours), this.lumped()]
+    const rows = whole ? [...this.sites.slice(0, CHART.colours), this.lumped()].filter((band) => band.values.some(Boolean))
       : [...this.sites, this.others].filter(left).sort((p, q) => left(q) - left(p));
     const key = (band) => html("span", { class: `key series-${band.key}` }, band.key !== "rest" && `${band.key + 1}`);
     replace(this.legend,
       !whole && html("h3", {}, `From ${this.moment(from)} to ${this.moment(to)}: `,
         rows.length ? change(this.totals[to] - this.totals[from]) : "nothing was left behind"),
-      table(["=", "Site", whole ? "#At the end" : "#Left behind"], rows,
-        (band) => [key(band), code(band.name), (whole ? size : change)(left(band))], 8));
+      table(["=", "Site", "#Most", whole ? "#At the end" : "#Left behind"], rows, (band) => [key(band), code(band.name),
+        size(Math.max(...band.values.slice(from, to + 1))), (whole ? size : change)(left(band))], 8));
   }
 
   lumped() {
@@ -183,6 +198,7 @@ class Chart {
 
 function timelineCard(model) {
   const process = model.focus();
-  if (process?.timeline.times_ns.length > 1) return new Chart(model, process).view();
-  return card("timeline", "Memory over time", html("p", { class: "faint" }, "The run has too few samples to draw."));
+  const chart = process?.timeline.times_ns.length > 1 ? new Chart(model, process) : null;
+  if (chart?.totals.some(Boolean)) return chart.view();
+  return card("timeline", "Memory over time", html("p", { class: "faint" }, "No sample of the run holds any of this memory."));
 }

@@ -47,11 +47,10 @@ static void put_frame(struct page *page, const struct frame *frame, int width, b
              page->verbose && frame->inlined ? " (inlined)" : "");
 }
 
-static void put_folded(struct page *page, const struct frame *first, size_t count)
+static void put_folded(struct page *page, size_t count)
 {
     if (count)
-        put_line(page, FAINT, "    ... %s in %s", counted(page->arena, (double)count, "frame"),
-                 count == 1 || !first->module ? frame_name(page->arena, first) : first->module);
+        put_line(page, FAINT, "    ... %s", counted(page->arena, (double)count, "library frame"));
 }
 
 /* The user's callers of the site. Where the stack has none of the user's, the nearest of any. */
@@ -77,7 +76,7 @@ static void put_callers(struct page *page, const struct trace *trace)
             folded++;
             continue;
         }
-        put_folded(page, frames[i - folded], folded);
+        put_folded(page, folded);
         put_frame(page, frames[i], width, page->verbose && i == site_depth(trace));
         folded = 0;
         left--;
@@ -149,13 +148,16 @@ static void put_calls(struct page *page, const struct finding *finding)
 static void put_growth(struct page *page, const struct finding *finding, bool with_forecast)
 {
     const struct growth *growth = finding->growth;
-    put(page, PLAIN, "  %s", growth_text(page->arena, finding));
+    put(page, PLAIN, "  grows %s", finding_rate(page->arena, finding));
     if (growth->floor.count > 1)
         put(page, ACCENT, "  %s",
             sparkline(page->arena, growth->floor.items, growth->floor.count, SPARKLINE_WIDTH));
     if (growth->bytes >= 1024 && growth->bytes == floor(growth->bytes))
         put(page, FAINT, "  (%.0f bytes)", growth->bytes);
     end_line(page);
+    const char *others = other_rates_text(page->arena, finding);
+    if (*others)
+        put_line(page, PLAIN, "    that is %s", others);
     const char *forecast = forecast_text(page->arena, page->report, finding);
     if (with_forecast && *forecast)
         put_line(page, DOUBTFUL, "  %s", forecast);

@@ -36,12 +36,13 @@ static void put_group_rows(struct page *page, const struct finding_list *members
     struct arena *arena = page->arena;
     struct table table = {.alignment = "lrll"};
     size_t count = members->findings.count, shown = page_limit(page, count, MOST_GROUP_ROWS);
+    add_row(page, &table, FAINT, "with it", "unfreed", "grows", "allocated by");
     for (size_t i = 1; i < shown; i++) {
         const struct finding *finding = members->findings.items[i];
-        const struct growth *growth = finding->growth;
-        add_row(page, &table, PLAIN, arena_printf(arena, "%s:", kind_names[finding->kind]),
-                is_handle(finding->resource) ? "" : size_text(arena, finding->bytes),
-                rate_text(arena, finding->resource, growth->count, growth->bytes, growth->unit),
+        add_row(page, &table, PLAIN, kind_names[finding->kind],
+                is_handle(finding->resource) ? number_text(arena, (double)finding->count)
+                                             : size_text(arena, finding->bytes),
+                finding_rate(arena, finding),
                 arena_printf(arena, "%s%s", call_text(arena, &finding->trace),
                              callers_text(arena, &finding->trace, 1)));
     }

@@ -160,7 +160,9 @@ static void put_process(struct page *page, const struct process *process, bool d
     EACH (series, process->trends.series)
         if (details && series->rows.count && (series->headline || page->verbose))
             put_marks(page, process, series);
-    if (details)
+    /* A peak that is little more than what is live at the end only repeats the findings. */
+    bool peak_stands_out = process->peak_bytes - process->peak_bytes / 10 > process->live_bytes;
+    if (page->verbose || (details && peak_stands_out))
         put_peak(page, process);
     if (process->pools.count)
         new_paragraph(page);

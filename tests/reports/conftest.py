@@ -1,0 +1,40 @@
+import json
+import shutil
+
+import pytest
+
+
+@pytest.fixture
+def render(cmt):
+    """render(report, "name.html") gives the file that `cumemtrace report -o` makes of a report."""
+
+    def convert(report, name, *options):
+        source, target = cmt.folder / "input.json", cmt.folder / name
+        source.write_text(json.dumps(report))
+        result = cmt.cli("report", "--source-root", "/repo", *options, "-o", target, source)
+        assert result.status == 0, result.stderr
+        return target
+
+    return convert
+
+
+@pytest.fixture
+def printed(cmt):
+    """printed(report, "--format", "github") gives what `cumemtrace report` prints."""
+
+    def convert(report, *options):
+        source = cmt.folder / "input.json"
+        source.write_text(json.dumps(report))
+        result = cmt.cli("report", "--source-root", "/repo", *options, source)
+        assert result.status == 0, result.stderr
+        return result.stdout
+
+    return convert
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Debian's Chromium, else the one that Playwright installed."""
+    playwright = pytest.importorskip("playwright.sync_api")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=shutil.which("chromium-headless-shell"))

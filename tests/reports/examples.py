@@ -1,0 +1,100 @@
+"""Reports to render: one that uses every field, and variations on it."""
+
+import json
+import re
+from pathlib import Path
+
+# The first would run in a page; the others would end a fence, a cell or a log line, or forge a
+# link, a mention, an annotation or a terminal's title.
+MARKUP = "</script><img src=x onerror=alert(1)>"
+TRICKS = (
+    f"::error::a {MARKUP}\n::error::forged\r\x1b]0;title\x07\x9b\u202e ##[error]x ``` \\| "
+    "[a](http://a.invalid) www.a.invalid a@a.invalid **b** _c_ ~d~ &amp; ]]> {0} %0A ;,\"'\uefff"
+)
+TEXT_FIELDS = set(
+    "function file module source call label unit why_not pool name advice hint notes reason "
+    "iteration fingerprint command host recording message text description before after "
+    "selection".split()
+)
+
+
+def everything():
+    """Frames in it are indexes into "frames". Its repository is /repo."""
+    return json.loads(Path(__file__).with_name("everything.json").read_text())
+
+
+def unfiltered():
+    report = everything()
+    del report["selection"], report["comparison"]
+    return report
+
+
+def leaky():
+    """Without the bad calls, which would stand before the leak."""
+    report = unfiltered()
+    report["findings"] = [
+        found for found in report["findings"] if not re.search("free|fault", found["kind"])
+    ]
+    return report
+
+
+def clean():
+    report = unfiltered()
+    process = report["processes"][0]
+    process.update(pools=[], copies=[], rank=None)
+    process["devices"][0]["balance"]["remainder_grows"] = False
+    retained = [found for found in report["findings"] if found["kind"] == "retained"]
+    usage = [used for used in report["usage"] if used["process"] == 0]
+    report.update(verdict="clean", processes=[process], findings=retained, usage=usage)
+    report.update(notices=[], suppressions=[], fixed=[])
+    return report
+
+
+def incomplete():
+    notice = {"kind": "unfinished", "message": "pid 4711 was killed", "blocking": True}
+    return {**clean(), "verdict": "incomplete", "notices": [notice]}
+
+
+def tricky(value=None, key=None):
+    """Every text that comes from the user starts with TRICKS."""
+    if key is None:
+        return tricky(everything(), "report")
+    if isinstance(value, dict):
+        return {name: tricky(item, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [tricky(item, key) for item in value]
+    if isinstance(value, str) and key in TEXT_FIELDS:
+        return f"{TRICKS} {value}"
+    return value
+
+
+def large(stacks=10_000, depth=30):
+    """Each stack leaks, from a line of its own."""
+    report = clean()
+    report["frames"] += [
+        {"function": f"zoo::Layer{i}<float>::forward", "file": f"/repo/src/layer{i % 97}.cu"}
+        | {"line": i + 1, "module": "trainer", "source": f"cudaMalloc(&b{i}, n);", "mine": True}
+        for i in range(stacks)
+    ]
+    first = len(report["frames"]) - stacks
+    report.update(verdict="failed", findings=[], usage=[])
+    for i in range(stacks):
+        stack = [first + (i * 7919**level % stacks >> level // 2) for level in range(depth)]
+        trace = {"resource": "device", "device": 0, "call": "cudaMalloc", "site": stack[0]}
+        trace["stack"] = stack
+        size = 256 * (stacks - i)
+        report["usage"].append(
+            {"process": 0, "live_count": 1, "live_bytes": size, "total_bytes": size, **trace}
+        )
+        report["findings"].append(
+            {"kind": "leak", "failing": True, "count": 1, "bytes": size, "pids": [4711], **trace}
+            | {"fingerprint": f"{i * 2654435761 % 16**10:010x}"}
+            | {"history": [{"event": "alloc", **trace}]}
+        )
+    return report
+
+
+def memory_total(report, field):
+    """Of the process's own memory, which is what the profiles show."""
+    own = {"device", "managed", "pinned", "registered", "array", "mapped", "pool-block"}
+    return sum(used[field] for used in report["usage"] if used["resource"] in own)

@@ -1,0 +1,109 @@
+"""The text report, as a person and a CI runner's log see it."""
+
+import re
+
+import pytest
+
+from reports import examples
+
+
+def in_order(text, *parts):
+    at = 0
+    for part in parts:
+        at = text.find(part, at)
+        assert at >= 0, f"missing or out of order: {part!r}\n{text}"
+
+
+def test_leak_says_what_how_fast_and_where(printed):
+    lines = printed(examples.leaky()).splitlines()
+    assert lines[:9] == [
+        "leak: 6 MiB of device memory in 312 blocks on GPU 0, never freed (6240000 bytes)",
+        "  in ranks 0, 1; rank 0 stands out with 5.7 MiB, against a median of 234.4 KiB",
+        "  grows 58.6 KiB (3 blocks) each epoch  ▁▃▅█  (60000 bytes)",
+        "    that is 2 KiB (0.1 blocks) each batch, 2.1 MiB per hour",
+        "  GPU 0 is full in about 37 more epochs (12 min)",
+        "  cudaMalloc at net.cu:41 in Net::forward",
+        "      41 | cudaMalloc(&out, batch * width * sizeof(float));",
+        "    train  train.cu:27",
+        "    ... 1 library frame",
+    ]
+    assert lines[-1].startswith("cumemtrace: FAILED: 1 leak (6 MiB), 2 growing stacks (4 MiB).")
+    assert "simulated, 12 kernels skipped" in lines[-1]
+
+
+def test_every_part_is_shown_in_its_place(printed):
+    in_order(
+        printed(examples.everything()),
+        "older than 1 s",
+        "changed from dump 1 to dump 2:\n  +3.8 MiB  +200 blocks",
+        "double-free: 4 KiB of pinned memory, freed again at my loader.cpp:88 in Batch::~Batch",
+        "allocated    my loader.cpp:70 in Batch::Batch, from main.cu:12",
+        "hint: one destructor freed it twice",
+        "after the device was reset",
+        "2 stacks grow together by 1 MiB (2 blocks) each epoch, under search.py:9",
+        "losses.append",
+        "search.py:4 in hidden",
+        "call cumemtrace_mark",
+        "fragmentation: the pool had 20 MiB reserved and 4 MiB in use",
+        "0xffff7f0000200000",
+        "epoch#5  25.7 MiB   +1.4 MiB  25.8 MiB",
+        "pool torch of rank 0 on GPU 0: 4 MiB in use",
+        "the driver charges 640 MiB",
+        "host-to-device  50 calls",
+        "node2",
+        "over its limit",
+        "matched nothing:\n  leaks.supp:2  leak:old_code",
+        "fixed since the baseline",
+        "note: libvendor.so has no debug information",
+    )
+
+
+def test_peak_is_explained_where_the_findings_do_not(printed):
+    report = examples.unfiltered()
+    assert "at the peak" not in printed(report)
+    report["processes"][0]["live_bytes"] = 0
+    in_order(printed(report), "live at the peak of rank 0, 25.8 MiB", "5.7 MiB  301 blocks")
+
+
+def test_clean_report_is_short_but_lists_segments(printed):
+    text = printed(examples.clean())
+    assert len(text.splitlines()) == 4
+    in_order(text, "retained: 16 MiB", "1 segment  torch", "cumemtrace: clean: ", "No growth in 3")
+    assert "why: a segment of a pool" in printed(examples.clean(), "--verbose")
+
+
+def test_last_line_says_what_could_not_be_judged(printed):
+    report = examples.incomplete()
+    report["growth"].update(judged=False, why_not="only 2 marks")
+    text = printed(report)
+    assert "clean" not in text
+    in_order(text.splitlines()[-1], "incomplete: pid 4711 was killed", "not judged: only 2 marks")
+
+
+def test_library_frames_are_shown_only_on_request(printed):
+    assert "libc.so.6" not in printed(examples.unfiltered())
+    assert "libc.so.6+0x2724a" in printed(examples.unfiltered(), "--verbose")
+
+
+def test_long_reports_are_bounded_and_say_so(printed):
+    report = examples.large(stacks=300)
+    rows = report["processes"][0]["series"][0]["rows"]
+    rows[:] = [{**rows[0], "label": f"epoch#{number}"} for number in range(1, 1001)]
+    text = printed(report)
+    assert len(text.splitlines()) < 400
+    in_order(text, "and 260 more findings", "epoch#1 ", "...", "epoch#1000", "300 leaks")
+
+
+def test_colour_adds_nothing_but_colour(printed):
+    coloured = printed(examples.tricky(), "--color", "always")
+    assert "\x1b[1;31mleak:" in coloured
+    assert re.sub(r"\x1b\[[0-9;]+m", "", coloured) == printed(examples.tricky())
+
+
+@pytest.mark.parametrize("options", [[], ["--verbose"], ["--format", "folded"]])
+def test_users_text_cannot_command_a_terminal_or_a_runner(printed, options):
+    text = printed(examples.tricky(), *options)
+    assert r"title\x07\u009b\u202e" in text
+    assert r"\xff" in text
+    assert text.replace("\n", "").isprintable()
+    assert not re.search(r"^\s*::|##\[", text, re.MULTILINE)
