@@ -90,6 +90,8 @@ static bool parse_line(struct baseline *baseline, struct arena *arena, char *tex
 {
     if (strspn(text, "<=>|") >= 7)
         return fail(error, "a merge conflict is left here");
+    if (text[strcspn(text, ": ")] == ':')
+        return fail(error, "this looks like a rule for --suppressions, not a baseline's entry");
     if (strncasecmp(text, "version", strlen("version")) == 0)
         return parse_version(text + strlen("version"), error);
     return parse_entry(ARENA_PUSH(arena, *baseline), text, error);
@@ -205,7 +207,8 @@ enum {
 static int likeness(const struct site *site, const struct baseline_entry *entry)
 {
     const struct baseline_entry *seen = &site->entry;
-    if (strcmp(seen->fingerprint, entry->fingerprint) != 0)
+    if (seen->kind != entry->kind || seen->resource != entry->resource ||
+        strcmp(seen->fingerprint, entry->fingerprint) != 0)
         return -1;
     bool failing = false;
     EACH (finding, site->findings)

@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -28,14 +29,19 @@ static const char *after_unstable_part(const char *name, const char *at)
     return *at == '#' ? at + 1 + strspn(at + 1, "0123456789") : NULL;
 }
 
+/* An optimiser's copies of f are called f.isra.0, or "f [clone .cold]". */
+static bool is_clone_suffix(const char *at)
+{
+    return (*at == '.' && isalnum((unsigned char)at[1])) || starts_with(at, " [clone");
+}
+
 static const char *stable_function(struct arena *arena, const struct frame *site)
 {
     const char *name = site->function;
     if (site->python)
         return name;
     char *stable = arena_alloc(arena, strlen(name) + 1, 1), *out = stable;
-    /* An optimiser's copies of f are called f.isra.0, or "f [clone .cold]". */
-    for (const char *in = name; *in && *in != '.' && !starts_with(in, " [clone");) {
+    for (const char *in = name; *in && !is_clone_suffix(in);) {
         const char *after = after_unstable_part(name, in);
         if (after)
             in = after;

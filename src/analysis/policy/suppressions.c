@@ -10,13 +10,14 @@
 #include <string.h>
 
 /* "make_cache 64MiB" would match nothing, and the user would be left to wonder why. */
-static bool ends_with_bare_size(const char *pattern)
+static bool has_misspelt_limit(const char *pattern)
 {
     uint64_t size;
     for (const char *space = pattern; (space = strchr(space, ' ')); space++)
         if (parse_size(space + 1, &size))
             return true;
-    return false;
+    return strcasestr(pattern, "max=") || strcasestr(pattern, "count=") ||
+           strcasestr(pattern, " max:") || strcasestr(pattern, " count:");
 }
 
 static bool parse_rule(struct suppression *rule, char *text, struct error *error)
@@ -35,7 +36,7 @@ static bool parse_rule(struct suppression *rule, char *text, struct error *error
     rule->pattern = trim(colon + 1);
     if (!rule->pattern[strspn(rule->pattern, "^$")])
         return fail(error, "the pattern is empty; write %s:* to match everything", kind);
-    if (ends_with_bare_size(rule->pattern))
+    if (has_misspelt_limit(rule->pattern))
         return fail(error, "a limit is written max=SIZE or count=N, after the pattern");
     return true;
 }
@@ -166,7 +167,8 @@ static const char *rule_for(struct arena *arena, const struct finding *finding)
 {
     char *pattern = pattern_for(arena, &finding->trace);
     for (char *c = pattern; *c; c++)
-        if (iscntrl((unsigned char)*c) || (*c == ' ' && (c[1] == '#' || strchr(c, '='))))
+        if (iscntrl((unsigned char)*c) || (*c == '=' && !strstr(pattern, "operator")) ||
+            (*c == ' ' && (c[1] == '#' || strpbrk(c, "=:"))))
             *c = '*';
     return arena_printf(arena, "%s:%s", kind_names[finding->kind], pattern);
 }

@@ -34,7 +34,8 @@ bool parse_resource(const char *word, enum resource *resource, struct error *err
     return found;
 }
 
-/* The last word that has a space before it and '=' after it, unless that names a C++ operator. */
+/* The last word that has a space or a comma before it and '=' after it, unless that names a C++
+ * operator. */
 static char *last_key(char *text)
 {
     char *key = strrchr(text, '=');
@@ -45,7 +46,8 @@ static char *last_key(char *text)
     const char *end = key;
     while (key > text && (isalpha((unsigned char)key[-1]) || strchr("-_", key[-1])))
         key--;
-    return key < end && key > text && key[-1] == ' ' && !starts_with(key, "operator") ? key : NULL;
+    return key < end && key > text && strchr(" ,", key[-1]) && !starts_with(key, "operator") ? key
+                                                                                             : NULL;
 }
 
 static bool set_limit(const char *key, const char *value, const char *size_key,
