@@ -66,6 +66,12 @@ def test_traces_the_trainer(installed, cmt, keep):
         trainer.assert_leak_is_reported(result)
 
 
+@pytest.mark.parametrize("installed", INSTALLERS, indirect=True)
+def test_doctor_finds_nothing_amiss(installed):
+    result = installed.cli("doctor", *([] if installed.gpu else ["--simulate"]))
+    assert result.status == 0, result.stdout + result.stderr
+
+
 @pytest.mark.gpu
 @pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
 @pytest.mark.parametrize("installed", PACKAGES, indirect=True)
