@@ -58,21 +58,22 @@ static size_t rises(const struct line *line, double from, double to)
 }
 
 struct pace {
-    double first, last; /* where it rose */
-    double longest_gap;
+    size_t first, last; /* the points to which it rose; 0 if none */
+    double shortest_gap, longest_gap;
 };
 
 static struct pace pace_of(const struct line *line)
 {
-    struct pace pace = {-1, -1, 0};
+    struct pace pace = {.shortest_gap = span(line)};
     for (size_t i = 1; i < line->length; i++) {
         if (line->floor[i] <= line->floor[i - 1])
             continue;
-        if (pace.first < 0)
-            pace.first = line->at[i];
-        else
-            pace.longest_gap = MAX(pace.longest_gap, line->at[i] - pace.last);
-        pace.last = line->at[i];
+        if (pace.first) {
+            pace.shortest_gap = MIN(pace.shortest_gap, line->at[i] - line->at[pace.last]);
+            pace.longest_gap = MAX(pace.longest_gap, line->at[i] - line->at[pace.last]);
+        }
+        pace.first = pace.first ?: i;
+        pace.last = i;
     }
     return pace;
 }
@@ -81,13 +82,13 @@ static bool keeps_rising(const struct line *line)
 {
     struct pace pace = pace_of(line);
     if (rises(line, 0, 1) < LEAST_RISES || !rises(line, 2 / 3.0, 1) ||
-        line->at[line->length - 1] - pace.last > 2 * pace.longest_gap + 1e-9)
+        line->at[line->length - 1] - line->at[pace.last] > 2 * pace.longest_gap + 1e-9)
         return false;
     if (rises(line, 0, 1 / 3.0) && rises(line, 1 / 3.0, 2 / 3.0))
         return true;
     /* It began late, or paused. Unless it never fell, that could be a sawtooth's last tooth. */
     return line->noise == 0 && rises(line, 0, 1) >= MANY_RISES &&
-           pace.last - pace.first >= span(line) / 4;
+           line->at[pace.last] - line->at[pace.first] >= span(line) / 4;
 }
 
 /* A pool that follows the largest demand so far, or a table of ever rarer keys. */
@@ -175,22 +176,35 @@ size_t course_rises(const struct course *course)
     return rises(&counts, 0, 1);
 }
 
-/* From end to end; but where it falls, from trough to trough, to leave a part of a tooth out. */
+/* Whether it rises at even gaps all through the run, as a leak on every tenth iteration does. */
+static bool is_staircase(const struct line *line, struct pace pace)
+{
+    double window = line->at[line->length - 2] - line->at[line->length - 3];
+    return rises(line, 0, 1) >= LEAST_RISES && pace.shortest_gap >= 2 * window &&
+           pace.longest_gap <= pace.shortest_gap + (window > 1 ? window : 0) &&
+           line->at[pace.first] - line->at[0] <= pace.longest_gap + window;
+}
+
+/* From end to end; but over whole teeth of a sawtooth, and whole steps of a staircase. */
 static double slope(const struct line *line)
 {
     size_t troughs[COURSE_POINTS];
     size_t count = find_troughs(line, troughs);
     size_t from = 0, to = line->length - 1;
+    struct pace pace = pace_of(line);
     if (count >= 2 && line->at[troughs[count - 1]] - line->at[troughs[0]] >= span(line) / 2) {
         from = troughs[0];
         to = troughs[count - 1];
+    } else if (is_staircase(line, pace)) {
+        from = pace.first;
+        to = pace.last;
     }
     return (line->floor[to] - line->floor[from]) / (line->at[to] - line->at[from]);
 }
 
 struct rate course_rate(const struct course *course)
 {
-    if (course->length < 2)
+    if (course->length <= LEAST_RISES)
         return (struct rate){0, 0};
     struct line counts = line_of(course, false), bytes = line_of(course, true);
     return (struct rate){slope(&counts), slope(&bytes)};

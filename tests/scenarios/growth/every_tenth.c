@@ -7,8 +7,7 @@ int main(void)
     for (int step = 0; step < 40; step++) {
         scratch_work(8192);
         if (step % 10 == 9) {
-            // expect: growth failing=true per_iteration.count=0.1..0.103
-            // also: per_iteration.bytes=100..103
+            // expect: growth failing=true per_iteration.count=0.1 per_iteration.bytes=100
             OK(cudaMalloc(&predictions[step / 10], 1000));
         }
         iteration_ends("step");
