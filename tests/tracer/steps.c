@@ -1,6 +1,8 @@
 // Does what its arguments say, one by one, and prints each call's status.
 #include "check.h"
 
+#include <cuda_runtime_api.h>
+
 #include <cumemtrace.h>
 #include <stdio.h>
 #include <stdlib.h>

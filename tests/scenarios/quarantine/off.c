@@ -1,6 +1,8 @@
 // The stale free succeeds and takes the new owner's block, whose own free then fails.
 #include "check.h"
 
+#include <cuda_runtime_api.h>
+
 int main(void)
 {
     void *old, *young;

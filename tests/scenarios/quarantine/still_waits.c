@@ -2,6 +2,8 @@
 // options: --quarantine 1M
 #include "check.h"
 
+#include <cuda_runtime_api.h>
+
 #include <stdatomic.h>
 #include <unistd.h>
 
