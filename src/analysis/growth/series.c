@@ -177,7 +177,8 @@ static void look_between_marks(const struct series *series, const struct rhythm 
     const struct rec_series *record = &series->record;
     const struct rec_account_trends *own = &rhythm->record->trends;
     size_t last = series_last_window(record);
-    double middle = (double)record->windows[(series->first_window + last) / 2].serial;
+    size_t halfway = (series->first_window + last) / 2;
+    double middle = (double)record->windows[halfway].serial;
     rhythm_count_halves(rhythm, (double)record->windows[series->first_window].serial, middle,
                         (double)record->last_serial, course);
     if (!own->refill_serial || own->refill_serial > record->last_serial)
