@@ -3,13 +3,6 @@
 #include "ledger/books.h"
 #include "ledger/trend.h"
 
-struct account_key {
-    const char *call;
-    struct rec_where where;
-    uint32_t resource, flags, pool;
-    int32_t device;
-};
-
 static uint32_t append_account(struct ledger *ledger, const struct account_key *key)
 {
     struct rec_account account = {
@@ -24,14 +17,33 @@ static uint32_t append_account(struct ledger *ledger, const struct account_key *
     return writer_append(ledger->writer, TABLE_ACCOUNTS, &account);
 }
 
+static uint32_t find_account(struct ledger *ledger, const struct account_key *key)
+{
+    uint32_t index = name_find(ledger, NAMES_ACCOUNTS, key, sizeof *key);
+    return index ? index
+                 : name_add(ledger, NAMES_ACCOUNTS, key, sizeof *key, append_account(ledger, key));
+}
+
+/* Field by field: memcmp would have to wait for the fields to be stored. */
+static bool is_same_key(const struct account_key *a, const struct account_key *b)
+{
+    return a->call == b->call && a->where.native == b->where.native &&
+           a->where.python == b->where.python && a->resource == b->resource &&
+           a->flags == b->flags && a->pool == b->pool && a->device == b->device;
+}
+
 uint32_t account_for(struct ledger *ledger, const struct call_facts *call,
                      const struct new_block *block)
 {
     struct account_key key = {call->name,   call->where,     block->key.resource,
                               block->flags, block->key.pool, block->device};
-    uint32_t index = name_find(ledger, NAMES_ACCOUNTS, &key, sizeof key);
-    return index ? index
-                 : name_add(ledger, NAMES_ACCOUNTS, &key, sizeof key, append_account(ledger, &key));
+    uint32_t place = call->where.native + call->where.python;
+    struct recent_account *recent = &ledger->recent_accounts[place % RECENT_ACCOUNTS];
+    if (!recent->index || !is_same_key(&recent->key, &key)) {
+        recent->key = key;
+        recent->index = find_account(ledger, &recent->key);
+    }
+    return recent->index;
 }
 
 /* A decrease is a change that wraps around. */
@@ -108,7 +120,7 @@ static void book_in_pool(struct rec_pool *pool, struct rec_amount change)
     record_end(&pool->sequence);
 }
 
-void account_book(struct ledger *ledger, const struct rec_block *block, enum booking booking)
+static void book(struct ledger *ledger, const struct rec_block *block, enum booking booking)
 {
     struct rec_account *account = account_at(ledger, block->account);
     enum resource_class class = resource_classes[account->resource];
@@ -126,4 +138,16 @@ void account_book(struct ledger *ledger, const struct rec_block *block, enum boo
     if (booking == BOOK_ALLOC && !trends_after_alloc(ledger->trends, account, block->time))
         books_lose(ledger);
     record_end(&account->sequence);
+}
+
+/* The two usual bookings get copies of their own, without the others' tests. */
+__attribute__((flatten)) void account_book(struct ledger *ledger, const struct rec_block *block,
+                                           enum booking booking)
+{
+    if (booking == BOOK_ALLOC)
+        book(ledger, block, BOOK_ALLOC);
+    else if (booking == BOOK_FREE)
+        book(ledger, block, BOOK_FREE);
+    else
+        book(ledger, block, booking);
 }

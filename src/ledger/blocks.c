@@ -26,7 +26,7 @@ struct address *address_find(const struct ledger *ledger, struct block_key key)
     return address;
 }
 
-static struct address *address_add(struct ledger *ledger, struct block_key key)
+__attribute__((noinline)) static struct address *address_add(struct ledger *ledger, struct block_key key)
 {
     struct address *address = calloc(1, sizeof *address);
     if (!address)
@@ -62,13 +62,15 @@ static bool occupy(struct ledger *ledger, struct address *address, const struct 
     struct rec_block *record = block_at(ledger, slot);
     ledger->vacant_slot = record->thread;
     record_begin(&record->sequence);
-    memcpy(&record->account, &block->account, sizeof *block - sizeof block->sequence);
+    struct rec_block whole = *block;
+    whole.sequence = record->sequence;
+    *record = whole;
     record_end(&record->sequence);
     address->slot = slot;
     count_in_pool(ledger, address, 1);
     if (ledger->has_spans)
         span_add(ledger, address);
-    account_book(ledger, block, booking);
+    account_book(ledger, record, booking);
     return true;
 }
 
@@ -102,6 +104,8 @@ static void expire_oldest(struct ledger *ledger)
 static struct history *history_for(struct ledger *ledger, struct address *address, bool may_expire)
 {
     struct history *history = address->history;
+    if (history && !history->next)
+        return history;
     if (history) {
         DL_DELETE(ledger->histories, history);
     } else {
@@ -185,7 +189,7 @@ static bool add_block(struct ledger *ledger, const struct call_facts *call,
     return false;
 }
 
-void ledger_alloc(struct ledger *ledger, const struct call_facts *call,
+__attribute__((flatten)) void ledger_alloc(struct ledger *ledger, const struct call_facts *call,
                   const struct new_block *block)
 {
     if (!books_enter(ledger))

@@ -56,6 +56,21 @@ struct address {
     struct history *history;
 };
 
+struct account_key {
+    const char *call;
+    struct rec_where where;
+    uint32_t resource, flags, pool;
+    int32_t device;
+};
+
+/* Stacks are numbered densely, so their numbers spread a loop's accounts over a small cache. */
+enum { RECENT_ACCOUNTS = 256 };
+
+struct recent_account {
+    struct account_key key;
+    uint32_t index;
+};
+
 struct pool {
     uint32_t name;
     bool is_framework;
@@ -94,6 +109,7 @@ struct ledger {
     uint64_t changes_at_failure;
     struct recent_copy *recent_copies;
     struct balance_samples balances[REC_MAX_DEVICES];
+    struct recent_account recent_accounts[RECENT_ACCOUNTS];
 };
 
 static inline struct rec_block *block_at(const struct ledger *ledger, uint32_t slot)
@@ -108,7 +124,14 @@ static inline struct rec_account *account_at(const struct ledger *ledger, uint32
 
 /* ledger.c */
 
-void books_leave(struct ledger *ledger);
+void books_serve_requests(struct ledger *ledger);
+
+static inline void books_leave(struct ledger *ledger)
+{
+    lock_release(&ledger->lock);
+    if (__atomic_load_n(&ledger->when_idle, __ATOMIC_SEQ_CST))
+        books_serve_requests(ledger);
+}
 
 /* Takes the lock. False, and without the lock, once the books are frozen. */
 static inline bool books_enter(struct ledger *ledger)
@@ -123,8 +146,16 @@ static inline bool books_enter(struct ledger *ledger)
 /* Something could not be recorded. Returns 0, the index that means none. */
 uint32_t books_lose(struct ledger *ledger);
 void books_note(struct ledger *ledger, enum rec_note_kind kind, const char *text);
+struct rec_device *books_add_device(struct ledger *ledger, int device);
+
 /* Null for NO_DEVICE. */
-struct rec_device *books_device(struct ledger *ledger, int device);
+static inline struct rec_device *books_device(struct ledger *ledger, int device)
+{
+    if (device < 0 || device >= REC_MAX_DEVICES)
+        return NULL;
+    return ledger->devices[device] ? ledger->devices[device] : books_add_device(ledger, device);
+}
+
 struct rec_event books_event(struct ledger *ledger, enum rec_event_kind kind,
                              const struct call_facts *call, const struct rec_block *block);
 

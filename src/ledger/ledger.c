@@ -35,7 +35,7 @@ void ledger_close(struct ledger *ledger)
 
 /* A request is looked for after the lock is released, and a requester tries the lock after it has
  * asked, so one of the two always sees the other. */
-static void serve_requests(struct ledger *ledger)
+void books_serve_requests(struct ledger *ledger)
 {
     while (__atomic_load_n(&ledger->when_idle, __ATOMIC_SEQ_CST) && lock_try(&ledger->lock)) {
         void (*action)(void) = __atomic_exchange_n(&ledger->when_idle, NULL, __ATOMIC_SEQ_CST);
@@ -45,16 +45,10 @@ static void serve_requests(struct ledger *ledger)
     }
 }
 
-void books_leave(struct ledger *ledger)
-{
-    lock_release(&ledger->lock);
-    serve_requests(ledger);
-}
-
 void ledger_when_idle(struct ledger *ledger, void (*action)(void))
 {
     __atomic_store_n(&ledger->when_idle, action, __ATOMIC_SEQ_CST);
-    serve_requests(ledger);
+    books_serve_requests(ledger);
 }
 
 void ledger_freeze(struct ledger *ledger)
@@ -99,18 +93,14 @@ void ledger_note(struct ledger *ledger, enum rec_note_kind kind, const char *tex
     books_leave(ledger);
 }
 
-struct rec_device *books_device(struct ledger *ledger, int device)
+struct rec_device *books_add_device(struct ledger *ledger, int device)
 {
-    if (device < 0 || device >= REC_MAX_DEVICES)
-        return NULL;
-    if (!ledger->devices[device]) {
-        uint32_t index =
-            writer_append(ledger->writer, TABLE_DEVICES, &(struct rec_device){.device = device});
-        if (index)
-            ledger->devices[device] = writer_at(ledger->writer, TABLE_DEVICES, index);
-        else
-            books_lose(ledger);
-    }
+    uint32_t index =
+        writer_append(ledger->writer, TABLE_DEVICES, &(struct rec_device){.device = device});
+    if (index)
+        ledger->devices[device] = writer_at(ledger->writer, TABLE_DEVICES, index);
+    else
+        books_lose(ledger);
     return ledger->devices[device];
 }
 
