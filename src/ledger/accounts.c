@@ -17,32 +17,34 @@ static uint32_t append_account(struct ledger *ledger, const struct account_key *
     return writer_append(ledger->writer, TABLE_ACCOUNTS, &account);
 }
 
-static uint32_t find_account(struct ledger *ledger, const struct account_key *key)
+static void find_account(struct ledger *ledger, struct recent_account *recent,
+                         const struct call_facts *call, const struct new_block *block)
 {
-    uint32_t index = name_find(ledger, NAMES_ACCOUNTS, key, sizeof *key);
-    return index ? index
-                 : name_add(ledger, NAMES_ACCOUNTS, key, sizeof *key, append_account(ledger, key));
+    struct account_key key = {call->name,   call->where,     block->key.resource,
+                              block->flags, block->key.pool, block->device};
+    uint32_t index = name_find(ledger, NAMES_ACCOUNTS, &key, sizeof key);
+    if (!index)
+        index = name_add(ledger, NAMES_ACCOUNTS, &key, sizeof key, append_account(ledger, &key));
+    *recent = (struct recent_account){key, index};
 }
 
-/* Field by field: memcmp would have to wait for the fields to be stored. */
-static bool is_same_key(const struct account_key *a, const struct account_key *b)
+/* Field by field: building a key to compare would stall the processor on its own stores. */
+static bool is_key_of(const struct account_key *key, const struct call_facts *call,
+                      const struct new_block *block)
 {
-    return a->call == b->call && a->where.native == b->where.native &&
-           a->where.python == b->where.python && a->resource == b->resource &&
-           a->flags == b->flags && a->pool == b->pool && a->device == b->device;
+    return key->call == call->name && key->where.native == call->where.native &&
+           key->resource == block->key.resource && key->where.python == call->where.python &&
+           key->flags == block->flags && key->pool == block->key.pool &&
+           key->device == block->device;
 }
 
 uint32_t account_for(struct ledger *ledger, const struct call_facts *call,
                      const struct new_block *block)
 {
-    struct account_key key = {call->name,   call->where,     block->key.resource,
-                              block->flags, block->key.pool, block->device};
     uint32_t place = call->where.native + call->where.python;
     struct recent_account *recent = &ledger->recent_accounts[place % RECENT_ACCOUNTS];
-    if (!recent->index || !is_same_key(&recent->key, &key)) {
-        recent->key = key;
-        recent->index = find_account(ledger, &recent->key);
-    }
+    if (!recent->index || !is_key_of(&recent->key, call, block))
+        find_account(ledger, recent, call, block);
     return recent->index;
 }
 

@@ -11,7 +11,8 @@ enum {
 
 static struct address_key key_of(struct block_key key)
 {
-    bool is_unified = key.resource == RESOURCE_MANAGED || key.resource == RESOURCE_PINNED;
+    bool is_unified = key.resource == RESOURCE_MANAGED || key.resource == RESOURCE_PINNED ||
+                      key.resource == RESOURCE_EXTERNAL;
     uint64_t space = key.pool     ? RESOURCE_COUNT + key.pool
                      : is_unified ? RESOURCE_DEVICE
                                   : key.resource;
@@ -26,7 +27,8 @@ struct address *address_find(const struct ledger *ledger, struct block_key key)
     return address;
 }
 
-__attribute__((noinline)) static struct address *address_add(struct ledger *ledger, struct block_key key)
+__attribute__((noinline)) static struct address *address_add(struct ledger *ledger,
+                                                             struct block_key key)
 {
     struct address *address = calloc(1, sizeof *address);
     if (!address)
@@ -190,7 +192,7 @@ static bool add_block(struct ledger *ledger, const struct call_facts *call,
 }
 
 __attribute__((flatten)) void ledger_alloc(struct ledger *ledger, const struct call_facts *call,
-                  const struct new_block *block)
+                                           const struct new_block *block)
 {
     if (!books_enter(ledger))
         return;

@@ -64,7 +64,9 @@ struct account_key {
 };
 
 /* Stacks are numbered densely, so their numbers spread a loop's accounts over a small cache. */
-enum { RECENT_ACCOUNTS = 256 };
+enum {
+    RECENT_ACCOUNTS = 256
+};
 
 struct recent_account {
     struct account_key key;

@@ -1,6 +1,5 @@
 #include "preload/tracer.h"
 
-#include "common/clock.h"
 #include "common/lock.h"
 #include "common/util.h"
 #include "preload/dump.h"
@@ -121,21 +120,9 @@ bool tracer_is_running_here(void)
     return tracer_ledger() && tracer.pid == getpid();
 }
 
-uint64_t tracer_time(void)
+uint32_t tracer_learn_thread_id(void)
 {
-    return clock_ns(CLOCK_MONOTONIC_COARSE) - tracer.writer.header->began_tick;
-}
-
-struct call_facts tracer_facts(const char *name, enum stacks stacks)
-{
-    if (!this_thread.id)
-        this_thread.id = (uint32_t)syscall(SYS_gettid);
-    struct call_facts facts = {.name = name, .time = tracer_time(), .thread = this_thread.id};
-    if (stacks != NO_STACKS)
-        facts.where.python = python_stack();
-    if (stacks == BOTH_STACKS || (stacks == ONE_STACK && !facts.where.python))
-        facts.where.native = native_stack();
-    return facts;
+    return this_thread.id = (uint32_t)syscall(SYS_gettid);
 }
 
 void tracer_mark(const char *label)

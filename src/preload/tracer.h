@@ -3,8 +3,11 @@
 #ifndef CMT_TRACER_H
 #define CMT_TRACER_H
 
+#include "common/clock.h"
 #include "ledger/ledger.h"
 #include "preload/settings.h"
+#include "preload/stack/native.h"
+#include "preload/stack/python.h"
 #include "recording/writer.h"
 
 #include <errno.h>
@@ -67,9 +70,25 @@ enum stacks {
     ONE_STACK, /* Python's if the thread has one, else the native one */
 };
 
-/* Of the call that the thread is making. The name must live as long as the process. */
-struct call_facts tracer_facts(const char *name, enum stacks stacks);
-uint64_t tracer_time(void);
+static inline uint64_t tracer_time(void)
+{
+    return clock_ns(CLOCK_MONOTONIC_COARSE) - tracer.writer.header->began_tick;
+}
+
+uint32_t tracer_learn_thread_id(void);
+
+/* Of the call that the thread is making. The name must live as long as the process. Inlined, it
+ * writes the facts where they are needed, and adds no frame to every stack. */
+__attribute__((always_inline)) static inline struct call_facts tracer_facts(const char *name,
+                                                                            enum stacks stacks)
+{
+    uint64_t time = tracer_time();
+    uint32_t python = stacks == NO_STACKS ? 0 : python_stack();
+    bool needs_native = stacks == BOTH_STACKS || (stacks == ONE_STACK && !python);
+    uint32_t native = needs_native ? native_stack() : 0;
+    uint32_t thread = this_thread.id ? this_thread.id : tracer_learn_thread_id();
+    return (struct call_facts){name, {native, python}, time, thread};
+}
 
 /* enum rec_account_flag, as far as the thread's state gives them. */
 static inline uint16_t tracer_account_flags(void)
