@@ -1,5 +1,6 @@
 """Names, files and lines, however the program was built and wherever its files have gone."""
 
+import ctypes.util
 import json
 import os
 import re
@@ -94,10 +95,25 @@ def test_a_debug_file_is_found_by_its_link(cmt, build_id):
     assert not report_again(cmt)["findings"][0]["site"].get("line")
 
 
+def build_id_of(program):
+    return re.search(r"Build ID: (\w+)", tool("readelf", "-n", program)).group(1)
+
+
+@pytest.mark.skipif(not ctypes.util.find_library("debuginfod"), reason="needs libdebuginfod")
+def test_a_server_is_asked_only_on_request(cmt):
+    program = cmt.compile(LEAK, "net.cpp", ["-Wl,--build-id"])
+    split_off(program, cmt.folder / f"server/buildid/{build_id_of(program)}/debuginfo")
+    cache = cmt.folder / "cache"
+    env = {"DEBUGINFOD_URLS": (cmt.folder / "server").as_uri(), "DEBUGINFOD_CACHE_PATH": cache}
+    assert not cmt.check(program, env=env).finding("leak")["site"].get("line")
+    assert not cache.exists()
+    assert_exact(cmt.check(program, env=env, options=["--debuginfod"]).finding("leak"))
+
+
 def test_a_debug_file_is_found_by_its_build_id(cmt):
     program = cmt.compile(LEAK, "net.cpp", ["-Wl,--build-id"])
-    first, rest = re.search(r"Build ID: (..)(\w+)", tool("readelf", "-n", program)).groups()
-    split_off(program, cmt.folder / f"root/usr/lib/debug/.build-id/{first}/{rest}.debug")
+    digits = build_id_of(program)
+    split_off(program, cmt.folder / f"root/usr/lib/debug/.build-id/{digits[:2]}/{digits[2:]}.debug")
     assert_exact(cmt.check(program, options=["--sysroot", cmt.folder / "root"]).finding("leak"))
 
 
