@@ -50,7 +50,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct cache_slot cache[CACHE_SLOTS]; /* of single lines and of whole stacks */
 static struct loan loans[LOAN_SLOTS];
-static uint64_t loan_count;
+static _Atomic uint64_t loan_count;
 static python_task_finder *_Atomic find_task;
 
 static const struct fingerprint line_seed = {0x243f6a8885a308d3, 0x13198a2e03707344};
@@ -129,7 +129,7 @@ static void read_lines(const void *frame, struct lines *lines)
     lines->flags = STACK_PYTHON | (frame ? STACK_TRUNCATED : 0);
 }
 
-/* The latest loan among those that begin nearest below the address. The lock is held. */
+/* The loan whose task begins nearest below the address. The lock is held. */
 static const struct loan *loan_around(uintptr_t address)
 {
     const struct loan *best = NULL;
@@ -139,28 +139,49 @@ static const struct loan *loan_around(uintptr_t address)
     return best;
 }
 
-/* The number of the loan that the calling thread can draw on, or 0. Adds its frames to `lines`
- * unless that is null. */
-static uint64_t borrow(struct lines *lines)
+static uintptr_t task_of_thread(void)
 {
     python_task_finder *finder = find_task;
-    const void *task = finder ? finder() : NULL;
+    return finder ? (uintptr_t)finder() : 0;
+}
+
+/* The number of the loan that the calling thread can draw on, or 0. */
+static uint64_t loan_number(void)
+{
+    /* The answer holds until the thread turns to another task or a loan is made. */
+    static __thread struct {
+        uintptr_t task;
+        uint64_t loan_count, number;
+    } last;
+    uintptr_t task = task_of_thread();
     if (!task)
         return 0;
+    if (last.task != task || last.loan_count != loan_count) {
+        pthread_mutex_lock(&lock);
+        const struct loan *loan = loan_around(task);
+        last = (__typeof__(last)){task, loan_count, loan ? loan->number : 0};
+        pthread_mutex_unlock(&lock);
+    }
+    return last.number;
+}
+
+/* Adds the frames of that loan. */
+static void borrow(struct lines *lines)
+{
+    uint64_t number = loan_number();
+    if (!number)
+        return;
     pthread_mutex_lock(&lock);
-    const struct loan *loan = loan_around((uintptr_t)task);
-    uint64_t number = loan ? loan->number : 0;
-    if (loan && lines) {
-        uint32_t next = pthread_equal(loan->lender, pthread_self()) ? loan->own_depth : 0;
-        if (next < loan->lines.depth)
-            lines->flags |= STACK_BORROWED | loan->lines.flags;
+    const struct loan *loan = &loans[number % LOAN_SLOTS];
+    uint32_t next = pthread_equal(loan->lender, pthread_self()) ? loan->own_depth : 0;
+    if (loan->number == number && next < loan->lines.depth) {
+        lines->flags |= STACK_BORROWED | loan->lines.flags;
         while (next < loan->lines.depth && lines->depth < max_depth)
             lines->frames[lines->depth++] = loan->lines.frames[next++];
         if (next < loan->lines.depth)
             lines->flags |= STACK_TRUNCATED;
     }
     pthread_mutex_unlock(&lock);
-    return number;
 }
 
 __attribute__((noinline)) static uint32_t record_stack(const void *top)
@@ -210,6 +231,7 @@ bool python_stack_start(struct ledger *ledger, uint32_t depth)
         lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
         memset(cache, 0, sizeof cache);
         memset(loans, 0, sizeof loans);
+        loan_count++;
     }
     books = ledger;
     max_depth = depth < MAX_DEPTH ? depth : MAX_DEPTH;
@@ -226,7 +248,7 @@ uint32_t python_stack(void)
     if (!can_read())
         return 0;
     const void *top = python_frames_top();
-    uint64_t loan = borrow(NULL);
+    uint64_t loan = loan_number();
     if (!top && !loan)
         return 0;
     struct fingerprint print = fingerprint_stack(top, loan);
