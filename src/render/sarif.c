@@ -27,6 +27,10 @@ static const char *const rule_descriptions[KIND_COUNT] = {
     [KIND_RETAINED] = "Memory is live at exit by design.",
 };
 
+enum {
+    MOST_FRAMES = 12 /* code scanning limits the size of an upload */
+};
+
 struct sarif {
     struct arena arena;
     const struct report *report;
@@ -89,13 +93,15 @@ static json_t *annotated(struct sarif *sarif, const struct trace *trace, const c
     return location(sarif, frame_to_annotate(&sarif->arena, sarif->root, trace), remark);
 }
 
-/* The site and the user's frames around it. */
+/* The site and the user's nearest callers. */
 static json_t *stack(struct sarif *sarif, const struct trace *trace)
 {
     json_t *frames = json_array();
-    EACH (frame, trace->stack)
-        if ((*frame)->mine || same_place(*frame, trace->site))
-            json_push(frames, json_pack("{s:o}", "location", location(sarif, *frame, NULL)));
+    for (size_t i = site_depth(trace); i < trace->stack.count; i++) {
+        const struct frame *frame = trace->stack.items[i];
+        if ((frame->mine || !json_array_size(frames)) && json_array_size(frames) < MOST_FRAMES)
+            json_push(frames, json_pack("{s:o}", "location", location(sarif, frame, NULL)));
+    }
     return json_pack("{s:o}", "frames", frames);
 }
 
