@@ -44,11 +44,13 @@ static void take_in(struct inquiry *inquiry, const struct account *account)
     inquiry->last_time = MAX(inquiry->last_time, record->last_time);
 }
 
-/* A buffer for each worker thread is no loop's doing. */
+/* A buffer, or a few, for each worker thread is no loop's doing. */
 static bool is_one_for_each_thread(const struct rec_account *account)
 {
     uint64_t threads = (uint64_t)__builtin_popcountll(account->trends.threads);
-    return threads > 1 && 2 * threads > account->allocated.count;
+    uint64_t count = account->allocated.count;
+    return threads > LEAST_RISES &&
+           (4 * threads >= 3 * count || count == 2 * threads || count == 3 * threads);
 }
 
 /* False if they cannot be growing. */

@@ -154,11 +154,22 @@ static void follow_moved_lines(struct comparison *comparison)
     }
 }
 
+/* A segment's cached bytes fall as the blocks in it rise, which would only confuse. */
+static bool is_seen_through(const struct report *report, const struct usage *usage)
+{
+    if (!usage->is_segment || usage->process >= report->processes.count)
+        return usage->is_segment;
+    EACH (pool, report->processes.items[usage->process].pools)
+        if (pool->opaque && order_text(pool->name, usage->pool) == 0)
+            return false;
+    return true;
+}
+
 static void add_usage(struct comparison *comparison, struct arena *arena,
                       const struct report *report, bool is_after)
 {
     EACH (usage, report->usage) {
-        if (usage->live_count == 0 || usage->is_segment)
+        if (usage->live_count == 0 || is_seen_through(report, usage))
             continue;
         struct change *change = ARENA_PUSH(arena, comparison->changes);
         change->trace = usage->trace;

@@ -113,26 +113,45 @@ static struct rec_amount *survivors(struct books *books, uint64_t mark)
     return amounts;
 }
 
-/* Exact while no windows have merged, and for an account that has not freed since; else a floor. */
-static struct rec_amount held_at(const struct moment *moment, const struct books *books,
-                                 const struct rec_account *account, struct rec_amount survived)
+/* Within a window, for an account that had not yet freed and rose evenly over it and a neighbour.
+ */
+static bool interpolate(const struct rec_track *track, uint64_t number, struct rec_amount *held)
 {
-    if (!moment->series || moment->number == 0)
+    uint64_t width = UINT64_C(1) << track->shift, offset = (number - 1) % width;
+    size_t window = (size_t)((number - 1) / width), last = (size_t)((track->marks - 1) / width);
+    if (offset == 0 || last < 2 || last >= REC_WINDOWS)
+        return offset == 0;
+    size_t first = MIN(window, last - 2);
+    const uint64_t *bytes = track->bytes + first;
+    const uint32_t *counts = track->counts + first;
+    if (bytes[1] < bytes[0] || bytes[1] - bytes[0] != bytes[2] - bytes[1] ||
+        counts[1] < counts[0] || (counts[1] - counts[0]) % width != 0)
+        return false;
+    held->count += (counts[1] - counts[0]) / width * offset;
+    held->bytes += (bytes[1] - bytes[0]) / width * offset;
+    return true;
+}
+
+/* Where windows have merged and the account has freed since, it may only be a floor. */
+static struct rec_amount held_at(const struct moment *moment, const struct books *books,
+                                 const struct rec_account *account, struct rec_amount survived,
+                                 bool *is_rough)
+{
+    if (!moment->series || moment->number == 0 || account->live.count == account->allocated.count)
         return survived;
     struct rec_track track;
     series_track(moment->series, books->recording, account, &track);
     if (moment->number == moment->series->record.marks)
         return (struct rec_amount){track.last_count, track.last_bytes};
-    size_t window = (size_t)((moment->number - 1) >> moment->series->record.shift);
-    return track.counts[window] > survived.count || track.bytes[window] > survived.bytes
-               ? (struct rec_amount){track.counts[window], track.bytes[window]}
-               : survived;
-}
-
-static bool is_merged(const struct moment *moment)
-{
-    return moment->series && moment->series->record.shift && moment->number &&
-           moment->number != moment->series->record.marks;
+    size_t window = (size_t)((moment->number - 1) >> track.shift);
+    struct rec_amount held = {track.counts[window], track.bytes[window]};
+    if (track.shift == 0 ||
+        (!account->trends.refill_serial && interpolate(&track, moment->number, &held)))
+        return held;
+    if (held.count <= survived.count && held.bytes <= survived.bytes)
+        return survived;
+    *is_rough = true;
+    return held;
 }
 
 void selection_compare(const struct selection *selection, struct books *books,
@@ -147,10 +166,11 @@ void selection_compare(const struct selection *selection, struct books *books,
         const struct account *account = &books->accounts.items[i];
         if (account->is_segment && !account->is_opaque)
             continue;
-        struct rec_amount before = held_at(&selection->from, books, account->record, older[i]);
-        struct rec_amount after = held_at(&selection->to, books, account->record, newer[i]);
-        is_rough |= (is_merged(&selection->from) && before.count != older[i].count) ||
-                    (is_merged(&selection->to) && after.count != newer[i].count);
+        struct rec_amount before =
+            held_at(&selection->from, books, account->record, older[i], &is_rough);
+        struct rec_amount after =
+            held_at(&selection->to, books, account->record, newer[i], &is_rough);
+
         if (before.count || after.count)
             *ARENA_PUSH(&books->report->arena, comparison->changes) =
                 (struct change){*account->trace,

@@ -7,8 +7,8 @@ int main(void)
         cudaEvent_t done;
         void *entry;
         scratch_work(8192);
-        OK(cudaEventCreate(
-            &done)); // expect: growth failing=true resource=event per_iteration.count=1
+        // expect: growth failing=true resource=event per_iteration.count=1
+        OK(cudaEventCreate(&done));
         cumemtrace_keep_begin();
         OK(cudaMalloc(&entry, 256)); // expect: retained per_iteration.bytes=256
         cumemtrace_keep_end();

@@ -1,6 +1,8 @@
 /* Growth of programs that have no marks. */
 #include "rig.h"
 
+#include <pthread.h>
+#include <semaphore.h>
 #include <string.h>
 
 enum line {
@@ -163,6 +165,32 @@ static void ever_larger_temporaries_do_not_grow(void **state)
     rig_close(rig);
 }
 
+static sem_t worked;
+
+static void *work(void *rig)
+{
+    repeat(rig, TEMPORARY, 10);
+    rig_alloc(rig, LEAK, 1000);
+    sem_post(&worked);
+    return NULL;
+}
+
+static void a_buffer_for_each_worker_does_not_grow(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open();
+    pthread_t workers[8];
+    sem_init(&worked, 0, 0);
+    for (size_t i = 0; i < COUNT_OF(workers); i++) {
+        assert_int_equal(pthread_create(&workers[i], NULL, work, rig), 0);
+        sem_wait(&worked);
+    }
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        pthread_join(workers[i], NULL);
+    assert_no_growth(rig);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +202,7 @@ int main(void)
         cmocka_unit_test(a_rise_before_long_other_work_is_only_mentioned),
         cmocka_unit_test(a_rise_that_stops_while_its_loop_goes_on_is_not_mentioned),
         cmocka_unit_test(a_rise_with_no_real_loop_is_not_conclusive),
+        cmocka_unit_test(a_buffer_for_each_worker_does_not_grow),
         cmocka_unit_test(ever_larger_temporaries_do_not_grow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -242,6 +242,24 @@ static void a_span_selects_its_blocks(void **state)
     assert_non_null(strstr(rig->error.message, "comes after"));
 }
 
+static void two_marks_are_compared_after_all_was_freed(void **state)
+{
+    struct rig *rig = *state;
+    uint64_t list[500];
+    for (size_t i = 0; i < COUNT_OF(list); i++) {
+        list[i] = rig_alloc(rig, LEAK, 1000);
+        rig_mark(rig, "trial");
+    }
+    for (size_t i = 0; i < COUNT_OF(list); i++)
+        rig_free(rig, list[i]);
+    rig_option(rig, OPT_from, "trial#100");
+    rig_option(rig, OPT_to, "trial#499");
+    assert_true(rig_report(rig));
+    const struct change *change = rig->report.comparison->changes.items;
+    assert_int_equal(change->bytes_before, 100000);
+    assert_int_equal(change->bytes_after, 499000);
+}
+
 static void age_selects_blocks(void **state)
 {
     struct rig *rig = *state;
@@ -346,6 +364,7 @@ int main(void)
         TEST(a_loop_after_the_last_mark_is_still_judged),
         TEST(a_pool_grows_though_no_line_does),
         TEST(a_span_selects_its_blocks),
+        TEST(two_marks_are_compared_after_all_was_freed),
         TEST(age_selects_blocks),
         TEST(the_forecast_leaves_room_for_an_iterations_peak),
         TEST(two_runs_are_compared_though_lines_have_moved),
