@@ -100,7 +100,7 @@ enum child_event child_wait(struct child *child, uint64_t nanoseconds)
     struct timespec timeout = {(time_t)(nanoseconds / NS_PER_SECOND),
                                (long)(nanoseconds % NS_PER_SECOND)};
     siginfo_t info;
-    int signal = sigtimedwait(&child->awaited, &info, nanoseconds ? &timeout : NULL);
+    int signal = sigtimedwait(&child->awaited, &info, &timeout);
     if (signal == SIGCHLD)
         child_has_survivors(child);
     else if (signal == child->report_signal)

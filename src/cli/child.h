@@ -25,7 +25,7 @@ enum child_event {
     CHILD_INTERRUPTED, /* we were told to stop, and the command had ended already */
 };
 
-/* Waits for a signal, for at most `nanoseconds` unless that is 0, and passes it on. */
+/* Waits for a signal, for at most that long, and passes it on. */
 enum child_event child_wait(struct child *child, uint64_t nanoseconds);
 /* Whether any process that the command started is left. */
 bool child_has_survivors(struct child *child);

@@ -210,7 +210,7 @@ static bool add_report(struct report *report, const struct input *input,
         report_parse_json(&part, input->path, input->bytes.data, input->bytes.size, error);
     report->arena = part.arena;
     if (parsed)
-        report_merge(report, &part);
+        report_merge(report, &part, options);
     return parsed;
 }
 

@@ -1,5 +1,7 @@
 #include "cli/merge.h"
 
+#include "analysis/growth/trends.h"
+
 #include <string.h>
 
 #define APPEND_ALL(arena, to, from) \
@@ -29,7 +31,8 @@ static bool same_finding(const struct finding *a, const struct finding *b)
     return true;
 }
 
-static void merge_finding(struct report *whole, size_t earlier, const struct finding *finding)
+static void merge_finding(struct report *whole, struct trends *trends, size_t earlier,
+                          const struct finding *finding)
 {
     for (struct finding *same = whole->findings.items; earlier; same++, earlier--) {
         if (!same_finding(same, finding))
@@ -37,7 +40,8 @@ static void merge_finding(struct report *whole, size_t earlier, const struct fin
         same->count += finding->count;
         same->bytes += finding->bytes;
         same->device = same->device == finding->device ? same->device : NO_DEVICE;
-        same->growth = same->growth ? same->growth : finding->growth;
+        if (!finding->growth || finding->growth->unit)
+            same->growth = trends_join(trends, same->growth, finding->growth);
         same->failing |= finding->failing;
         same->excuse = same->failing ? EXCUSE_NONE : same->excuse;
         APPEND_ALL(&whole->arena, same->shares, finding->shares);
@@ -56,36 +60,43 @@ static void merge_trends(struct report *whole, const struct report_trends *part)
     }
     trends->judged |= part->judged;
     trends->why_not = trends->judged ? NULL : trends->why_not ? trends->why_not : part->why_not;
-    APPEND_ALL(&whole->arena, trends->groups, part->groups);
 }
 
-/* Makes the part's indices fit their new places. */
-static void renumber(struct report *part, struct report *whole)
+static void renumber(struct report *part, size_t first_process)
 {
     EACH (usage, part->usage)
-        usage->process += whole->processes.count;
-    EACH (finding, part->findings) {
+        usage->process += first_process;
+    EACH (finding, part->findings)
         EACH (share, finding->shares)
-            share->process += whole->processes.count;
-        if (finding->growth && finding->growth->group) {
-            struct growth *growth = ARENA_NEW(&whole->arena, struct growth);
-            *growth = *finding->growth;
-            growth->group += (uint32_t)whole->trends.groups.count;
-            finding->growth = growth;
-        }
-    }
+            share->process += first_process;
 }
 
-void report_merge(struct report *whole, struct report *part)
+/* So that they are formed anew, from the joined findings. */
+static void dissolve_groups(struct report *report)
+{
+    report->trends.groups.count = 0;
+    EACH (finding, report->findings)
+        if (finding->growth && finding->growth->group) {
+            struct growth *growth = ARENA_NEW(&report->arena, struct growth);
+            *growth = *finding->growth;
+            growth->group = 0;
+            finding->growth = growth;
+        }
+}
+
+void report_merge(struct report *whole, struct report *part, const struct options *options)
 {
     if (!whole->processes.count && !whole->findings.count && !whole->notices.count) {
         *whole = *part;
         return;
     }
-    renumber(part, whole);
+    renumber(part, whole->processes.count);
+    struct trends *trends = trends_begin(whole, options);
     size_t earlier = whole->findings.count;
     EACH (finding, part->findings)
-        merge_finding(whole, earlier, finding);
+        merge_finding(whole, trends, earlier, finding);
+    dissolve_groups(whole);
+    trends_end(trends);
     APPEND_ALL(&whole->arena, whole->processes, part->processes);
     APPEND_ALL(&whole->arena, whole->usage, part->usage);
     APPEND_ALL(&whole->arena, whole->notices, part->notices);

@@ -2,9 +2,10 @@
 #ifndef CMT_MERGE_H
 #define CMT_MERGE_H
 
+#include "common/options.h"
 #include "report/report.h"
 
 /* Both must live in the whole's arena. The part is used up. */
-void report_merge(struct report *whole, struct report *part);
+void report_merge(struct report *whole, struct report *part, const struct options *options);
 
 #endif

@@ -52,6 +52,17 @@ struct running_list processes_below(struct arena *arena, int pid)
     return family;
 }
 
+struct running_list own_descendants(struct arena *arena)
+{
+    /* Not getpid: /proc may be that of an outer pid namespace. */
+    char name[16] = "";
+    uint64_t self;
+    if (readlink("/proc/self", name, sizeof name - 1) < 0 || !parse_count(name, &self))
+        return (struct running_list){0};
+    struct running_list family = processes_below(arena, (int)self);
+    return family.count ? (struct running_list){family.items + 1, family.count - 1} : family;
+}
+
 static bool same_file(const char *a, const char *b)
 {
     struct stat first, second;
@@ -104,6 +115,7 @@ struct mappings process_mappings(struct arena *arena, int pid)
     mappings.readable = read_file(arena, arena_printf(arena, "/proc/%d/maps", pid), &maps, &error);
     if (!mappings.readable)
         return mappings;
+    mappings.is_whole = strstr(maps.data, "[stack]");
     for (char *line, *rest = maps.data; (line = strsep(&rest, "\n"));)
         note_mapping(arena, pid, line, &mappings);
     const char *root = arena_printf(arena, "/proc/%d/root", pid);

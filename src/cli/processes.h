@@ -17,9 +17,11 @@ struct running_list {
 
 /* A process and its descendants, that one first; or with 0, all processes. No zombies. */
 struct running_list processes_below(struct arena *arena, int pid);
+struct running_list own_descendants(struct arena *arena);
 
 struct mappings {
     bool readable;
+    bool is_whole; /* the process did not end or exec while they were read */
     bool has_tracer, has_driver;
     struct option_list recordings; /* paths by which this process can open them */
     struct option_list lost;       /* recordings that were deleted, or cannot be reached */

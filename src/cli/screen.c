@@ -63,20 +63,40 @@ void screen_close(struct screen *screen)
     sigprocmask(SIG_SETMASK, &screen->mask_before, NULL);
 }
 
-unsigned screen_rows(void)
+static struct winsize screen_size(void)
 {
     struct winsize size;
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row ? size.ws_row : 24;
+    bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row && size.ws_col;
+    return known ? size : (struct winsize){.ws_row = 24, .ws_col = 80};
+}
+
+unsigned screen_rows(void)
+{
+    return screen_size().ws_row;
+}
+
+/* Colours take no room, and are passed on beyond the edge too. Returns where the next line is. */
+static const char *draw_line(const char *text, unsigned columns)
+{
+    unsigned column = 0;
+    bool in_colour = false;
+    for (fputs(ERASE_LINE, stdout); *text && *text != '\n'; text++) {
+        in_colour |= *text == '\033';
+        column += !in_colour && (*text & 0xc0) != 0x80;
+        if (in_colour || column <= columns)
+            putchar(*text);
+        in_colour &= *text != 'm';
+    }
+    putchar('\n');
+    return text + (*text == '\n');
 }
 
 void screen_draw(const char *text)
 {
+    struct winsize size = screen_size();
     fputs(GO_HOME, stdout);
-    for (unsigned left = screen_rows(); *text && left > 1; left--) {
-        int length = (int)strcspn(text, "\n");
-        printf(ERASE_LINE "%.*s\n", length, text);
-        text += length + (text[length] == '\n');
-    }
+    for (unsigned row = 1; *text && row < size.ws_row; row++)
+        text = draw_line(text, size.ws_col);
     fputs(ERASE_BELOW, stdout);
     fflush(stdout);
 }

@@ -5,6 +5,7 @@
 #include "cli/draft.h"
 #include "cli/dumps.h"
 #include "cli/environment.h"
+#include "cli/escapes.h"
 #include "cli/message.h"
 #include "cli/outlet.h"
 #include "cli/probe.h"
@@ -23,6 +24,7 @@
 #define POLL_INTERVAL (NS_PER_SECOND / 20)
 /* For a child that was put in the background just before the end, and has yet to reach CUDA. */
 #define START_UP_GRACE NS_PER_SECOND
+#define LONGEST_LOOK_AWAY (30 * NS_PER_SECOND)
 
 struct session {
     struct arena *arena;
@@ -31,6 +33,7 @@ struct session {
     struct outlet outlet;
     struct run_folder folder;
     struct child child;
+    struct escapes escapes;
     uint32_t dumps;
 };
 
@@ -71,27 +74,35 @@ static void report_now(struct session *session)
     arena_free(&arena);
 }
 
+/* Looks for escapes ever more rarely, so that a long run pays next to nothing for it. */
 static void wait_for_command(struct session *session)
 {
-    uint64_t period = session->options->report_every, due = clock_ns(CLOCK_MONOTONIC) + period;
+    uint64_t period = session->options->report_every, start = clock_ns(CLOCK_MONOTONIC);
+    uint64_t report_due = period ? start + period : UINT64_MAX, look_due = start + POLL_INTERVAL;
     while (!session->child.ended) {
         uint64_t now = clock_ns(CLOCK_MONOTONIC);
-        if (period && now >= due) {
-            report_now(session);
-            due = clock_ns(CLOCK_MONOTONIC) + period;
-        } else if (child_wait(&session->child, period ? due - now : 0) == CHILD_REPORT) {
-            report_now(session);
+        if (now >= look_due) {
+            escapes_look(&session->escapes);
+            now = clock_ns(CLOCK_MONOTONIC);
+            look_due = now + MIN(POLL_INTERVAL + (now - start) / 2, LONGEST_LOOK_AWAY);
         }
+        uint64_t due = MAX(MIN(report_due, look_due), now + 1);
+        bool asked = child_wait(&session->child, due - now) == CHILD_REPORT;
+        if (asked || (now >= report_due && !session->child.ended))
+            report_now(session);
+        if (now >= report_due)
+            report_due = clock_ns(CLOCK_MONOTONIC) + period;
     }
 }
 
-/* The processes that outlive the command and have loaded the driver, or with `any` all of them. */
-static struct running_list survivors(struct arena *arena, bool any)
+static bool survivor_has_driver(void)
 {
-    struct running_list family = processes_below(arena, getpid()), found = {0};
-    EACH (process, family)
-        if (process->pid != getpid() && (any || process_mappings(arena, process->pid).has_driver))
-            *ARENA_PUSH(arena, found) = *process;
+    struct arena arena = {0};
+    struct running_list survivors = own_descendants(&arena);
+    bool found = false;
+    EACH (process, survivors)
+        found |= process_mappings(&arena, process->pid).has_driver;
+    arena_free(&arena);
     return found;
 }
 
@@ -103,10 +114,8 @@ static bool should_wait(struct session *session, uint64_t waited)
         return true;
     if (!child_has_survivors(&session->child))
         return false;
-    struct arena arena = {0};
-    bool wait = waited < START_UP_GRACE || survivors(&arena, false).count;
-    arena_free(&arena);
-    return wait;
+    escapes_look(&session->escapes);
+    return waited < START_UP_GRACE || survivor_has_driver();
 }
 
 static void wait_for_survivors(struct session *session)
@@ -122,7 +131,7 @@ static void notice_survivors(struct session *session, struct report *report)
 {
     if (!child_has_survivors(&session->child))
         return;
-    struct running_list left = survivors(session->arena, true);
+    struct running_list left = own_descendants(session->arena);
     EACH (process, left)
         if (!process_mappings(session->arena, process->pid).recordings.count) {
             add_notice(report, NOTICE_INFO,
@@ -175,17 +184,17 @@ static int report_run(struct session *session, bool as_gate)
     struct error error;
     run_folder_collect(&session->folder, &inputs);
     progress_allow();
-    if (!inputs_analyse(&inputs, session->options, &report, &error)) {
+    bool analysed = inputs_analyse(&inputs, session->options, &report, &error);
+    if (!analysed)
         add_notice(&report, NOTICE_INCOMPLETE, "%s", error.message);
-        as_gate = true;
-    }
+    escapes_notice(&session->escapes, session->words, &report);
     if (!inputs.list.count)
         explain_silence(session, &report);
     notice_survivors(session, &report);
     notice_command(session, &report);
     int status = conclude(session, &report, as_gate);
     arena_free(&report.arena);
-    return status;
+    return status || analysed ? status : STATUS_CANNOT_JUDGE;
 }
 
 /* The program would fail with some message about the driver, which would hide the cause. */

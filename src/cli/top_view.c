@@ -147,6 +147,14 @@ static const char *time_left(struct arena *arena, const struct process *process)
                : "-";
 }
 
+/* Without the program's folder, which would fill the line. */
+static const char *short_command(const struct process *process)
+{
+    const char *command = or_else(process->command, "");
+    const char *slash = memrchr(command, '/', strcspn(command, " "));
+    return slash ? slash + 1 : command;
+}
+
 static void put_processes(struct page *page, size_t most)
 {
     struct arena *arena = page->arena;
@@ -162,7 +170,7 @@ static void put_processes(struct page *page, size_t most)
                     process->rank < 0 ? "" : arena_printf(arena, "%d", process->rank),
                     size_text(arena, process->live_bytes), size_text(arena, process->peak_bytes),
                     arena_strdup(arena, format_duration(process->duration).text),
-                    latest_mark(process), time_left(arena, process), or_else(process->command, ""));
+                    latest_mark(process), time_left(arena, process), short_command(process));
     new_paragraph(page);
     put_table(page, &table);
 }

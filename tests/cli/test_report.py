@@ -42,6 +42,13 @@ def test_json_reports_merge_like_their_recordings(cmt):
     assert summary("rank0.json", "rank1.json") == summary("all") == expected
 
 
+def test_merged_json_adds_up_the_rates(cmt):
+    for name in "a", "b":
+        cmt.run(actor(cmt), "trials=9", options=["-o", f"{name}.json"])
+    (finding,) = as_json(cmt, "report", "a.json", "b.json")["findings"]
+    assert finding["per_iteration"]["bytes"] == 2000
+
+
 def test_report_keeps_a_saved_verdict_and_check_judges_anew(cmt):
     cmt.run(actor(cmt), "cache", options=["--max-leak", "1M", "-o", "saved.json"])
     assert as_json(cmt, "report", "saved.json")["verdict"] == "clean"

@@ -52,6 +52,14 @@ def test_tracer_outside_mpirun(cmt):
     assert_rank_2_stands_out(result.report, result.stderr)
 
 
+def test_a_launcher_that_names_hosts_earns_a_note(cmt):
+    launcher = cmt.folder / "mpirun"
+    launcher.write_text('#!/bin/sh\nshift 2\nexec "$@"\n')
+    launcher.chmod(0o755)
+    assert "only one host" in cmt.check(launcher, "--hostfile", "nodes", actor(cmt), "use").stderr
+    assert "only one host" not in cmt.check(launcher, "-n", "1", actor(cmt), "use").stderr
+
+
 @needs_mpi
 def test_tracer_inside_mpirun(cmt):
     tracer = [cmt.build.cli, "run", "--dir", "traces", "-o", "rank%r.json", "--"]

@@ -154,3 +154,13 @@ def test_the_recipe_for_a_bare_preload_catches_a_wrong_path(cmt):
     assert cmt.cli("check", "traces").status == 125
     cmt.untraced(actor(cmt), "cache", env={**env, "LD_PRELOAD": cmt.build.library})
     assert cmt.cli("check", "traces").status == 23
+
+
+def test_a_child_that_lost_the_preload_is_incomplete(cmt):
+    script = '"$0" use; env -u LD_PRELOAD "$0" cache wait'
+    process = cmt.start("sh", "-c", script, actor(cmt), how="check")
+    pid = announced_pid(process.wait_for("ready"))
+    process.wait_for("not the tracer", "stderr")
+    result = process.finish()
+    assert result.status == 125
+    assert f"process {pid} (actor) loaded the CUDA driver" in last_line(result.stderr)
