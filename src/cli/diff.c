@@ -43,8 +43,9 @@ int diff_main(struct invocation *invocation)
     struct error error;
     progress_allow();
     int status = 0;
-    if (!outlet_open(&outlet, invocation, STDOUT_FILENO, &error) ||
-        !compare(invocation, &before, &after, &error))
+    bool opened = outlet_open(&outlet, invocation, STDOUT_FILENO, &error);
+    outlet.settings.changes_only = !invocation->options.verbose;
+    if (!opened || !compare(invocation, &before, &after, &error))
         status = give_up(&error);
     else if (!outlet_judge(&outlet, &after, false) || !outlet_publish(&outlet, &after))
         status = STATUS_CANNOT_JUDGE;

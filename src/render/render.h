@@ -10,6 +10,7 @@
 struct render_settings {
     bool color;
     bool verbose;
+    bool changes_only;       /* text: the comparison is the answer, and no verdict is given */
     const char *source_root; /* absolute, or null: CI formats give paths relative to it */
 };
 

@@ -115,6 +115,23 @@ static const char *fate_text(struct arena *arena, const struct finding *finding)
     return finding->kind == KIND_GROWTH ? ", piling up" : "";
 }
 
+static const char *freed_pile_headline(struct arena *arena, const struct finding *finding)
+{
+    uint64_t height = 0;
+    if (finding->growth)
+        EACH (level, finding->growth->floor)
+            height = MAX(height, *level);
+    const char *what = resource_phrases[finding->resource],
+               *device = device_text(arena, finding->device);
+    if (is_handle(finding->resource))
+        return arena_printf(arena, "%s%s piled up, and were destroyed in the end",
+                            height ? counted(arena, (double)height, what) : plural(arena, what),
+                            device);
+    return arena_printf(arena, "%s%s piled up, and was freed in the end",
+                        joined(arena, height ? size_text(arena, height) : "", " of ", what),
+                        device);
+}
+
 const char *finding_headline(struct arena *arena, const struct finding *finding)
 {
     if (is_misuse(finding->kind))
@@ -126,8 +143,7 @@ const char *finding_headline(struct arena *arena, const struct finding *finding)
         return arena_printf(arena, "%s copied to and fro%s%s", format_size(finding->bytes).text,
                             times_text(arena, finding->count), device);
     if (finding->kind == KIND_GROWTH && !finding->count)
-        return arena_printf(arena, "%s%s piled up, and was freed in the end",
-                            resource_phrases[finding->resource], device);
+        return freed_pile_headline(arena, finding);
     const char *pool =
         !finding->pool ? ""
                        : arena_printf(arena, " (%s %s)",

@@ -34,8 +34,8 @@ def test_leak_says_what_how_fast_and_where(printed):
 def test_every_part_is_shown_in_its_place(printed):
     in_order(
         printed(examples.everything()),
-        "older than 1 s",
         "changed from dump 1 to dump 2:\n  +3.8 MiB  +200 blocks",
+        "unfreed blocks older than 1 s",
         "double-free: 4 KiB of pinned memory, freed again at my loader.cpp:88 in Batch::~Batch",
         "allocated    my loader.cpp:70 in Batch::Batch, from main.cu:12",
         "hint: one destructor freed it twice",
@@ -70,6 +70,15 @@ def test_clean_report_is_short_but_lists_segments(printed):
     assert len(text.splitlines()) == 4
     in_order(text, "retained: 16 MiB", "1 segment  torch", "cumemtrace: clean: ", "No growth in 3")
     assert "why: a segment of a pool" in printed(examples.clean(), "--verbose")
+
+
+def test_diff_ends_on_the_net_change(cmt):
+    for epochs in "3", "5":
+        cmt.run(cmt.program("trainer"), epochs, options=["-o", f"{epochs}.json"])
+    text = cmt.cli("diff", "3.json", "5.json").stdout
+    assert text.splitlines()[-1].startswith("cumemtrace: +65 KiB, +6 blocks from ")
+    assert "leak:" not in text
+    assert "leak:" in cmt.cli("diff", "--verbose", "3.json", "5.json").stdout
 
 
 def test_last_line_says_what_could_not_be_judged(printed):

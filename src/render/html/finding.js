@@ -53,8 +53,9 @@ function findingFacts(model, finding) {
   const site = model.frame(finding.site), rate = finding.per_iteration;
   const bytes = finding.shortage?.requested ?? finding.bytes;
   const held = ["leak", "growth", "live", "retained"].includes(finding.kind);
-  const what = kind === "handle" ? ["What", number(finding.count), phrase]
-    : held && !finding.count ? ["What", phrase, "freed in the end"]
+  const height = largest(finding.growth?.floor ?? [], (level) => level);
+  const what = held && !finding.count ? ["What", (kind === "handle" ? number : size)(height), phrase, "freed in the end"]
+    : kind === "handle" ? ["What", number(finding.count), phrase]
     : !bytes && !held ? ["What", finding.call ?? finding.kind]
     : ["What", size(bytes), held ? `in ${counted(finding.count, "block")}` : phrase, `${number(bytes)} bytes`];
   const where = ["Where", placeName(site), site?.function && `in ${site.function}`, finding.call];
@@ -81,7 +82,7 @@ function sharesView(model, finding) {
 
 function holdersTable(model, holders) {
   return table(["#Size", "#Blocks", "Allocated by"], holders,
-    (holder) => [size(holder.bytes), number(holder.count), code(model.callName(holder))], 6);
+    (holder) => [size(holder.bytes), number(holder.count), code(model.traceName(holder))], 6);
 }
 
 function shortageView(model, shortage) {
@@ -102,7 +103,7 @@ function groupView(model, finding) {
     html("h3", {}, `${members.length} stacks grow together by ${change(group.bytes)} per ${group.unit ?? "iteration"}`,
       group.site !== null && `, under ${siteName(model.frame(group.site))}`),
     table(["#Rate", "#Live", "Site"], members, (member) =>
-      [change(member.per_iteration.bytes), size(member.bytes), code(siteName(model.frame(member.site)))], 4),
+      [change(member.per_iteration.bytes), size(member.bytes), code(model.traceName(member))], 4),
   ];
 }
 
@@ -165,7 +166,7 @@ function findingRow(model, finding) {
   return html("details", { class: "finding", ontoggle: () => replace(body, findingBody(model, finding)) },
     html("summary", {}, html("span", {}, kindBadge(finding)),
       html("span", {}, finding.words.headline, finding.words.excuse && faint(` [${finding.words.excuse}]`)),
-      code(siteName(model.frame(finding.site))), html("span", {}, finding.words.rate)),
+      code(model.traceName(finding)), html("span", {}, finding.words.rate)),
     body);
 }
 

@@ -33,7 +33,7 @@ function filters(model, redraw) {
 }
 
 function header(model, redraw) {
-  const process = model.processes[0];
+  const process = model.focus();
   const length = largest(model.processes, (each) => each.duration_ns);
   const subject = process ? [process.command, model.processes.length > 1 ? `${model.processes.length} processes` : process.host,
     length && duration(length)].filter((part) => part).join(" · ") : "";

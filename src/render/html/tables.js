@@ -46,7 +46,7 @@ function balanceCard(model) {
       ["Context", balance.context], ["Streams", balance.streams], ["Kernels' local memory", balance.local_memory],
       [`Kernel code and ${balance.whole_device ? "other processes" : "the device runtime"}`, balance.remainder]];
     return [
-      html("h3", {}, `GPU ${device}${name ? ` (${name})` : ""}: the driver charges ${size(balance.charged)}`,
+      html("h3", {}, `GPU ${device}${name ? ` (${name})` : ""}: at ${duration(balance.time_ns)}, the driver charges ${size(balance.charged)}`,
         balance.whole_device && " to all processes"),
       table(["Part", "#Size", ""], parts.filter(([, bytes]) => bytes),
         ([part, bytes]) => [part, size(bytes), meter(bytes, balance.charged)]),
@@ -59,8 +59,8 @@ function copiesCard(model) {
   const process = model.focus(), { device } = model.filter;
   const copies = process?.copies.filter((copy) => device === null || [copy.from_device, copy.to_device].includes(device)) ?? [];
   if (!copies.length) return null;
-  return card("copies", `Copies${model.whose(process)}`, table(["#Size", "#Calls", "=Direction", "Call"], copies,
-    (copy) => [size(copy.bytes), number(copy.calls), copy.direction, code(model.callName(copy))]));
+  return card("copies", `Copies${model.whose(process)}`, table(["#Size", "#Calls", "=Direction", "Site"], copies,
+    (copy) => [size(copy.bytes), number(copy.calls), copy.direction, code(model.traceName(copy))]));
 }
 
 function comparisonCard(model) {
@@ -69,7 +69,7 @@ function comparisonCard(model) {
   return card("comparison", `Changed from ${comparison.before} to ${comparison.after}`,
     table(["#Change", "#Before", "#After", "#Count", "Allocated by"], comparison.changes.filter((row) => model.passes(row)), (row) => [
       change(row.bytes_after - row.bytes_before), size(row.bytes_before), size(row.bytes_after),
-      `${number(row.count_before)} → ${number(row.count_after)}`, code(model.callName(row))], 10));
+      `${number(row.count_before)} → ${number(row.count_after)}`, code(model.traceName(row))], 10));
 }
 
 function policyCard({ report }) {

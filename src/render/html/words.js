@@ -40,7 +40,7 @@ class Model {
   constructor({ report, verdict, resources, findings }) {
     Object.assign(this, { report, verdict, resources });
     report.findings.forEach((finding, index) => (finding.words = findings[index]));
-    this.processes = report.processes.filter((process) => process.used_cuda);
+    this.processes = report.processes.filter((process) => process.used_cuda).sort((a, b) => a.rank - b.rank);
     if (!this.processes.length) this.processes = report.processes;
     this.filter = { process: null, device: null, resource: null };
   }
@@ -49,8 +49,11 @@ class Model {
     return this.report.frames[index];
   }
 
-  callName(trace) {
-    return (trace.call ? `${trace.call} at ` : "") + siteName(this.frame(trace.site));
+  // The site, and the user's nearest caller, which tells stacks through one wrapper apart.
+  traceName(trace) {
+    const caller = trace.stack.slice(trace.stack.indexOf(trace.site) + 1).map((index) => this.frame(index))
+      .find((frame) => frame?.mine && frame.file);
+    return siteName(this.frame(trace.site)) + (caller ? `, from ${placeName(caller)}` : "");
   }
 
   classOf(item) {
@@ -60,7 +63,8 @@ class Model {
   // Whether something with a device, and perhaps a resource, passes the filters.
   passes(item) {
     const { device, resource } = this.filter;
-    return (device === null || item.device === device) &&
+    const onSeveral = item.shares && item.device === null && ["gpu", "pooled"].includes(this.classOf(item));
+    return (device === null || item.device === device || onSeveral) &&
       (resource === null || (item.resource ?? resource) === resource);
   }
 

@@ -127,9 +127,9 @@ static void put_balance(struct page *page, const struct process *process,
             add_row(page, &table, PLAIN, size + (*size == '+'), parts[i].name);
     }
     new_paragraph(page);
-    put_line(page, STRONG, "balance sheet%s%s: the driver charges %s%s", whose(page, process),
-             device_text(page->arena, device->device), format_size(balance->charged).text,
-             balance->whole_device ? " to all processes" : "");
+    put_line(page, STRONG, "balance sheet%s%s at %s: the driver charges %s%s", whose(page, process),
+             device_text(page->arena, device->device), format_duration(balance->time).text,
+             format_size(balance->charged).text, balance->whole_device ? " to all processes" : "");
     put_table(page, &table);
     if (balance->remainder_grows)
         put_line(page, DOUBTFUL, "  the last part keeps rising: %s since the warm-up",
@@ -183,18 +183,31 @@ static const char *ending_text(struct arena *arena, const struct process *proces
     return words[process->ended];
 }
 
+static int by_rank(const void *a, const void *b)
+{
+    const struct process *first = *(const struct process *const *)a,
+                         *second = *(const struct process *const *)b;
+    if (first->rank != second->rank)
+        return first->rank < second->rank ? -1 : 1;
+    return (first > second) - (first < second);
+}
+
 static void put_process_table(struct page *page, const struct process *focus)
 {
     struct arena *arena = page->arena;
     struct table table = {.alignment = "rrlrrll"};
     size_t count = cuda_process_count(page->report), left = page_limit(page, count, MOST_PROCESSES);
-    bool ranks = false;
+    LIST(const struct process *) sorted = {0};
     EACH (process, page->report->processes)
-        ranks |= process->rank >= 0;
+        if (process->used_cuda)
+            *ARENA_PUSH(arena, sorted) = process;
+    qsort((void *)sorted.items, count, sizeof *sorted.items, by_rank);
+    bool ranks = sorted.items[count - 1]->rank >= 0;
     add_row(page, &table, FAINT, ranks ? "rank" : "", "pid", "host", "live", "peak", "state",
             "command");
-    EACH (process, page->report->processes) {
-        if (!process->used_cuda || (!left && process != focus))
+    EACH (item, sorted) {
+        const struct process *process = *item;
+        if (!left && process != focus)
             continue;
         left -= left != 0;
         add_row(page, &table, PLAIN,

@@ -8,10 +8,12 @@
 #include "render/summary.h"
 #include "render/text/sections.h"
 
+#include <math.h>
 #include <string.h>
 
 enum {
     MOST_CHANGES = 20,
+    MOST_CHANGES_ALONE = 100,
     MOST_NOTICES = 12
 };
 
@@ -26,30 +28,37 @@ static void put_heading(struct page *page)
         put_line(page, STRONG, "pid %d after %s: %s live on the GPU", process->pid,
                  format_duration(process->duration).text, format_size(process->live_bytes).text);
     }
-    if (report->selection)
-        put_line(page, STRONG, "Only unfreed blocks %s%s", report->selection,
-                 report->findings.count ? ":" : ": there are none.");
 }
 
-static void put_comparison(struct page *page, const struct comparison *comparison)
+static void put_selection(struct page *page)
+{
+    new_paragraph(page);
+    put_line(page, STRONG, "unfreed blocks %s:%s", page->report->selection,
+             page->report->findings.count ? "" : " none");
+}
+
+static const char *count_change_text(struct arena *arena, double count, const char *noun)
+{
+    return arena_printf(arena, "%c%s", count < 0 ? '-' : '+', counted(arena, fabs(count), noun));
+}
+
+static void put_comparison(struct page *page, const struct comparison *comparison, size_t most)
 {
     struct arena *arena = page->arena;
     struct table table = {.alignment = "rrll"};
-    size_t count = comparison->changes.count, shown = page_limit(page, count, MOST_CHANGES);
+    size_t count = comparison->changes.count, shown = page_limit(page, count, most);
     for (size_t i = 0; i < shown; i++) {
         const struct change *change = &comparison->changes.items[i];
         double items = (double)change->count_after - (double)change->count_before;
         double bytes = (double)change->bytes_after - (double)change->bytes_before;
         bool sized = !is_handle(change->resource);
-        add_row(
-            page, &table, PLAIN, sized ? change_text(arena, bytes) : "",
-            arena_printf(arena, "%s%s", items < 0 ? "-" : "+",
-                         counted(arena, items < 0 ? -items : items, item_noun(change->resource))),
-            sized ? arena_printf(arena, "%s to %s", format_size(change->bytes_before).text,
-                                 format_size(change->bytes_after).text)
-                  : "",
-            arena_printf(arena, "%s%s", call_text(arena, &change->trace),
-                         callers_text(arena, &change->trace, 1)));
+        add_row(page, &table, PLAIN, sized ? change_text(arena, bytes) : "",
+                count_change_text(arena, items, item_noun(change->resource)),
+                sized ? arena_printf(arena, "%s to %s", format_size(change->bytes_before).text,
+                                     format_size(change->bytes_after).text)
+                      : "",
+                arena_printf(arena, "%s%s", call_text(arena, &change->trace),
+                             callers_text(arena, &change->trace, 1)));
     }
     new_paragraph(page);
     put_line(page, STRONG, "changed from %s to %s:%s", or_else(comparison->before, "before"),
@@ -88,9 +97,8 @@ static void put_fixed(struct page *page)
                  or_else(fixed->description, ""));
 }
 
-static void put_notices(struct page *page)
+static void put_notices(struct page *page, const struct notice *in_verdict)
 {
-    const struct notice *in_verdict = deciding_notice(page->report);
     size_t count = page->report->notices.count - (in_verdict != NULL),
            left = page_limit(page, count, MOST_NOTICES);
     new_paragraph(page);
@@ -138,6 +146,52 @@ static void put_verdict(struct page *page)
     put_line(page, FAINT, "%s", recordings_text(page->arena, report));
 }
 
+static void put_net_change(struct page *page, const struct comparison *comparison)
+{
+    double bytes = 0, blocks = 0, handles = 0;
+    EACH (change, comparison->changes) {
+        *(is_handle(change->resource) ? &handles : &blocks) +=
+            (double)change->count_after - (double)change->count_before;
+        if (resource_classes[change->resource] != CLASS_BORROWED)
+            bytes += (double)change->bytes_after - (double)change->bytes_before;
+    }
+    struct arena *arena = page->arena;
+    new_paragraph(page);
+    put(page, STRONG, "cumemtrace: %s, %s", bytes == 0 ? "+0 B" : change_text(arena, bytes),
+        count_change_text(arena, blocks, "block"));
+    if (handles != 0)
+        put(page, STRONG, ", %s", count_change_text(arena, handles, "handle"));
+    put_line(page, PLAIN, " from %s to %s.%s", or_else(comparison->before, "before"),
+             or_else(comparison->after, "after"), page->report->simulated ? " GPU simulated." : "");
+}
+
+static void put_changes(struct page *page, const struct comparison *comparison)
+{
+    put_comparison(page, comparison, MOST_CHANGES_ALONE);
+    if (page->report->selection) {
+        put_selection(page);
+        put_findings(page);
+    }
+    put_notices(page, NULL);
+    put_net_change(page, comparison);
+}
+
+static void put_report(struct page *page)
+{
+    put_heading(page);
+    if (page->report->comparison)
+        put_comparison(page, page->report->comparison, MOST_CHANGES);
+    if (page->report->selection)
+        put_selection(page);
+    bool details = put_findings(page) || page->verbose;
+    put_processes(page, details);
+    put_suppressions(page, true);
+    put_suppressions(page, false);
+    put_fixed(page);
+    put_notices(page, deciding_notice(page->report));
+    put_verdict(page);
+}
+
 void render_text(FILE *out, const struct report *report, const struct render_settings *settings)
 {
     struct arena arena = {0};
@@ -146,16 +200,10 @@ void render_text(FILE *out, const struct report *report, const struct render_set
                         .arena = &arena,
                         .color = settings->color,
                         .verbose = settings->verbose};
-    put_heading(&page);
-    if (report->comparison)
-        put_comparison(&page, report->comparison);
-    bool details = put_findings(&page) || page.verbose;
-    put_processes(&page, details);
-    put_suppressions(&page, true);
-    put_suppressions(&page, false);
-    put_fixed(&page);
-    put_notices(&page);
-    put_verdict(&page);
+    if (settings->changes_only && report->comparison)
+        put_changes(&page, report->comparison);
+    else
+        put_report(&page);
     arena_free(&arena);
 }
 

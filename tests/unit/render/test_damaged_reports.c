@@ -47,7 +47,10 @@ static void render_all(const struct report *report)
     struct error error;
     for (size_t i = 0; i < COUNT_OF(names); i++)
         format_named(names[i], &error)->render(out, report, &(struct render_settings){0});
-    format_named("text", &error)->render(out, report, &(struct render_settings){true, true, "/"});
+    format_named("text", &error)
+        ->render(out, report, &(struct render_settings){.color = true, .verbose = true});
+    format_named("text", &error)
+        ->render(out, report, &(struct render_settings){.changes_only = true});
     assert_int_equal(fclose(out), 0);
 }
 
