@@ -9,11 +9,17 @@ enum {
     MOST_HISTORIES = 32768
 };
 
+/* There is an address for each live block, and malloc would add a fifth to each. */
+struct address_slab {
+    struct address_slab *older;
+    struct address addresses[200];
+};
+
 static struct address_key key_of(struct block_key key)
 {
     bool is_unified = key.resource == RESOURCE_MANAGED || key.resource == RESOURCE_PINNED ||
                       key.resource == RESOURCE_EXTERNAL;
-    uint64_t space = key.pool     ? RESOURCE_COUNT + key.pool
+    uint32_t space = key.pool     ? RESOURCE_COUNT + key.pool
                      : is_unified ? RESOURCE_DEVICE
                                   : key.resource;
     return (struct address_key){key.address, space};
@@ -27,17 +33,36 @@ struct address *address_find(const struct ledger *ledger, struct block_key key)
     return address;
 }
 
+static void put_spare(struct ledger *ledger, struct address *address)
+{
+    address->hh.next = ledger->spare_addresses;
+    ledger->spare_addresses = address;
+}
+
+static bool add_slab(struct ledger *ledger)
+{
+    struct address_slab *slab = malloc(sizeof *slab);
+    if (!slab)
+        return false;
+    slab->older = ledger->slabs;
+    ledger->slabs = slab;
+    for (size_t i = COUNT_OF(slab->addresses); i--;)
+        put_spare(ledger, &slab->addresses[i]);
+    return true;
+}
+
 __attribute__((noinline)) static struct address *address_add(struct ledger *ledger,
                                                              struct block_key key)
 {
-    struct address *address = calloc(1, sizeof *address);
-    if (!address)
+    if (!ledger->spare_addresses && !add_slab(ledger))
         return NULL;
-    address->key = key_of(key);
+    struct address *address = ledger->spare_addresses;
+    ledger->spare_addresses = address->hh.next;
+    *address = (struct address){.key = key_of(key)};
     HASH_ADD(hh, ledger->addresses, key, sizeof address->key, address);
     if (address->hh.tbl)
         return address;
-    free(address);
+    put_spare(ledger, address);
     return NULL;
 }
 
@@ -46,7 +71,7 @@ static void drop_if_unused(struct ledger *ledger, struct address *address)
     if (address->slot || address->history)
         return;
     HASH_DEL(ledger->addresses, address);
-    free(address);
+    put_spare(ledger, address);
 }
 
 static void count_in_pool(struct ledger *ledger, const struct address *address, uint64_t change)
@@ -257,12 +282,12 @@ void ledger_place(struct ledger *ledger, struct block_key key, uint64_t place)
 
 void blocks_clear(struct ledger *ledger)
 {
-    struct address *address = ledger->addresses;
-    HASH_CLEAR(hh, ledger->addresses);
-    while (address) {
-        struct address *next = address->hh.next;
+    for (struct address *address = ledger->addresses; address; address = address->hh.next)
         free(address->history);
-        free(address);
-        address = next;
+    HASH_CLEAR(hh, ledger->addresses);
+    while (ledger->slabs) {
+        struct address_slab *slab = ledger->slabs;
+        ledger->slabs = slab->older;
+        free(slab);
     }
 }

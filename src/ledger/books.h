@@ -49,8 +49,9 @@ struct history {
 /* An address or handle that has a live block, a history, or both. */
 struct address {
     UT_hash_handle hh;
-    struct address_key {
-        uint64_t address, space;
+    struct __attribute__((packed, aligned(4))) address_key {
+        uint64_t address;
+        uint32_t space;
     } key;
     uint32_t slot;
     struct history *history;
@@ -97,6 +98,8 @@ struct ledger {
     struct rec_device *devices[REC_MAX_DEVICES];
 
     struct address *addresses;
+    struct address *spare_addresses; /* linked by hh.next */
+    struct address_slab *slabs;
     uint32_t vacant_slot; /* the first; each one's `thread` holds the next */
     struct history *histories;
     size_t history_count;
