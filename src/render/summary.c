@@ -388,6 +388,8 @@ static const char *outcome_text(struct arena *arena, const struct report *report
         const struct notice *notice = deciding_notice(report);
         return notice ? notice->message : "the run cannot be judged";
     }
+    if (report->selection)
+        return arena_printf(arena, "nothing fails among the blocks %s", report->selection);
     uint64_t allocations = 0, accepted = 0;
     EACH (process, report->processes)
         allocations += process->allocations;
@@ -407,6 +409,8 @@ static const char *trend_text(struct arena *arena, const struct report *report)
         return report->processes.count
                    ? joined(arena, "Growth not judged", ": ", or_else(trends->why_not, ""))
                    : "";
+    if (report->selection) /* what grows may have been left out */
+        return "";
     EACH (finding, report->findings)
         if (finding->growth)
             return "";

@@ -11,10 +11,9 @@ TRICKS = (
     f"::error::a {MARKUP}\n::error::forged\r\x1b]0;title\x07\x9b\u202e ##[error]x ``` \\| "
     "[a](http://a.invalid) www.a.invalid a@a.invalid **b** _c_ ~d~ &amp; ]]> {0} %0A ;,\"'\uefff"
 )
-TEXT_FIELDS = set(
-    "function file module source call label unit why_not pool name advice hint notes reason "
-    "iteration fingerprint command host recording message text description before after "
-    "selection".split()
+TEXT_FIELDS = re.compile(
+    "function|file|module|source|call|label|unit|why_not|pool|name|advice|hint|notes|reason|host|"
+    "iteration|fingerprint|command|recording|message|text|description|before|after|selection"
 )
 
 
@@ -63,7 +62,7 @@ def tricky(value=None, key=None):
         return {name: tricky(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [tricky(item, key) for item in value]
-    if isinstance(value, str) and key in TEXT_FIELDS:
+    if isinstance(value, str) and TEXT_FIELDS.fullmatch(key):
         return f"{TRICKS} {value}"
     return value
 

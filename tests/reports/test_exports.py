@@ -90,7 +90,8 @@ def test_exports_of_a_real_run_agree_with_its_json(cmt, browser):
     first_row = pprof(cmt.folder / "run.pb.gz", "-unit=B", "-lines").split("cum%\n")[1]
     assert first_row.split()[0] == f"{leak['bytes']}B"
     assert f"trainer.cu:{leak['site']['line']}" in first_row.splitlines()[0]
-    assert pprof_total(cmt.folder / "run.pb.gz", "alloc_objects") == process["allocations"]
+    allocated = examples.memory_total(result.report, "total_count")
+    assert pprof_total(cmt.folder / "run.pb.gz", "alloc_objects") == allocated
     assert (cmt.folder / "run.folded").read_text().endswith(f";cudaMalloc {leak['bytes']}\n")
     last, slices = read_trace(browser, cmt.folder / "run.trace.json")
     assert last[process["pid"], "GPU 0 live bytes"] == leak["bytes"]

@@ -89,6 +89,12 @@ def test_last_line_says_what_could_not_be_judged(printed):
     in_order(text.splitlines()[-1], "incomplete: pid 4711 was killed", "not judged: only 2 marks")
 
 
+def test_selection_claims_nothing_about_the_rest(printed):
+    last = printed(examples.clean() | {"selection": "older than 1 h"}).splitlines()[-1]
+    assert "nothing fails among the blocks older than 1 h" in last
+    assert "No growth" not in last
+
+
 def test_library_frames_are_shown_only_on_request(printed):
     assert "libc.so.6" not in printed(examples.unfiltered())
     assert "libc.so.6+0x2724a" in printed(examples.unfiltered(), "--verbose")

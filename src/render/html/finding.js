@@ -137,19 +137,21 @@ function nothingWrongCard(model) {
   const accepted = model.findings().some((finding) => finding.words.excuse);
   const title = filtered ? "No finding passes these filters"
     : report.verdict !== "clean" ? "Nothing was found, but the run cannot be judged"
+    : report.selection ? "Nothing fails among the selected blocks"
     : accepted ? "Nothing fails: every finding is accepted" : "Nothing leaks";
   const holders = report.usage
     .filter((usage) => usage.peak_bytes && report.processes[usage.process] === focus && model.isCharted(usage))
     .map((usage) => ({ ...usage, count: usage.peak_count, bytes: usage.peak_bytes }))
     .sort((a, b) => b.bytes - a.bytes);
+  const memory = report.usage.filter((usage) => model.isChosen(usage.process) && model.classOf(usage) !== "handle");
   const grows = report.findings.some((finding) => finding.growth);
   return card("worst", title,
-    facts(["Allocations", number(sum(processes, (process) => process.allocations)),
-        `${number(sum(processes, (process) => process.frees))} frees`],
+    facts(["Blocks allocated", number(sum(memory, (usage) => usage.total_count)),
+        `${number(sum(memory, (usage) => usage.live_count))} live at the end`],
       ["Peak", size(largest(processes, (process) => process.peak_bytes)),
         `${size(largest(processes, (process) => process.live_bytes))} live at the end`],
       report.growth.judged
-        ? ["Growth", grows ? "see findings" : "none", report.growth.iterations && `in ${counted(report.growth.iterations, "iteration")}`]
+        ? ["Growth", report.selection ? "not shown" : grows ? "see findings" : "none", report.growth.iterations && `in ${counted(report.growth.iterations, "iteration")}`]
         : ["Growth", "not judged", report.growth.why_not]),
     holders.length && [html("h3", {}, `Live at the peak${model.whose(focus)}`), holdersTable(model, holders)]);
 }

@@ -32,9 +32,12 @@ static void put_heading(struct page *page)
 
 static void put_selection(struct page *page)
 {
+    const struct report *report = page->report;
+    if (!report->selection || (report->comparison && !report->findings.count))
+        return;
     new_paragraph(page);
-    put_line(page, STRONG, "unfreed blocks %s:%s", page->report->selection,
-             page->report->findings.count ? "" : " none");
+    put_line(page, STRONG, "unfreed blocks %s:%s", report->selection,
+             report->findings.count ? "" : " none");
 }
 
 static const char *count_change_text(struct arena *arena, double count, const char *noun)
@@ -168,10 +171,9 @@ static void put_net_change(struct page *page, const struct comparison *compariso
 static void put_changes(struct page *page, const struct comparison *comparison)
 {
     put_comparison(page, comparison, MOST_CHANGES_ALONE);
-    if (page->report->selection) {
-        put_selection(page);
+    put_selection(page);
+    if (page->report->selection)
         put_findings(page);
-    }
     put_notices(page, NULL);
     put_net_change(page, comparison);
 }
@@ -181,8 +183,7 @@ static void put_report(struct page *page)
     put_heading(page);
     if (page->report->comparison)
         put_comparison(page, page->report->comparison, MOST_CHANGES);
-    if (page->report->selection)
-        put_selection(page);
+    put_selection(page);
     bool details = put_findings(page) || page->verbose;
     put_processes(page, details);
     put_suppressions(page, true);
