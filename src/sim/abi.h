@@ -41,7 +41,6 @@ struct node;
 struct physical;
 struct pool;
 struct stream;
-struct view;
 
 #define STREAM_LEGACY ((struct stream *)1)
 #define STREAM_PER_THREAD ((struct stream *)2)
@@ -291,6 +290,14 @@ struct any_node {
 
 enum {
     GRAPH_AUTO_FREE = 1
+};
+
+struct update_result {
+    enum {
+        UPDATE_DONE,
+        UPDATE_TOPOLOGY_CHANGED = 2
+    } result;
+    struct node *failed_node, *failed_from_node;
 };
 
 struct instantiate_options {

@@ -1,9 +1,12 @@
 /* Arrays and mipmaps, stored row by row, and the texture and surface objects that view memory. */
 #include "sim/driver/driver.h"
 
+#include <string.h>
+
 enum {
     MAX_LEVELS = 32,
-    MAX_EXTENT = 1 << 17
+    MAX_EXTENT = 1 << 17,
+    MAX_VIEWS = 1 << 20
 };
 
 struct array {
@@ -152,10 +155,10 @@ cu_status mipmap_destroy(struct mipmap *mipmap)
     return object_destroy_handle(mipmap, OBJECT_MIPMAP);
 }
 
-static cu_status create_view(struct view **view, const struct resource *resource,
-                             enum object_type type)
+/* As on a GPU, a view is a small number, which means something only in its context. */
+static cu_status create_view(uint64_t *view, const struct resource *resource, char **taken)
 {
-    if (!resource)
+    if (!view || !resource)
         return CU_INVALID_VALUE;
     bool exists = block_overlapping(resource->target, 1);
     if (resource->type == RESOURCE_ARRAY || resource->type == RESOURCE_MIPMAP)
@@ -163,34 +166,43 @@ static cu_status create_view(struct view **view, const struct resource *resource
                              resource->type == RESOURCE_ARRAY ? OBJECT_ARRAY : OBJECT_MIPMAP);
     if (!exists)
         return CU_INVALID_VALUE;
-    return ANSWER(view, object_create(sizeof(struct object), type, this_thread.context, NULL));
-}
-
-/* The real driver lets a second destroy pass. */
-static cu_status destroy_view(const struct view *view, enum object_type type)
-{
-    object_destroy_handle(view, type);
+    if (!*taken)
+        *taken = host_alloc(MAX_VIEWS);
+    char *slot = memchr(*taken, false, MAX_VIEWS);
+    if (!slot)
+        return CU_OUT_OF_MEMORY;
+    *slot = true;
+    *view = (uint64_t)(slot - *taken) + 1;
     return CU_OK;
 }
 
-cu_status texture_create(struct view **texture, const struct resource *resource,
-                         const void *sampling, const void *format)
+/* The real driver lets a second destroy pass. */
+static cu_status destroy_view(uint64_t view, char **taken)
+{
+    if (*taken && view - 1 < MAX_VIEWS)
+        (*taken)[view - 1] = false;
+    return CU_OK;
+}
+
+cu_status texture_create(uint64_t *texture, const struct resource *resource, const void *sampling,
+                         const void *format)
 {
     (void)format;
-    return sampling ? create_view(texture, resource, OBJECT_TEXTURE) : CU_INVALID_VALUE;
+    return sampling ? create_view(texture, resource, &this_thread.context->textures)
+                    : CU_INVALID_VALUE;
 }
 
-cu_status texture_destroy(struct view *texture)
+cu_status texture_destroy(uint64_t texture)
 {
-    return destroy_view(texture, OBJECT_TEXTURE);
+    return destroy_view(texture, &this_thread.context->textures);
 }
 
-cu_status surface_create(struct view **surface, const struct resource *resource)
+cu_status surface_create(uint64_t *surface, const struct resource *resource)
 {
-    return create_view(surface, resource, OBJECT_SURFACE);
+    return create_view(surface, resource, &this_thread.context->surfaces);
 }
 
-cu_status surface_destroy(struct view *surface)
+cu_status surface_destroy(uint64_t surface)
 {
-    return destroy_view(surface, OBJECT_SURFACE);
+    return destroy_view(surface, &this_thread.context->surfaces);
 }

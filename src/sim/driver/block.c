@@ -22,6 +22,7 @@ struct block *block_adopt(enum block_kind kind, void *start, size_t size, struct
 {
     struct block *block = object_create(sizeof *block, OBJECT_BLOCK, context, finish);
     block->kind = kind;
+    block->on_host = kind == BLOCK_PINNED || kind == BLOCK_REGISTERED;
     block->start = start;
     block->size = size;
     block->id = driver_next_id();

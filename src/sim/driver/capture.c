@@ -14,6 +14,7 @@ struct capture {
     uint64_t id;
     int mode;
     bool invalidated;
+    bool owns_graph; /* it made the graph, and has not handed it over */
     const struct thread *thread;
     struct stream *origin;
     struct graph *graph;
@@ -101,13 +102,13 @@ void capture_join(struct stream *stream, uint64_t id)
     }
 }
 
-/* The graph goes with the capture unless the caller took it. */
 static void finish(struct capture *capture)
 {
     struct stream *stream;
     LIST_FOREACH(stream, &capture->streams, captured_with)
     stream->capture = NULL;
-    graph_destroy(capture->graph);
+    if (capture->owns_graph)
+        graph_destroy(capture->graph);
     LIST_REMOVE(capture, siblings);
     free(capture);
 }
@@ -120,7 +121,8 @@ void capture_leave(struct stream *stream)
         LIST_REMOVE(stream, captured_with);
 }
 
-cu_status capture_begin(struct stream *stream, int mode)
+/* With no graph, into a new one. */
+static cu_status begin(struct stream *stream, struct graph *graph, int mode)
 {
     cu_status status = stream_resolve(&stream);
     if (status || mode < CAPTURE_GLOBAL || mode > CAPTURE_RELAXED)
@@ -128,11 +130,29 @@ cu_status capture_begin(struct stream *stream, int mode)
     if (stream->capture || stream == stream->object.context->legacy_stream)
         return stream->capture ? CU_ILLEGAL_STATE : CU_CAPTURE_UNSUPPORTED;
     struct capture *capture = host_alloc(sizeof *capture);
-    *capture = (struct capture){
-        .id = driver_next_id(), .mode = mode, .thread = &this_thread, .origin = stream};
+    *capture = (struct capture){.id = driver_next_id(),
+                                .mode = mode,
+                                .thread = &this_thread,
+                                .origin = stream,
+                                .graph = graph,
+                                .owns_graph = !graph};
     LIST_INSERT_HEAD(&captures, capture, siblings);
     capture_join(stream, capture->id);
-    return graph_create(&capture->graph, 0);
+    return graph ? CU_OK : graph_create(&capture->graph, 0);
+}
+
+cu_status capture_begin(struct stream *stream, int mode)
+{
+    return begin(stream, NULL, mode);
+}
+
+cu_status capture_begin_to_graph(struct stream *stream, struct graph *graph,
+                                 struct node *const *after, const void *edges, size_t count,
+                                 int mode)
+{
+    (void)edges;
+    bool valid = object_find(graph, OBJECT_GRAPH) && (after || !count);
+    return valid ? begin(stream, graph, mode) : CU_INVALID_VALUE;
 }
 
 cu_status capture_end(struct stream *stream, struct graph **graph)
@@ -150,7 +170,7 @@ cu_status capture_end(struct stream *stream, struct graph **graph)
     if (graph)
         *graph = status ? NULL : capture->graph;
     if (graph && !status)
-        capture->graph = NULL;
+        capture->owns_graph = false;
     finish(capture);
     return status;
 }

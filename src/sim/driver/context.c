@@ -2,6 +2,7 @@
  */
 #include "sim/driver/driver.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define CONTEXT_BYTES (520 * MIB)
@@ -27,6 +28,9 @@ static void deactivate(struct context *context)
     context->alive = false;
     context->fault_pending = false;
     context->sticky = CU_OK;
+    free(context->textures);
+    free(context->surfaces);
+    context->textures = context->surfaces = NULL;
     context->peers = 0;
     context->most_streams = 0;
     context->legacy_stream = NULL;

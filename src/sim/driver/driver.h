@@ -68,8 +68,6 @@ enum object_type {
     OBJECT_GRAPH_EXEC,
     OBJECT_ARRAY,
     OBJECT_MIPMAP,
-    OBJECT_TEXTURE,
-    OBJECT_SURFACE,
     OBJECT_PHYSICAL,
     OBJECT_EXTERNAL_MEMORY,
 };
@@ -136,6 +134,7 @@ struct context {
     uint64_t peers;
     size_t limits[LIMIT_COUNT];
     size_t streams, most_streams;
+    char *textures, *surfaces; /* a flag for each number in use */
     struct stream *legacy_stream;
     LIST_HEAD(, stream) per_thread_streams;
     struct heap device_heap, host_heap;
@@ -196,6 +195,7 @@ struct block {
     size_t size;
     uint64_t id;
     unsigned flags;
+    bool on_host;
     struct device *device;
     struct extent *extent; /* NULL if the memory is not from a heap */
     void *source;          /* the pool, graph allocation or physical memory behind it */

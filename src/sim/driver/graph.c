@@ -363,6 +363,29 @@ cu_status graph_instantiate_with_options(struct graph_exec **created, struct gra
     return status;
 }
 
+static bool is_alike(const struct graph *one, const struct graph *other)
+{
+    const struct node *a = STAILQ_FIRST(&one->nodes);
+    const struct node *b = STAILQ_FIRST(&other->nodes);
+    for (; a && b && a->work.type == b->work.type; b = STAILQ_NEXT(b, next))
+        a = STAILQ_NEXT(a, next);
+    return !a && !b;
+}
+
+cu_status graph_update(struct graph_exec *exec, struct graph *graph, struct update_result *result)
+{
+    if (!object_find(exec, OBJECT_GRAPH_EXEC) || !object_find(graph, OBJECT_GRAPH) || !result)
+        return CU_INVALID_VALUE;
+    bool alike = is_alike(&exec->copy, graph);
+    *result = (struct update_result){alike ? UPDATE_DONE : UPDATE_TOPOLOGY_CHANGED, NULL, NULL};
+    if (!alike)
+        return CU_UPDATE_FAILED;
+    finish(&exec->copy);
+    STAILQ_INIT(&exec->copy.nodes);
+    append_all(&exec->copy, graph);
+    return CU_OK;
+}
+
 cu_status graph_upload(struct graph_exec *exec, struct stream *stream)
 {
     return object_find(exec, OBJECT_GRAPH_EXEC) ? stream_resolve_for_work(&stream)

@@ -108,7 +108,7 @@ cu_status memory_unregister(void *address)
 
 static bool is_host(const struct block *block)
 {
-    return block && (block->kind == BLOCK_PINNED || block->kind == BLOCK_REGISTERED);
+    return block && block->on_host;
 }
 
 cu_status memory_device_pointer(void **device, void *host, unsigned flags)

@@ -144,6 +144,7 @@ static cu_status take_block(struct pool *pool, size_t size, void **address)
     struct block *block = block_adopt(BLOCK_POOLED, start, size, pool->device, NULL, finish_block);
     block->extent = extent;
     block->source = pool;
+    block->on_host = pool->on_host;
     *address = start;
     return CU_OK;
 }
