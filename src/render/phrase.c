@@ -36,9 +36,10 @@ const char *plural(struct arena *arena, const char *noun)
 {
     const char *qualifier = strstr(noun, " at ");
     int length = (int)(qualifier ? (size_t)(qualifier - noun) : strlen(noun));
-    char last = length ? noun[length - 1] : '\0', before = length > 1 ? noun[length - 2] : 'a';
+    int last = length ? (unsigned char)noun[length - 1] : 0;
+    int before = length > 1 ? (unsigned char)noun[length - 2] : 'a';
     const char *ending = "s";
-    if (!isalpha((unsigned char)last) || (last == 's' && before != 's'))
+    if (!isalpha(last) || (last == 's' && before != 's'))
         ending = "";
     else if (last == 'y' && !strchr("aeiou", before))
         ending = "ies";
@@ -165,6 +166,7 @@ const char *process_name(struct arena *arena, const struct process *process)
 const char *sparkline(struct arena *arena, const uint64_t *values, size_t count, size_t width)
 {
     static const char bars[][sizeof "▁"] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    const size_t highest_bar = COUNT_OF(bars) - 1;
     uint64_t low = UINT64_MAX, high = 0;
     for (size_t i = 0; i < count; i++) {
         low = MIN(low, values[i]);
@@ -175,7 +177,7 @@ const char *sparkline(struct arena *arena, const uint64_t *values, size_t count,
     for (size_t i = 0; i < width; i++) {
         uint64_t value = values[width > 1 ? i * (count - 1) / (width - 1) : count - 1];
         double height = high > low ? (double)(value - low) / (double)(high - low) : 0;
-        end = stpcpy(end, bars[lround(height * (double)(COUNT_OF(bars) - 1))]);
+        end = stpcpy(end, bars[lround(height * (double)highest_bar)]);
     }
     return line;
 }

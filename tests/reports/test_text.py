@@ -58,6 +58,15 @@ def test_every_part_is_shown_in_its_place(printed):
     )
 
 
+def test_what_is_live_is_a_table(printed):
+    report = examples.large(stacks=30)
+    for finding in report["findings"]:
+        finding.update(kind="live", failing=False)
+    text = printed(report)
+    assert text.startswith("live: 116.3 KiB in 30 blocks\n  7.5 KiB  1 block  cudaMalloc at layer0")
+    assert "and 10 more stacks" in text
+
+
 def test_peak_is_explained_where_the_findings_do_not(printed):
     report = examples.unfiltered()
     assert "at the peak" not in printed(report)

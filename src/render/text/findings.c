@@ -17,8 +17,8 @@ struct finding_list {
 };
 
 struct shelves {
-    struct finding_list overflow, accepted, segments;
-    struct tally retained;
+    struct finding_list overflow, live, accepted, segments;
+    struct tally live_total, retained;
 };
 
 static void shelve(struct page *page, struct finding_list *list, const struct finding *finding)
@@ -103,6 +103,22 @@ static void put_segments(struct page *page, const struct shelves *shelves)
     put_rest(page, count - shown, "stack");
 }
 
+static void put_live(struct page *page, const struct shelves *shelves)
+{
+    struct table table = {.alignment = "rll"};
+    size_t count = shelves->live.findings.count, shown = page_limit(page, count, MOST_BRIEFS);
+    for (size_t i = 0; i < shown; i++) {
+        const struct finding *live = shelves->live.findings.items[i];
+        add_holder(page, &table,
+                   &(struct holder){live->trace, live->resource, live->device, live->pool,
+                                    live->count, live->bytes});
+    }
+    new_paragraph(page);
+    put_line(page, STRONG, "live: %s", tally_text(page->arena, &shelves->live_total));
+    put_table(page, &table);
+    put_rest(page, count - shown, "stack");
+}
+
 static void put_shelves(struct page *page, const struct shelves *shelves)
 {
     if (shelves->overflow.findings.count) {
@@ -110,6 +126,8 @@ static void put_shelves(struct page *page, const struct shelves *shelves)
         put_line(page, STRONG, "smaller findings:");
         put_briefs(page, &shelves->overflow, MOST_BRIEFS);
     }
+    if (shelves->live.findings.count)
+        put_live(page, shelves);
     if (shelves->accepted.findings.count) {
         new_paragraph(page);
         put_line(page, STRONG, "accepted:");
@@ -126,13 +144,16 @@ static void put_shelves(struct page *page, const struct shelves *shelves)
 
 static void set_aside(struct page *page, struct shelves *shelves, const struct finding *finding)
 {
-    if (finding->kind != KIND_RETAINED) {
+    if (finding->kind == KIND_LIVE) {
+        tally_add(&shelves->live_total, finding);
+        shelve(page, &shelves->live, finding);
+    } else if (finding->kind == KIND_RETAINED) {
+        tally_add(&shelves->retained, finding);
+        if (finding->is_segment)
+            shelve(page, &shelves->segments, finding);
+    } else {
         shelve(page, &shelves->accepted, finding);
-        return;
     }
-    tally_add(&shelves->retained, finding);
-    if (finding->is_segment)
-        shelve(page, &shelves->segments, finding);
 }
 
 static struct finding_list *gather_groups(struct page *page)
@@ -157,7 +178,9 @@ bool put_findings(struct page *page)
     uint64_t forecast_devices = 0; /* a forecast is the device's, so it is given once */
     EACH (finding, report->findings) {
         bool asked_for = page->verbose || finding->blocks.count;
-        if (!asked_for && !report->selection && !deserves_attention(finding)) {
+        bool is_routine =
+            !deserves_attention(finding) || (!concerns_ci(finding) && !finding->growth);
+        if (is_routine && !asked_for && !report->selection) {
             set_aside(page, &shelves, finding);
             continue;
         }
@@ -181,5 +204,5 @@ bool put_findings(struct page *page)
             put_finding(page, finding, with_forecast);
     }
     put_shelves(page, &shelves);
-    return failing_shown || others_shown;
+    return failing_shown || others_shown || shelves.live.findings.count;
 }

@@ -9,7 +9,7 @@ void put_finding(struct page *page, const struct finding *finding, bool with_for
 /* Adds a row of three columns ("rll") for what one stack holds. */
 void add_holder(struct page *page, struct table *table, const struct holder *holder);
 
-/* findings.c. True if any was shown in full. */
+/* findings.c. True if any was shown in full, or is live. */
 bool put_findings(struct page *page);
 
 /* processes.c. Without `details`, only what a clean run should still tell. */
