@@ -19,6 +19,9 @@ foreach(level O0 O2)
     stack_program(shapes_${level}_${pointer} shapes.c OPTIONS -${level} -f${pointer}-frame-pointer)
   endforeach()
 endforeach()
+# Unwind tables as old compilers wrote them, in a program at a fixed address.
+stack_program(shapes_old shapes.c LINK -no-pie
+  OPTIONS -O2 -fno-pic $<$<C_COMPILER_ID:GNU>:-fno-dwarf2-cfi-asm>)
 stack_program(hazards hazards.c LINK -Wl,-z,now)
 stack_program(plugin_a plugin.c LIBRARY OPTIONS -O2 -DROOM=16 LINK -Wl,--build-id)
 stack_program(plugin_b plugin.c LIBRARY OPTIONS -O2 -DROOM=96 LINK -Wl,--build-id=none)

@@ -12,7 +12,7 @@ import pytest
 # They need no device, and the bundle for GPU machines has no system libunwind to try.
 pytestmark = pytest.mark.simulator
 
-FLAGS = ["O0_omit", "O0_no-omit", "O2_omit", "O2_no-omit"]
+FLAGS = ["O0_omit", "O0_no-omit", "O2_omit", "O2_no-omit", "old"]
 USES_LIBUNWIND = platform.machine() == "x86_64"
 needs_libunwind = pytest.mark.skipif(not USES_LIBUNWIND, reason="libgcc unwinds on this processor")
 GLIBC = tuple(map(int, platform.libc_ver()[1].split(".")))

@@ -46,7 +46,6 @@ enum {
     PE_UDATA4 = 0x03,
     PE_SDATA4 = 0x0b,
     PE_SIZE_MASK = 0x07,
-    PE_PCREL = 0x10,
     PE_DATAREL = 0x30,
 };
 
@@ -249,7 +248,7 @@ static bool run(struct machine *machine, struct bytes in)
     return !in.failed;
 }
 
-/* True if it says that FDEs have the usual encoding of addresses, and is not a signal frame's. */
+/* True if it says that FDEs have addresses of four bytes, and is not a signal frame's. */
 static bool check_augmentation(const char *letters, struct bytes data)
 {
     static const uint8_t pointer_sizes[PE_SIZE_MASK + 1] = {8, 0, 2, 4, 8};
@@ -257,7 +256,7 @@ static bool check_augmentation(const char *letters, struct bytes data)
     for (; *letters; letters++) {
         uint32_t encoding = read_fixed(&data, 1);
         if (*letters == 'R')
-            is_usual = encoding == (PE_PCREL | PE_SDATA4);
+            is_usual = (encoding & PE_SIZE_MASK) == PE_UDATA4;
         else if (*letters == 'P' && pointer_sizes[encoding & PE_SIZE_MASK])
             take(&data, pointer_sizes[encoding & PE_SIZE_MASK]);
         else if (*letters != 'L')
@@ -268,7 +267,9 @@ static bool check_augmentation(const char *letters, struct bytes data)
 
 static bool run_cie(struct machine *machine, struct bytes cie)
 {
-    if (read_fixed(&cie, 4) != 0 || read_fixed(&cie, 1) != 1)
+    /* These two versions differ only for registers from 128 on. */
+    uint32_t id = read_fixed(&cie, 4), version = read_fixed(&cie, 1);
+    if (id != 0 || (version != 1 && version != 3))
         return false;
     const char *augmentation = (const char *)cie.at;
     take(&cie, strnlen(augmentation, (size_t)(cie.end - cie.at)) + 1);
