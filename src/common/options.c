@@ -139,7 +139,8 @@ static bool set_list(struct option_list *list, enum option_type type, const char
         if (length && !list_add(list, text, length))
             return fail(error, "does not fit in memory");
         text += length;
-        text += strspn(text, ":,\n") ? 1 + strspn(text + 1, " ") : 0;
+        if (*text && *text++ == ',')
+            text += strspn(text, " ");
     }
     return true;
 }

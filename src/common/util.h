@@ -7,6 +7,8 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared. */
+
 /* A growable array, and a loop over pointers to its items. See ARENA_PUSH. */
 #define LIST(type)    \
     struct {          \
@@ -16,5 +18,7 @@
 #define EACH(item, list)                                 \
     for (__typeof__(&*(list).items) item = (list).items; \
          item && item < (list).items + (list).count; item++)
+
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

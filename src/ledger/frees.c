@@ -183,7 +183,7 @@ static struct misuse settle_unsuited(struct inquiry *inquiry, struct address *ad
 /* The program has tried to free a block that it lost in a teardown, which is then no leak. */
 static void claim(struct ledger *ledger, struct past *past)
 {
-    if (past->claimed || !past->block.account)
+    if (past->claimed)
         return;
     past->claimed = true;
     struct rec_account *account = account_at(ledger, past->block.account);
@@ -196,8 +196,7 @@ static void claim(struct ledger *ledger, struct past *past)
 static struct misuse free_of_the_dead(struct inquiry *inquiry, struct history *history)
 {
     enum cause cause = history->last.cause;
-    /* With no teardown here, an earlier owner's may be why its stale pointer freed this block. */
-    claim(inquiry->ledger, cause ? &history->last : &history->earlier);
+    claim(inquiry->ledger, &history->last);
     tell_past(inquiry, &history->earlier);
     tell_past(inquiry, &history->last);
     return conclude(inquiry, cause ? KIND_FREE_AFTER_TEARDOWN : KIND_DOUBLE_FREE, cause);

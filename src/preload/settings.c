@@ -17,11 +17,13 @@ static struct settings state;
 static void append_copy(struct option_list *list, const char *text)
 {
     char **items = reallocarray((void *)list->items, list->count + 2, sizeof *items);
-    if (!items)
+    char *copy = items ? strdup(text) : NULL;
+state.is_partial |= !copy;
+if (!items)
         return;
     list->items = items;
-    if ((items[list->count] = strdup(text)))
-        list->count++;
+    if (copy)
+        items[list->count++] = copy;
     items[list->count] = NULL;
 }
 
@@ -56,7 +58,7 @@ static void complain(const char *message)
 static void parse(void)
 {
     settings_capture();
-    options_init(&state.options);
+    state.is_partial |= !options_init(&state.options);
     options_read_environment(&state.options, state.variables.items, complain);
     EACH (entry, state.variables)
         if (starts_with(*entry, OPTION_RUN_ID "="))

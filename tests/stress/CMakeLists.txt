@@ -1,0 +1,5 @@
+set(options -I${PROJECT_SOURCE_DIR}/tests/support -D_GNU_SOURCE)
+cmt_test_program(stress-random_calls SOURCES random_calls.cpp OPTIONS ${options})
+cmt_test_program(stress-victim SOURCES victim.c OPTIONS ${options})
+cmt_test_program(stress-busy SOURCES busy.c OPTIONS ${options})
+cmt_test_program(stress-saboteur LIBRARY NO_RUNTIME SOURCES saboteur.c OPTIONS ${options})
