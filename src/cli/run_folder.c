@@ -15,6 +15,10 @@
 #include <time.h>
 #include <unistd.h>
 
+enum {
+    MOST_NAMESAKES = 99 /* a number up to this is not taken for a pid */
+};
+
 static uint64_t new_run_id(void)
 {
     uint64_t id = (uint64_t)time(NULL) << 24 ^ (uint64_t)getpid();
@@ -60,14 +64,11 @@ struct run_folder run_folder_open(struct arena *arena, const char *dir)
  * to be ours; while that lives, it may be another run's that is just being begun. */
 static bool is_orphan(const char *path)
 {
+    /* PROGRAM.PID.cmt, or a namesake's PROGRAM.PID.N.cmt, which is taken to be ours. */
     const char *name = base_name(path);
-    for (const char *dot = name; (dot = strchr(dot, '.')); dot++) {
-        char *end;
-        long pid = strtol(dot + 1, &end, 10);
-        if (*end == '.' && pid > 99 && pid <= INT_MAX && kill((pid_t)pid, 0) == 0)
-            return false;
-    }
-    return true;
+    const char *dot = memrchr(name, '.', strlen(name) - strlen(REC_EXTENSION));
+    long pid = dot ? strtol(dot + 1, NULL, 10) : 0;
+    return pid <= MOST_NAMESAKES || pid > INT_MAX || kill((pid_t)pid, 0) != 0;
 }
 
 static bool is_ours(const struct run_folder *folder, const char *path, bool *busy)

@@ -245,6 +245,10 @@ int session_run(struct invocation *invocation, bool as_gate)
     if (!invocation->program || !*invocation->program)
         return refuse("name the command to trace: cumemtrace %s [options] -- CMD...",
                       invocation->command->name);
+    for (enum option_id id = 0; id < OPTION_ROWS && !options->simulate; id++)
+        if (option_rows[id].group == GROUP_SIMULATOR && id != OPT_simulate &&
+            options->source[id] == FROM_FLAG)
+            return refuse("--%s needs --simulate", option_rows[id].name);
     struct session session = {
         .arena = &invocation->arena, .options = options, .words = invocation->program};
     struct environment environment = environment_inherit(session.arena);

@@ -74,6 +74,7 @@ def test_manual_page_is_well_formed(cmt):
         ("check --format jsn -- true", "json"),
         ("check -o report.doc -- true", "report.doc"),
         ("check -o /dev/null/report.json -- true", "cannot write /dev/null/report.json"),
+        ("run --sim-devices 2 -- true", "needs --simulate"),
         ("run --pid 1 -- true", "run does not take --pid"),
         ("report", "name a recording"),
         ("report absent.cmt", "No such file"),
