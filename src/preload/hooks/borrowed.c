@@ -39,13 +39,19 @@ static void forget(struct reopened *reopened)
     free(reopened);
 }
 
-/* 0 if there was no room. */
-static uint64_t push_opening(CUdeviceptr address)
+/* Returns the opening's key, or 0 if there was no room. `keys` serves if the address has none. */
+static uint64_t push_opening(CUdeviceptr address, uint64_t keys)
 {
     struct reopened *reopened = side_find(&reopenings, address);
     if (!reopened && (reopened = side_add(&reopenings, address, sizeof *reopened)))
-        reopened->keys = side_unique_key();
+        reopened->keys = keys;
     return reopened ? reopened->keys + ++reopened->count : 0;
+}
+
+static bool is_open(uint64_t key)
+{
+    return tracer_ledger() &&
+           ledger_find(tracer.ledger, (struct block_key){key, RESOURCE_IPC, 0}, NULL, NULL);
 }
 
 static CUresult on_open(const struct call *call, CUdeviceptr *address, struct ipc_handle handle,
@@ -53,14 +59,14 @@ static CUresult on_open(const struct call *call, CUdeviceptr *address, struct ip
 {
     struct allocation a = {.call = call, .resource = RESOURCE_IPC};
     a.status = REAL(call, (CUdeviceptr *, struct ipc_handle, unsigned))(address, handle, flags);
-    if (a.status || !tracer_ledger())
+    if (a.status)
         return alloc_end(&a, 0);
     uint64_t key = *address;
     a.size = size_at(key);
     side_lock(&reopenings);
     struct reopened *stale;
-    if (ledger_find(tracer.ledger, (struct block_key){key, RESOURCE_IPC, 0}, NULL, NULL)) {
-        key = push_opening(key);
+    if (is_open(key)) {
+        key = push_opening(key, side_unique_key());
         a.size = 0;
     } else if ((stale = side_find(&reopenings, key))) {
         forget(stale); /* its openings ended with their context */
@@ -80,9 +86,16 @@ static CUresult on_close(const struct call *call, void *pointer)
         forget(reopened);
     side_unlock(&reopenings);
 
+    uint64_t key = before.count ? before.keys + before.count : address;
     struct release release;
-    free_begin(&release, call, RESOURCE_IPC, before.count ? before.keys + before.count : address);
-    return free_end(&release, REAL(call, (void *))(pointer));
+    free_begin(&release, call, RESOURCE_IPC, key);
+    CUresult status = free_end(&release, REAL(call, (void *))(pointer));
+    if (before.count && is_open(key)) { /* the driver refused */
+        side_lock(&reopenings);
+        push_opening(address, before.keys);
+        side_unlock(&reopenings);
+    }
+    return status;
 }
 
 /* External memory. The start of CUDA_EXTERNAL_MEMORY_HANDLE_DESC, and of ..._BUFFER_DESC. */
