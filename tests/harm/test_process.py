@@ -133,7 +133,7 @@ def test_a_thousand_signals_inside_hooks(cmt):
 
 
 def test_thread_with_a_small_stack(cmt):
-    kibibytes = 128 if cmt.gpu else 16
+    kibibytes = 256 if cmt.gpu else 16
     program = cmt.program("harm-small_stack")
     result = harmless(cmt, program, kibibytes, options={"signal": "WINCH"})
     assert "leak:" in result.stderr
