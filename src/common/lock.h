@@ -5,7 +5,11 @@
 
 #include <stdbool.h>
 
-enum { LOCK_FREE, LOCK_HELD, LOCK_AWAITED };
+enum {
+    LOCK_FREE,
+    LOCK_HELD,
+    LOCK_AWAITED
+};
 
 struct lock {
     int state;

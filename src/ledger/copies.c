@@ -4,7 +4,9 @@
 
 #include <stdlib.h>
 
-enum { RECENT_COPIES = 256 };
+enum {
+    RECENT_COPIES = 256
+};
 
 /* The latest copy of some size between two places, if none has come back for it yet. */
 struct recent_copy {
@@ -23,7 +25,8 @@ static void count(uint32_t *sequence, struct rec_amount *amount, uint64_t size)
 static void count_trip(struct ledger *ledger, uint32_t there, uint32_t back, uint64_t size)
 {
     struct rec_ping_pong fresh = {.there = there, .back = back};
-    uint32_t index = name_record(ledger, NAMES_PING_PONGS, &fresh, sizeof fresh, TABLE_PING_PONGS, &fresh);
+    uint32_t index =
+        name_record(ledger, NAMES_PING_PONGS, &fresh, sizeof fresh, TABLE_PING_PONGS, &fresh);
     if (index) {
         struct rec_ping_pong *record = writer_at(ledger->writer, TABLE_PING_PONGS, index);
         count(&record->sequence, &record->trips, size);
@@ -40,7 +43,8 @@ static void look_for_trip(struct ledger *ledger, uint32_t index, const struct re
     }
     int64_t route[] = {(int64_t)size, MIN(copy->from_device, copy->to_device),
                        MAX(copy->from_device, copy->to_device)};
-    struct recent_copy *recent = &ledger->recent_copies[hash_bytes(route, sizeof route) % RECENT_COPIES];
+    struct recent_copy *recent =
+        &ledger->recent_copies[hash_bytes(route, sizeof route) % RECENT_COPIES];
     const struct rec_copy *there = writer_at(ledger->writer, TABLE_COPIES, recent->copy);
     if (recent->copy && recent->size == size && there->from_device == copy->to_device &&
         there->to_device == copy->from_device) {

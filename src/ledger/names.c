@@ -62,7 +62,8 @@ uint32_t ledger_module(struct ledger *ledger, const char *path, const struct rec
     struct rec_module named = *module;
     named.sequence = 0;
     named.path = name_text(ledger, path);
-    uint32_t index = name_record(ledger, NAMES_MODULES, &named, sizeof named, TABLE_MODULES, &named);
+    uint32_t index =
+        name_record(ledger, NAMES_MODULES, &named, sizeof named, TABLE_MODULES, &named);
     if (index > REC_FRAME_MODULE(UINT64_MAX))
         index = books_lose(ledger);
     books_leave(ledger);

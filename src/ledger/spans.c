@@ -19,7 +19,8 @@ static int compare(const void *a, const void *b)
 
 static struct span *find(struct ledger *ledger, uint64_t start, uint64_t size)
 {
-    struct span **node = (struct span **)tfind(&(struct span){start, start + size, 0}, &ledger->spans, compare);
+    struct span **node =
+        (struct span **)tfind(&(struct span){start, start + size, 0}, &ledger->spans, compare);
     return node ? *node : NULL;
 }
 

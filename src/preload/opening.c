@@ -91,8 +91,8 @@ struct ledger *opening_make_ledger(struct writer *writer)
         if (ledger)
             ledger_note(ledger, NOTE_BAD_OPTION, *complaint);
     }
-if (ledger && settings()->is_partial)
- ledger_note(ledger, NOTE_LOST, "options");
+    if (ledger && settings()->is_partial)
+        ledger_note(ledger, NOTE_LOST, "options");
     return ledger;
 }
 

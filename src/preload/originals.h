@@ -8,12 +8,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define ORIGINAL_TABLE(X)                                                                       \
-    X(dlsym)                                                                                    \
-    X(dlopen)                                                                                   \
-    X(dlclose)                                                                                  \
-    X(sigaction) X(signal) X(__sysv_signal) X(_exit) X(quick_exit) X(execve) X(execv) X(execvp) \
-        X(execvpe) X(fexecve)
+#define ORIGINAL_TABLE(X) \
+    X(dlsym)              \
+    X(dlopen)             \
+    X(dlclose)            \
+    X(sigaction)          \
+    X(signal)             \
+    X(__sysv_signal) X(_exit) X(quick_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve)
 
 #define ORIGINAL_ID(name) ORIGINAL_##name,
 enum original {

@@ -18,8 +18,8 @@ static void append_copy(struct option_list *list, const char *text)
 {
     char **items = reallocarray((void *)list->items, list->count + 2, sizeof *items);
     char *copy = items ? strdup(text) : NULL;
-state.is_partial |= !copy;
-if (!items)
+    state.is_partial |= !copy;
+    if (!items)
         return;
     list->items = items;
     if (copy)

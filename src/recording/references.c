@@ -71,7 +71,7 @@ static void check_names(struct recording *r)
             stack->first = stack->depth = 0;
             r->damage++;
         }
-    }
+}
 
 static void check_notes(struct recording *r)
 {
@@ -181,7 +181,7 @@ static void check_copies(struct recording *r)
 void references_check(struct recording *recording)
 {
     check_names(recording);
-check_notes(recording);
+    check_notes(recording);
     check_books(recording);
     check_bad_frees(recording);
     check_incidents(recording);

@@ -52,7 +52,8 @@ static bool judge(struct report *report, const struct options *options, struct a
 
 void judge_and_render(struct report *report, const struct options *options)
 {
-    static const char *const formats[] = {"text", "json", "html", "sarif", "junit", "markdown", "github", "pprof", "perfetto", "folded"};
+    static const char *const formats[] = {"text",     "json",   "html",  "sarif",    "junit",
+                                          "markdown", "github", "pprof", "perfetto", "folded"};
     if (judge(report, options, &report->arena))
         for (size_t i = 0; i < COUNT_OF(formats); i++)
             render_as(formats[i], report);
@@ -62,12 +63,14 @@ void judge_with_file(enum option_id option, const uint8_t *data, size_t size)
 {
     static const char json[] =
         "{\"schema\": 1, \"verdict\": \"failed\", \"processes\": [{\"pid\": 7}], \"findings\": "
-        "[{\"kind\": \"leak\", \"resource\": \"device\", \"count\": 3, \"bytes\": 60, \"pids\": [7], "
+        "[{\"kind\": \"leak\", \"resource\": \"device\", \"count\": 3, \"bytes\": 60, \"pids\": "
+        "[7], "
         "\"site\": {\"function\": \"make_cache\", \"file\": \"/src/net.cu\", \"line\": 41}}]}";
     struct options options;
     struct report report = {0};
     struct error error;
-    if (!options_init(&options) || !options_set(&options, option, as_file(data, size), FROM_FLAG, &error) ||
+    if (!options_init(&options) ||
+        !options_set(&options, option, as_file(data, size), FROM_FLAG, &error) ||
         !report_parse_json(&report, "fixed", json, strlen(json), &error))
         abort();
     if (judge(&report, &options, &report.arena))

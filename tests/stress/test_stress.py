@@ -47,7 +47,9 @@ def kill_one(cmt, delay, folder):
 @pytest.mark.parametrize("seed", range(10))
 def test_a_hundred_kills_leave_recordings_that_are_off_by_the_calls_in_flight(cmt, seed):
     moments = random.Random(seed)
-    truth = dict(kill_one(cmt, moments.uniform(0, 0.003), cmt.folder / "killed") for _ in range(100))
+    truth = dict(
+        kill_one(cmt, moments.uniform(0, 0.003), cmt.folder / "killed") for _ in range(100)
+    )
     report = json.loads(cmt.cli("report", "--format", "json", "killed").stdout)
     blocks = Counter()
     for finding in report["findings"]:
@@ -85,5 +87,7 @@ def test_each_of_the_tracers_own_needs_fails_in_turn(cmt, lasts):
             told = ("is not traced", "blocks live", "incomplete")
             assert any(words in result.stderr for words in told), f"{turn}: {result.stderr}"
         elif summary(result.report) != whole:
-            assert any(notice["blocking"] for notice in result.report["notices"]), f"{turn}: {result.stderr}"
+            assert any(notice["blocking"] for notice in result.report["notices"]), (
+                f"{turn}: {result.stderr}"
+            )
     assert turn > 50

@@ -21,9 +21,9 @@ static void *work(void *unused)
         if (round % 2) {
             OK(cudaFree(block));
             counts->frees++;
-}
-}
-return NULL;
+        }
+    }
+    return NULL;
 }
 
 int main(int argc, char **argv)

@@ -108,5 +108,7 @@ def test_quarantine_gives_way_before_memory_runs_out(cmt, steps):
 
 
 def test_quarantine_lets_go_at_a_reset(cmt, steps):
-    result = cmt.check(steps, *[100, "free", "reset", 100, "free"] * 2, options=["--quarantine", "150"])
+    result = cmt.check(
+        steps, *[100, "free", "reset", 100, "free"] * 2, options=["--quarantine", "150"]
+    )
     assert (result.status, result.stdout) == (0, "alloc 0\nfree 0\n" * 4)

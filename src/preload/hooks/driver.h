@@ -13,13 +13,14 @@ void *driver_symbol(const char *symbol);
 
 /* DRIVER(cuCtxGetDevice, (CUdevice *), &device) calls the driver directly. It answers "not
  * supported" if the driver lacks the function. */
-#define DRIVER(symbol, types, ...)                                                 \
-    __extension__({                                                                \
-        static void *_Atomic driver_known;                                         \
-        void *driver_function =                                                    \
-            driver_known ? driver_known : (driver_known = driver_symbol(#symbol)); \
-        driver_function ? ((CUresult(*) types)driver_function)(__VA_ARGS__)        \
-                        : CUDA_ERROR_NOT_SUPPORTED;                                \
+#define DRIVER(symbol, types, ...)                                          \
+    __extension__({                                                         \
+        static void *_Atomic driver_known;                                  \
+        void *driver_function = driver_known;                               \
+        if (!driver_function)                                               \
+            driver_known = driver_function = driver_symbol(#symbol);        \
+        driver_function ? ((CUresult(*) types)driver_function)(__VA_ARGS__) \
+                        : CUDA_ERROR_NOT_SUPPORTED;                         \
     })
 
 struct current {

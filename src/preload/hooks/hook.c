@@ -20,7 +20,10 @@ void *hook_resolve_next(struct hook *hook)
     void *own = driver_symbol(hook->symbol);
     loader_restore_error(error);
     errno = saved;
-    return hook->next = next ? next : own;
+    if (!next)
+        next = own;
+    hook->next = next;
+    return next;
 }
 
 static bool is_wanted(const struct hook *hook)

@@ -50,7 +50,8 @@ static runtime_free *resolve(struct target *target, const void *caller)
         symbol_seen_from(found, target->name, NULL, true);
     loader_restore_error(error);
     errno = saved;
-    return target->function = found;
+    target->function = found;
+    return found;
 }
 
 static int forward(struct target *target, const void *caller, void *pointer, CUstream stream)
@@ -65,12 +66,12 @@ static int forward(struct target *target, const void *caller, void *pointer, CUs
     return status;
 }
 
-#define VERSIONED(name, resource, tag, version)                                \
-    EXPORT int cmt_versioned_##name##_##tag(void *pointer, CUstream stream)    \
-    {                                                                          \
-        static struct target target = {#name, version, resource, NULL};        \
-        return forward(&target, __builtin_return_address(0), pointer, stream); \
-    }                                                                          \
+#define VERSIONED(name, resource, tag, version)                                      \
+    EXPORT int cmt_versioned_##name##_##tag(void *pointer, CUstream stream)          \
+    {                                                                                \
+        static struct target target = {#name, version, resource, (runtime_free *)0}; \
+        return forward(&target, __builtin_return_address(0), pointer, stream);       \
+    }                                                                                \
     __asm__(".symver cmt_versioned_" #name "_" #tag ", " #name "@" version);
 
 #define EVERY_VERSION(name, resource, callback)                    \
