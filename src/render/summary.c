@@ -115,12 +115,19 @@ static const char *fate_text(struct arena *arena, const struct finding *finding)
     return finding->kind == KIND_GROWTH ? ", piling up" : "";
 }
 
+uint64_t pile_height(const struct finding *finding)
+{
+    if (finding->count || !finding->growth)
+        return is_handle(finding->resource) ? finding->count : finding->bytes;
+    uint64_t height = 0;
+    EACH (level, finding->growth->floor)
+        height = MAX(height, *level);
+    return height;
+}
+
 static const char *freed_pile_headline(struct arena *arena, const struct finding *finding)
 {
-    uint64_t height = 0;
-    if (finding->growth)
-        EACH (level, finding->growth->floor)
-            height = MAX(height, *level);
+    uint64_t height = pile_height(finding);
     const char *what = resource_phrases[finding->resource],
                *device = device_text(arena, finding->device);
     if (is_handle(finding->resource))
@@ -338,16 +345,36 @@ const char *verdict_word(enum verdict verdict)
     return words[verdict];
 }
 
-static const char *kind_count_text(struct arena *arena, enum kind kind, const struct tally *tally)
+/* Of the failing growth in all, where that has one unit. */
+static const char *total_rate_text(struct arena *arena, const struct report *report)
+{
+    const char *unit = NULL;
+    double bytes = 0;
+    EACH (finding, report->findings) {
+        if (!finding->failing || finding->kind != KIND_GROWTH || !finding->growth)
+            continue;
+        const char *own = or_else(finding->growth->unit, "");
+        if (unit && strcmp(unit, own) != 0)
+            return "";
+        unit = own;
+        if (resource_classes[finding->resource] != CLASS_BORROWED)
+            bytes += finding->growth->bytes;
+    }
+    return bytes > 0 ? arena_printf(arena, "+%s", rate_text(arena, RESOURCE_DEVICE, 0, bytes, unit))
+                     : "";
+}
+
+static const char *kind_count_text(struct arena *arena, const struct report *report, enum kind kind,
+                                   const struct tally *tally)
 {
     const char *noun = kind == KIND_GROWTH  ? "growing stack"
                        : kind < KIND_GROWTH ? kind_names[kind]
                                             : arena_printf(arena, "%s finding", kind_names[kind]);
     const char *text = counted(arena, (double)tally->findings, noun);
     bool holds = kind == KIND_LEAK || kind == KIND_GROWTH || kind >= KIND_LIVE;
-    if (!holds || !tally->bytes)
-        return text;
-    return arena_printf(arena, "%s (%s)", text, format_size(tally->bytes).text);
+    const char *amount = joined(arena, holds && tally->bytes ? size_text(arena, tally->bytes) : "",
+                                ", ", kind == KIND_GROWTH ? total_rate_text(arena, report) : "");
+    return *amount ? arena_printf(arena, "%s (%s)", text, amount) : text;
 }
 
 static const char *failures_text(struct arena *arena, const struct report *report)
@@ -360,7 +387,7 @@ static const char *failures_text(struct arena *arena, const struct report *repor
     EACH (finding, report->findings) {
         struct tally *tally = &tallies[finding->kind];
         if (finding->failing && tally->findings) {
-            text = joined(arena, text, ", ", kind_count_text(arena, finding->kind, tally));
+            text = joined(arena, text, ", ", kind_count_text(arena, report, finding->kind, tally));
             tally->findings = 0;
         }
     }

@@ -14,6 +14,9 @@ void tally_add(struct tally *tally, const struct finding *finding);
 
 const char *tally_text(struct arena *arena, const struct tally *tally); /* 7 MiB in 5 blocks */
 
+/* The bytes, or handles, that it holds; or that it held, if they were freed in the end. */
+uint64_t pile_height(const struct finding *finding);
+
 /* Whether it is about a call that went wrong, and not about memory that is held. */
 bool is_misuse(enum kind kind);
 /* Whether it belongs among the findings that a person should look at, failing or not. */

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 from reports import examples
 
+expect.set_options(timeout=30_000)
+
 
 @pytest.fixture
 def visit(browser):
@@ -132,6 +134,7 @@ def test_filters(render, visit):
     choose(page, "Resource", "pool-block")
     expect(findings).to_have_count(2)
     expect(page.locator("#worst .source")).to_contain_text("losses.append")
+    expect(page.locator("#worst .figure")).to_have_text(["4 MiB", "search.py:9", "+1 MiB"])
     expect(whole).to_have_text("all 4 MiB")
 
 

@@ -27,7 +27,9 @@ def test_leak_says_what_how_fast_and_where(printed):
         "    train  train.cu:27",
         "    ... 1 library frame",
     ]
-    assert lines[-1].startswith("cumemtrace: FAILED: 1 leak (6 MiB), 2 growing stacks (4 MiB).")
+    assert lines[-1].startswith(
+        "cumemtrace: FAILED: 1 leak (6 MiB), 2 growing stacks (4 MiB, +1 MiB each epoch)."
+    )
     assert "simulated, 12 kernels skipped" in lines[-1]
 
 
@@ -40,13 +42,13 @@ def test_every_part_is_shown_in_its_place(printed):
         "allocated    my loader.cpp:70 in Batch::Batch, from main.cu:12",
         "hint: one destructor freed it twice",
         "after the device was reset",
-        "2 stacks grow together by 1 MiB (2 blocks) each epoch, under search.py:9",
+        "2 stacks grow together by 1 MiB (2 blocks) each epoch, led by search.py:9",
         "losses.append",
         "search.py:4 in hidden",
         "call cumemtrace_mark",
         "fragmentation: the pool had 20 MiB reserved and 4 MiB in use",
         "0xffff7f0000200000",
-        "epoch#5  25.7 MiB   +1.4 MiB  25.8 MiB",
+        "epoch#5  25.7 MiB   +1.4 MiB  25.8 MiB     4 MiB  +1 MiB",
         "pool torch of rank 0 on GPU 0: 4 MiB in use",
         "the driver charges 640 MiB",
         "host-to-device  50 calls",

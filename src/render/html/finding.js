@@ -48,23 +48,45 @@ function historyView(model, finding) {
       sourceLine(model.frame(entry.site)), stackView(model, entry, 3))));
 }
 
+const rateFigure = ({ per_iteration: rate }) => (rate.bytes ? change(rate.bytes) : `+${number(rate.count)}`);
+const heightText = (model, finding) => (model.classOf(finding) === "handle" ? number : size)(finding.words.height);
+
+// The findings that grow together with this one, itself included.
+function groupMembers(model, { growth }) {
+  return growth?.group ? model.findings().filter((other) => other.growth?.group === growth.group) : [];
+}
+
+function whereFact(model, finding) {
+  const site = model.frame(finding.site);
+  return ["Where", placeName(site), site?.function && `in ${site.function}`, finding.call];
+}
+
+// A small block can keep large ones alive, so the figures that matter are those of its group.
+function groupFacts(model, leader, members) {
+  const sized = members.filter((member) => model.classOf(member) !== "handle");
+  return facts(
+    ["What", size(sum(sized, (member) => member.words.height)), `in ${members.length} stacks`, "that grow together"],
+    whereFact(model, leader),
+    ["How fast", change(sum(sized, (member) => member.per_iteration.bytes)), `per ${leader.growth.unit ?? "iteration"}`,
+      sparkline(leader.growth.floor)]);
+}
+
 function findingFacts(model, finding) {
   const { phrase, class: kind } = model.resources[finding.resource];
-  const site = model.frame(finding.site), rate = finding.per_iteration;
+  const rate = finding.per_iteration;
   const bytes = finding.shortage?.requested ?? finding.bytes;
   const held = ["leak", "growth", "live", "retained"].includes(finding.kind);
-  const height = largest(finding.growth?.floor ?? [], (level) => level);
-  const what = held && !finding.count ? ["What", (kind === "handle" ? number : size)(height), phrase, "freed in the end"]
+  const what = held && !finding.count ? ["What", heightText(model, finding), phrase, "freed in the end"]
     : kind === "handle" ? ["What", number(finding.count), phrase]
     : !bytes && !held ? ["What", finding.call ?? finding.kind]
     : ["What", size(bytes), held ? `in ${counted(finding.count, "block")}` : phrase, `${number(bytes)} bytes`];
-  const where = ["Where", placeName(site), site?.function && `in ${site.function}`, finding.call];
+  const where = whereFact(model, finding);
   if (!rate) {
     const pace = model.report.growth.judged ? "no growth" : "not judged";
     return facts(what, where, held ? ["How fast", pace] : ["How often", finding.count === 1 ? "once" : counted(finding.count, "time")]);
   }
   const unit = finding.growth.unit ?? "iteration";
-  return facts(what, where, ["How fast", rate.bytes ? change(rate.bytes) : `+${number(rate.count)}`,
+  return facts(what, where, ["How fast", rateFigure(finding),
     `per ${unit}`, sparkline(finding.growth.floor)]);
 }
 
@@ -96,23 +118,23 @@ function shortageView(model, shortage) {
 }
 
 function groupView(model, finding) {
-  const members = model.findings().filter((other) => other.growth?.group === finding.growth.group);
+  const members = groupMembers(model, finding);
   if (members.length < 2) return null;
   const group = model.report.growth.groups[finding.growth.group - 1];
   return [
     html("h3", {}, `${members.length} stacks grow together by ${change(group.bytes)} per ${group.unit ?? "iteration"}`,
-      group.site !== null && `, under ${siteName(model.frame(group.site))}`),
-    table(["#Rate", "#Live", "Site"], members, (member) =>
-      [change(member.per_iteration.bytes), size(member.bytes), code(model.traceName(member))], 4),
+      group.site !== null && !members.some((member) => member.growth.leads) && `, under ${siteName(model.frame(group.site))}`),
+    table(["#Rate", "#Piled up", "Site"], members, (member) =>
+      [rateFigure(member), heightText(model, member), code(model.traceName(member))], 4),
   ];
 }
 
-function findingBody(model, finding) {
+function findingBody(model, finding, figures = findingFacts(model, finding)) {
   const { words } = finding;
   const inHistory = finding.history.some((entry) => entry.site === finding.site);
   const withHistory = finding.history.length > 1 || (finding.history.length && !inHistory);
   return [
-    findingFacts(model, finding),
+    figures,
     words.forecast && callout("incomplete", "Forecast", words.forecast),
     finding.hint && callout("neutral", "Hint", finding.hint),
     words.doubt && callout("neutral", "Unsure", words.doubt),
@@ -121,7 +143,7 @@ function findingBody(model, finding) {
     !(withHistory && inHistory) && [sourceLine(model.frame(finding.site)), stackView(model, finding, 5)],
     finding.return_trip && [html("h3", {}, "And back"), stackView(model, finding.return_trip, 5)],
     model.processes.length > 1 && [html("h3", {}, words.owners), sharesView(model, finding)],
-    finding.growth?.group && groupView(model, finding),
+    groupView(model, finding),
     finding.shortage && shortageView(model, finding.shortage),
     finding.blocks && table(["=Address", "#Bytes", "#GPU", "#Age", "Iteration"], finding.blocks, (block) =>
       [code(block.address), number(block.size), `${block.device ?? "-"}`, duration(block.age_ns), block.iteration]),
@@ -160,7 +182,11 @@ function worstCard(model) {
   const findings = model.findings().filter((finding) => finding.words.attention);
   if (!findings.length) return nothingWrongCard(model);
   const worst = findings.find(({ growth }) => growth?.leads && growth.group === findings[0].growth?.group) ?? findings[0];
-  return card("worst", [kindBadge(worst), worst.words.headline], findingBody(model, worst));
+  const members = groupMembers(model, worst);
+  if (members.length < 2 || !members.some((member) => member.per_iteration.bytes))
+    return card("worst", [kindBadge(worst), worst.words.headline], findingBody(model, worst));
+  const title = `${model.resources[worst.resource].phrase}${onDevice(worst.device)} piles up`;
+  return card("worst", [kindBadge(worst), title], findingBody(model, worst, groupFacts(model, worst, members)));
 }
 
 function findingRow(model, finding) {

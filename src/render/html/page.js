@@ -52,7 +52,7 @@ function cards(model) {
     comparisonCard(model),
     html("div", { class: "pair" }, worstCard(model), timelineCard(model)),
     findingsCard(model), flameCard(model),
-    html("div", { class: "pair" },
+    html("div", { class: "columns" },
       [iterationsCard, processesCard, poolsCard, balanceCard, copiesCard, policyCard, notesCard].map((build) => build(model))),
   ];
 }

@@ -5,10 +5,11 @@ function iterationsCard(model) {
   if (!all.length) return null;
   const body = html("div");
   function show({ rows }) {
-    const most = largest(rows, (row) => row.live_bytes), pooled = rows.some((row) => row.pool_bytes);
+    const pooled = rows.some((row) => row.pool_bytes), used = (row) => (pooled ? row.pool_bytes : row.live_bytes);
+    const most = largest(rows, used);
     replace(body, table(["Mark", "#Live", "#Change", "#Peak", pooled ? "#In pools" : "#Blocks", ""], rows, (row) => [
       [row.label, row.merged > 1 && faint(` (${row.merged} merged)`)], size(row.live_bytes), change(row.change),
-      size(row.peak_bytes), pooled ? size(row.pool_bytes) : number(row.live_count), meter(row.live_bytes, most)]));
+      size(row.peak_bytes), pooled ? size(row.pool_bytes) : number(row.live_count), meter(used(row), most)]));
   }
   const first = all.find((series) => series.headline) ?? all[0];
   show(first);

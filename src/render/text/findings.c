@@ -36,12 +36,12 @@ static void put_group_rows(struct page *page, const struct finding_list *members
     struct arena *arena = page->arena;
     struct table table = {.alignment = "lrll"};
     size_t count = members->findings.count, shown = page_limit(page, count, MOST_GROUP_ROWS);
-    add_row(page, &table, FAINT, "with it", "unfreed", "grows", "allocated by");
+    add_row(page, &table, FAINT, "with it", "piled up", "grows", "allocated by");
     for (size_t i = 1; i < shown; i++) {
         const struct finding *finding = members->findings.items[i];
         add_row(page, &table, PLAIN, kind_names[finding->kind],
-                is_handle(finding->resource) ? number_text(arena, (double)finding->count)
-                                             : size_text(arena, finding->bytes),
+                is_handle(finding->resource) ? number_text(arena, (double)pile_height(finding))
+                                             : size_text(arena, pile_height(finding)),
                 finding_rate(arena, finding),
                 arena_printf(arena, "%s%s", call_text(arena, &finding->trace),
                              callers_text(arena, &finding->trace, 1)));
@@ -62,7 +62,10 @@ static void put_group(struct page *page, uint32_t number, const struct finding_l
         members->findings.count);
     put_line(page, STRONG, " by %s%s%s",
              rate_text(page->arena, leader->resource, group->count, group->bytes, group->unit),
-             group->site ? ", under " : "", group->site ? site_text(page->arena, group->site) : "");
+             !group->site            ? ""
+             : leader->growth->leads ? ", led by "
+                                     : ", under ",
+             group->site ? site_text(page->arena, group->site) : "");
     bool each_in_full = page->verbose || leader->blocks.count;
     page->margin += 2;
     for (size_t i = 0; i < (each_in_full ? members->findings.count : 1); i++)

@@ -28,22 +28,25 @@ static void put_marks(struct page *page, const struct process *process,
                       const struct mark_series *series)
 {
     struct arena *arena = page->arena;
-    struct table table = {.alignment = "lrrrrl"};
+    struct table table = {.alignment = "lrrrrrl"};
     size_t count = series->rows.count;
     size_t hidden = count - page_limit(page, count, FIRST_MARKS + LAST_MARKS);
     bool pooled = false;
     EACH (row, series->rows)
         pooled |= row->pool_bytes != 0;
-    add_row(page, &table, FAINT, "mark", "live", "change", "peak", pooled ? "in pools" : "", "");
+    add_row(page, &table, FAINT, "mark", "live", "change", "peak", pooled ? "in pools" : "",
+            pooled ? "change" : "", "");
     for (size_t i = 0; i < count; i++) {
         if (i == FIRST_MARKS && hidden) {
-            add_row(page, &table, FAINT, "...", "", "", "", "", "");
+            add_row(page, &table, FAINT, "...", "", "", "", "", "", "");
             i += hidden;
         }
         const struct mark_row *row = &series->rows.items[i];
+        double pooled_before = i ? (double)row[-1].pool_bytes : 0;
         add_row(page, &table, PLAIN, or_else(row->label, "?"), size_text(arena, row->live_bytes),
                 change_text(arena, (double)row->change), size_text(arena, row->peak_bytes),
                 pooled ? size_text(arena, row->pool_bytes) : "",
+                pooled ? change_text(arena, (double)row->pool_bytes - pooled_before) : "",
                 row->merged > 1 ? counted(arena, (double)row->merged, "merged mark") : "");
     }
     new_paragraph(page);
