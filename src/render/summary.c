@@ -418,8 +418,8 @@ static const char *outcome_text(struct arena *arena, const struct report *report
     if (report->selection)
         return arena_printf(arena, "nothing fails among the blocks %s", report->selection);
     uint64_t allocations = 0, accepted = 0;
-    EACH (process, report->processes)
-        allocations += process->allocations;
+    EACH (usage, report->usage)
+        allocations += is_handle(usage->resource) ? 0 : usage->total_count;
     EACH (finding, report->findings)
         accepted += *excuse_text(finding) != '\0';
     const char *seen = counted(arena, (double)allocations, "allocation");

@@ -79,7 +79,13 @@ def test_peak_is_explained_where_the_findings_do_not(printed):
 def test_clean_report_is_short_but_lists_segments(printed):
     text = printed(examples.clean())
     assert len(text.splitlines()) == 4
-    in_order(text, "retained: 16 MiB", "1 segment  torch", "cumemtrace: clean: ", "No growth in 3")
+    in_order(
+        text,
+        "retained: 16 MiB",
+        "1 segment  torch",
+        "clean: no leak or bad free in 382 allocations",
+    )
+    assert "No growth in 3 epochs" in text
     assert "why: a segment of a pool" in printed(examples.clean(), "--verbose")
 
 
