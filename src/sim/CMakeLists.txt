@@ -49,7 +49,9 @@ if(CUMEMTRACE_TESTS)
   add_library(sim_cudart_objects OBJECT ${runtime_sources})
   target_link_libraries(sim_cudart_objects PRIVATE cmt_settings)
   target_compile_definitions(sim_cudart_objects PRIVATE CUDASIM_STATIC)
-  sim_runtime(sim_cudart_objects 13)
+  # The test programs are compiled with the toolkit's headers, so it has the toolkit's version.
+  find_package(CUDAToolkit REQUIRED)
+  sim_runtime(sim_cudart_objects ${CUDAToolkit_VERSION_MAJOR})
   add_custom_command(OUTPUT cudart_static.o
     COMMAND ${CMAKE_LINKER} -r -o cudart_static.o $<TARGET_OBJECTS:sim_cudart_objects>
     COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=cuda* --keep-global-symbol=__cuda*

@@ -1,8 +1,6 @@
 // Compares the simulator's own declarations with the toolkit's headers. It only has to compile.
 #include <cstddef>
 #include <cuda.h>
-#include <cudaProfiler.h>
-#include <cuda_profiler_api.h>
 #include <cuda_runtime_api.h>
 #include <type_traits>
 

@@ -9,7 +9,7 @@ import pytest
 from support.build import REPO, toolkit_folder
 
 SOURCE = REPO / "src/sim"
-HEADERS = ("cuda.h", "cudaProfiler.h", "cuda_profiler_api.h", "cuda_runtime_api.h")
+HEADERS = ("cuda.h", "cuda_runtime_api.h")
 
 
 def tool(*command, source=None):

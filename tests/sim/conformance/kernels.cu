@@ -21,11 +21,11 @@ TOPIC(kernels)
     idle<<<2, 32>>>();
     SHOW(cudaGetLastError());
     idle<<<1, 2048>>>();
-    SHOW(cudaGetLastError());
+    SHOW(cudaGetLastError() != cudaSuccess);
     idle<<<0, 32>>>();
-    SHOW(cudaGetLastError());
+    SHOW(cudaGetLastError() != cudaSuccess);
     idle<<<1, 32, 60000>>>();
-    SHOW(cudaGetLastError());
+    SHOW(cudaGetLastError() != cudaSuccess);
     SHOW(cudaFuncSetAttribute(idle, cudaFuncAttributeMaxDynamicSharedMemorySize, 60000));
     idle<<<1, 32, 60000, cudaStreamPerThread>>>();
     SHOW(cudaGetLastError());

@@ -79,6 +79,15 @@ TOPIC(resets)
     SHOW(active);
 }
 
+static CUresult create_context(CUcontext *context)
+{
+#if CUDA_VERSION >= 13000
+    return cuCtxCreate(context, NULL, 0, 0);
+#else
+    return cuCtxCreate(context, 0, 0);
+#endif
+}
+
 TOPIC(contexts)
 {
     CUcontext first, second, current;
@@ -86,10 +95,10 @@ TOPIC(contexts)
     SHOW(cuMemAlloc(&p, 64));
     SHOW(cuInit(0));
     SHOW(cuMemAlloc(&p, 64));
-    SHOW(cuCtxCreate(&first, NULL, 0, 0));
+    SHOW(create_context(&first));
     SHOW(cuMemAlloc(&p, 0));
     SHOW(cuMemAlloc(&p, 64));
-    SHOW(cuCtxCreate(&second, NULL, 0, 0));
+    SHOW(create_context(&second));
     SHOW(cuMemAlloc(&q, 64));
     SHOW(cuCtxDestroy(second));
     SHOW(cuCtxGetCurrent(&current));
