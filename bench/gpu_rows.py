@@ -25,7 +25,8 @@ def sides_for(rig, command, recordings, copies=3):
         "traced": Side(command, rig.traced(recordings), copies),
     }
     if sanitizer := shutil.which("compute-sanitizer", path=rig.toolkit / "bin"):
-        sides["compute-sanitizer"] = Side([sanitizer, "--leak-check", "full", *command], copies=1)
+        checked = [sanitizer, "--leak-check", "full", *command]
+        sides["compute-sanitizer"] = Side(checked, copies=1, is_peer=True)
     else:
         print("  compute-sanitizer is not installed")
     return sides
@@ -78,7 +79,7 @@ def torch(rig):
     timed_recording = rig.new_folder()
     both = rig.traced(timed_recording) | {"LD_PRELOAD": f"{timer} {rig.library}"}
     sides = sides_for(rig, command, recordings) | {
-        "PyTorch's recorder": Side([*command, "recorder"], copies=2),
+        "PyTorch's recorder": Side([*command, "recorder"], copies=2, is_peer=True),
         "timed": Side([*command, "timer"], {"LD_PRELOAD": str(timer)}, 1),
         "timed and traced": Side([*command, "timer"], both, 1),
     }
@@ -86,7 +87,9 @@ def torch(rig):
     show_ratios(results, 1.05, peers=("PyTorch's recorder", "compute-sanitizer"))
 
     hooks = results.figure("timed and traced", "hook_ns") - results.figure("timed", "hook_ns")
-    show("hook calls a step", results.figure("timed and traced", "hook_calls").median, "{:.0f}")
+    calls = results.figure("timed and traced", "hook_calls").median
+    require(calls, "the hook was never called")
+    show("hook calls a step", calls, "{:.0f}")
     show("time in hooks / step", hooks / results["timed"], "{:.2%}", 0.02)
 
     findings = rig.read_report(timed_recording)["findings"]

@@ -23,7 +23,7 @@ def simulated_pair(rig, job):
     if job == "pairs" and shutil.which("heaptrack"):
         heap = [rig.host_worker, "heap-pairs"]
         sides["malloc"] = Side(heap, rig.simulator, 1)
-        sides["heaptrack"] = Side(["heaptrack", *heap], rig.simulator, 1)
+        sides["heaptrack"] = Side(["heaptrack", *heap], rig.simulator, 1, is_peer=True)
     results = rig.interleave(sides)
     recorded_bytes(recordings)
     added = results["traced"] - results["untraced"]
@@ -40,7 +40,7 @@ def pair(rig):
     if "heaptrack" in results:
         show("added by heaptrack to malloc + free", results["heaptrack"] - results["malloc"], NS)
     else:
-        print("  heaptrack is not installed")
+        print("  heaptrack was not measured")
 
 
 def scattered(rig):

@@ -4,16 +4,19 @@ import functools
 import json
 import os
 import random
+import select
 import shutil
+import signal
 import statistics
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
+PEER_PATIENCE = 20  # seconds
 NS, RATIO, SECONDS, MB = "{:,.0f} ns", "{:.2f}×", "{:.3f} s", "{:.1f} MB"
 
 
@@ -32,6 +35,7 @@ class Side:
     command: list
     env: dict = field(default_factory=dict)
     copies: int = 3
+    is_peer: bool = False  # another tool, which the row can do without
 
 
 class Sample(list):
@@ -75,10 +79,12 @@ class Worker:
             env=env,
             cwd=folder,
             text=True,
+            start_new_session=True,
         )
 
     def ask(self, seconds):
-        print(seconds, file=self.process.stdin, flush=True)
+        with suppress(BrokenPipeError):  # the answer will say why
+            os.write(self.process.stdin.fileno(), f"{seconds}\n".encode())
 
     def answer(self):
         for line in self.process.stdout:
@@ -87,6 +93,17 @@ class Worker:
                 return dict(self.facts)
         self.log.seek(0)
         raise Failed(f"{' '.join(self.process.args)} ended early:\n{self.log.read()[-2000:]}")
+
+    def finish_warming_up(self, patience):
+        """A worker that fails, or takes longer than that, is ended."""
+        try:
+            if not select.select([self.process.stdout], [], [], patience)[0]:
+                raise Failed(f"it was not ready {patience} s after the others")
+            self.answer()
+        except Failed:
+            with suppress(ProcessLookupError):
+                os.killpg(self.process.pid, signal.SIGKILL)
+            raise
 
 
 class Results:
@@ -108,6 +125,19 @@ class Results:
 
     def fact(self, side, name):
         return self.rounds[-1][side][0][name]
+
+
+def ready_ones(sides, workers):
+    ready = []
+    for name, worker in sorted(workers, key=lambda pair: sides[pair[0]].is_peer):
+        try:
+            worker.finish_warming_up(PEER_PATIENCE if sides[name].is_peer else None)
+            ready.append((name, worker))
+        except Failed as reason:
+            if not sides[name].is_peer:
+                raise
+            print(f"  {name} is left out: {reason}")
+    return ready
 
 
 class Rig:
@@ -183,9 +213,8 @@ class Rig:
         with self.workers(sides) as workers:
             for _, worker in workers:
                 worker.ask(warm_up)
-            for _, worker in workers:
-                worker.answer()
-            rounds = [{name: [] for name in sides} for _ in range(self.rounds)]
+            workers = ready_ones(sides, workers)
+            rounds = [{name: [] for name, _ in workers} for _ in range(self.rounds)]
             for turn in rounds:
                 for name, worker in random.sample(workers, len(workers)):
                     worker.ask(seconds)

@@ -94,6 +94,8 @@ void native_stack_start(struct ledger *ledger, uint32_t depth)
                     pthread_atfork(before_fork, after_fork, after_fork_in_child) == 0;
     }
     if (!is_usable)
+        ledger_note(ledger, NOTE_LOST, "native stacks");
+    if (!unwinder_is_loaded())
         ledger_note(ledger, NOTE_REMARK,
                     "there are no native stacks: neither libunwind.so.8 nor libgcc_s.so.1 could "
                     "be loaded");
