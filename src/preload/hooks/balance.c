@@ -104,11 +104,7 @@ uint64_t balance_before_context(int device)
 {
     struct turn turn;
     uint64_t charged = 0;
-    if (tracer_ledger() && !tracer.options->no_balance) {
-        int saved = errno;
-        nvml_load();
-        errno = saved;
-    }
+
     if (begin_turn(&turn, true)) {
         nvml_before_context(device);
         if (!nvml_charge(device, &charged))

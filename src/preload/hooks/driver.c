@@ -20,6 +20,26 @@ void *driver_symbol(const char *symbol)
     return function;
 }
 
+/* The linker gathers DRIVER's rows between these. */
+extern struct driver_function first_function[] __asm__("__start_cmt_driver");
+extern struct driver_function past_last_function[] __asm__("__stop_cmt_driver");
+
+static _Atomic bool all_resolved;
+
+void *driver_resolve(struct driver_function *function)
+{
+    if (!all_resolved)
+        function->address = driver_symbol(function->symbol);
+    return function->address;
+}
+
+void driver_resolve_all(void)
+{
+    for (struct driver_function *row = first_function; row < past_last_function; row++)
+        driver_resolve(row);
+    all_resolved = true;
+}
+
 static _Atomic unsigned contexts_ended;
 
 struct current driver_current(void)

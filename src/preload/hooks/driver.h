@@ -11,16 +11,27 @@
  * the driver, and leaves dlerror and errno alone. */
 void *driver_symbol(const char *symbol);
 
+struct driver_function {
+    const char *symbol;
+    void *_Atomic address;
+};
+
+/* Looks up every function that DRIVER names anywhere. */
+void driver_resolve_all(void);
+/* Null if the driver lacks it. */
+void *driver_resolve(struct driver_function *function);
+
 /* DRIVER(cuCtxGetDevice, (CUdevice *), &device) calls the driver directly. It answers "not
  * supported" if the driver lacks the function. */
-#define DRIVER(symbol, types, ...)                                          \
-    __extension__({                                                         \
-        static void *_Atomic driver_known;                                  \
-        void *driver_function = driver_known;                               \
-        if (!driver_function)                                               \
-            driver_known = driver_function = driver_symbol(#symbol);        \
-        driver_function ? ((CUresult(*) types)driver_function)(__VA_ARGS__) \
-                        : CUDA_ERROR_NOT_SUPPORTED;                         \
+#define DRIVER(symbol, types, ...)                                                          \
+    __extension__({                                                                         \
+        __attribute__((section("cmt_driver"))) static struct driver_function driver_row = { \
+            #symbol, NULL};                                                                 \
+        void *driver_address = driver_row.address;                                          \
+        if (!driver_address)                                                                \
+            driver_address = driver_resolve(&driver_row);                                   \
+        driver_address ? ((CUresult(*) types)driver_address)(__VA_ARGS__)                   \
+                       : CUDA_ERROR_NOT_SUPPORTED;                                          \
     })
 
 struct current {

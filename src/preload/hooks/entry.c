@@ -2,6 +2,7 @@
 #include "preload/hooks/driver.h"
 #include "preload/hooks/hook.h"
 #include "preload/hooks/last_look.h"
+#include "preload/hooks/nvml.h"
 
 static void note_simulation(const char *unsupported_call)
 {
@@ -22,11 +23,22 @@ static void watch_simulator(void)
         observe(note_simulation);
 }
 
+/* All that needs the loader's lock is done here, where CUDA has just needed it too. Later hooks may
+ * run under a lock of CUDA's, for which a constructor waits while it holds the loader's. */
+static void load_what_hooks_need(void)
+{
+    driver_resolve_all();
+    hook_resolve_all();
+    if (!tracer.options->no_balance)
+        nvml_load();
+}
+
 static CUresult on_init(const struct call *call, unsigned flags)
 {
     CUresult status = REAL(call, (unsigned))(flags);
     int saved = errno;
     if (status == CUDA_SUCCESS && tracer_start_for_cuda()) {
+        load_what_hooks_need();
         watch_simulator();
         last_look_after_init();
     }

@@ -22,8 +22,18 @@ void *hook_resolve_next(struct hook *hook)
     errno = saved;
     if (!next)
         next = own;
+    hook->own = own;
     hook->next = next;
     return next;
+}
+
+static _Atomic bool all_resolved;
+
+void hook_resolve_all(void)
+{
+    for (struct hook *const *row = first_row; row < past_last_row && !all_resolved; row++)
+        hook_resolve_next(*row);
+    all_resolved = true;
 }
 
 static bool is_wanted(const struct hook *hook)
@@ -47,7 +57,7 @@ struct hook *hook_at(const char *name, const void *function)
         struct hook *hook = *row;
         if (!starts_with(hook->symbol, name))
             continue;
-        if (!hook->own)
+        if (!hook->own && !all_resolved)
             hook->own = driver_symbol(hook->symbol);
         if (hook->own == function)
             return is_wanted(hook) ? hook : NULL;

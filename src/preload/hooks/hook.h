@@ -65,6 +65,7 @@ struct call {
     HOOK(symbol##_##suffix, (flags) | HOOK_PER_THREAD, handler, parameters, arguments)
 
 void *hook_resolve_next(struct hook *hook);
+void hook_resolve_all(void);
 
 static inline void *hook_next(struct hook *hook)
 {
