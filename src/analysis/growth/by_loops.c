@@ -4,7 +4,8 @@
 #include <math.h>
 
 enum {
-    CELLS = 32, /* few enough that an account's own windows reach most of them */
+    TRAINING_STEP = 8, /* allocations, at the least */
+    CELLS = 32,        /* few enough that an account's own windows reach most of them */
 };
 
 struct inquiry {
@@ -139,7 +140,13 @@ static void plot(struct inquiry *inquiry)
     }
 }
 
-/* Whether the program did little more after the loop than wind up. */
+static bool is_of_framework(const struct inquiry *inquiry)
+{
+    return is_framework_pool(inquiry->judge->books, inquiry->main->record->pool);
+}
+
+/* Whether the program did little more after the loop than wind up. A framework allocates more to
+ * run a model once than to build it, so there a shorter loop may follow, such as an evaluation. */
 static bool lasts_to_the_end(const struct inquiry *inquiry)
 {
     const struct stretch *stretch = &inquiry->stretch;
@@ -148,17 +155,40 @@ static bool lasts_to_the_end(const struct inquiry *inquiry)
     if (tail <= 2 * inquiry->longest_gap)
         return true;
     const struct loop *real = inquiry->setting.real;
-    return real && tail <= (stretch->last - stretch->first) / 4 &&
-           real->rhythm.last <= stretch->last + 2 * inquiry->longest_gap &&
-           !loops_begin_after(&inquiry->judge->loops, stretch->last);
+    if (!real || real->rhythm.last > stretch->last + 2 * inquiry->longest_gap)
+        return false;
+    uint64_t length = stretch->last - stretch->first;
+    if (is_of_framework(inquiry) && inquiry->longest_gap >= TRAINING_STEP)
+        return tail <= length / 2;
+    return tail <= length / 4 && !loops_begin_after(&inquiry->judge->loops, stretch->last);
 }
 
 /* A script's short last phase, such as gathering predictions, is not its loop. */
 static bool is_last_phase(const struct inquiry *inquiry)
 {
     uint64_t length = inquiry->stretch.last - inquiry->stretch.first;
-    return is_framework_pool(inquiry->judge->books, inquiry->main->record->pool) &&
-           length < inquiry->stretch.first / 3;
+    return length < inquiry->stretch.first / 3;
+}
+
+/* One line that runs a model of many layers, or generates many tokens: all that recurs is under
+ * that line, and so is something that came only once, so the line itself did not recur. */
+static bool is_within_one_call(const struct inquiry *inquiry)
+{
+    const struct books *books = inquiry->judge->books;
+    const struct stretch *stretch = &inquiry->stretch;
+    bool came_once = false;
+
+    EACH_ACCOUNT (account, books) {
+        const struct rec_account *record = account->record;
+        if (!record->pool || account->is_library)
+            continue;
+        if (account->trace->site == inquiry->main->trace->site)
+            came_once |= record->allocated.count == 1;
+        else if (record->allocated.count > LEAST_RISES && record->first_serial < stretch->last &&
+                 record->last_serial > stretch->first)
+            return false;
+    }
+    return came_once;
 }
 
 /* How much of the unit's iterations the stretch's allocations are spread over. */
@@ -218,7 +248,7 @@ static struct growth *describe(const struct inquiry *inquiry)
     struct rate rate = rate_of(inquiry, iterations);
     growth->unit = loop_unit(inquiry->setting.unit ?: &own, arena);
     growth->inferred = true;
-    growth->conclusive = inquiry->setting.has_run && !is_last_phase(inquiry);
+
     growth->iterations = (uint64_t)MIN(round(iterations), 0x1p63);
     growth->count = rate.count;
     growth->bytes = rate.bytes;
@@ -228,16 +258,16 @@ static struct growth *describe(const struct inquiry *inquiry)
 }
 
 /* A search that leaked and was followed by a long refit, or a cache that filled? */
-static void remember_stopped(const struct inquiry *inquiry)
+static void remember_unsure(const struct inquiry *inquiry)
 {
     struct judge *judge = inquiry->judge;
     uint64_t allocations = recording_totals(recording_of(inquiry))->allocations;
-    if (!inquiry->setting.has_run || inquiry->top.bytes <= judge->stopped.bytes ||
+    if (!inquiry->setting.has_run || inquiry->top.bytes <= judge->unsure.bytes ||
         inquiry->stretch.last - inquiry->stretch.first < allocations / 200)
         return;
-    judge->stopped.account = inquiry->main;
-    judge->stopped.count = inquiry->top.count;
-    judge->stopped.bytes = inquiry->top.bytes;
+    judge->unsure.account = inquiry->main;
+    judge->unsure.count = inquiry->top.count;
+    judge->unsure.bytes = inquiry->top.bytes;
 }
 
 struct growth *growth_by_loops(struct judge *judge, struct suspects suspects)
@@ -249,8 +279,17 @@ struct growth *growth_by_loops(struct judge *judge, struct suspects suspects)
     plot(&inquiry);
     if (!course_grows(&inquiry.course))
         return NULL;
-    if (lasts_to_the_end(&inquiry))
-        return describe(&inquiry);
-    remember_stopped(&inquiry);
-    return NULL;
+    if (!lasts_to_the_end(&inquiry)) {
+        remember_unsure(&inquiry);
+        return NULL;
+    }
+    bool is_doubtful =
+        is_of_framework(&inquiry) && (is_last_phase(&inquiry) || is_within_one_call(&inquiry));
+    if (is_doubtful && recording_of(&inquiry)->state != STATE_RUNNING) {
+        remember_unsure(&inquiry);
+        return NULL;
+    }
+    struct growth *growth = describe(&inquiry);
+    growth->conclusive = inquiry.setting.has_run && !is_doubtful;
+    return growth;
 }

@@ -228,18 +228,17 @@ static void find_lead(struct books *books)
         lead->growth->leads = true;
 }
 
-static void mention_stopped(const struct judge *judge)
+static void mention_unsure(const struct judge *judge)
 {
-    const struct account *account = judge->stopped.account;
+    const struct account *account = judge->unsure.account;
     if (!account || account->kept || account->leader->growth)
         return;
     add_notice(
         judge->books->report, NOTICE_INFO,
-        "%s rose steadily to %s in %ju blocks, and then the program went on to other work: "
-        "that may be set-up or a leak in an earlier loop; call cumemtrace_mark at the end of "
-        "each iteration to tell them apart",
-        place_of(account->trace, &judge->books->scratch), format_size(judge->stopped.bytes).text,
-        (uintmax_t)judge->stopped.count);
+        "%s rose steadily to %s in %ju blocks, but only in one phase of the run: that may be by "
+        "design or a leak; call cumemtrace_mark at the end of each iteration to tell them apart",
+        place_of(account->trace, &judge->books->scratch), format_size(judge->unsure.bytes).text,
+        (uintmax_t)judge->unsure.count);
 }
 
 static void hear_all(struct judge *judge, uint64_t since)
@@ -268,5 +267,5 @@ void judge_accounts(struct judge *judge)
         hear_all(judge, last_marked + 1);
     }
     find_lead(judge->books);
-    mention_stopped(judge);
+    mention_unsure(judge);
 }

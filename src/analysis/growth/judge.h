@@ -16,11 +16,11 @@ struct judge {
     struct series_set series;
     struct loops loops;
     bool by_marks; /* the clock that is in use */
-    /* The largest rise that stopped, and that only marks could explain. */
+    /* The largest rise that was not the program's main loop, and that only marks could explain. */
     struct {
         const struct account *account;
         uint64_t count, bytes;
-    } stopped;
+    } unsure;
 };
 
 /* Sets the growth of the leaders that grow. */

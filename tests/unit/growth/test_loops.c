@@ -165,6 +165,48 @@ static void ever_larger_temporaries_do_not_grow(void **state)
     rig_close(rig);
 }
 
+static struct rig *script(int steps, int evaluations, uint32_t kept_in)
+{
+    struct rig *rig = rig_open();
+    rig->pool = ledger_pool(rig->ledger, "tensors", true);
+    rig->has_ended = true;
+    for (int i = 0; i < steps + evaluations; i++) {
+        uint32_t line = i < steps ? TEMPORARY : OTHER;
+        repeat(rig, line, 1);
+        repeat(rig, 10 + line, 9);
+        if (line == kept_in)
+            rig_alloc(rig, LEAK, 1000);
+    }
+    return rig;
+}
+
+static void a_training_loop_is_judged_but_not_the_evaluation_after_it(void **state)
+{
+    (void)state;
+    struct rig *leaking = script(100, 30, TEMPORARY), *gathering = script(100, 30, OTHER);
+    assert_rate(leaking, 1, 1000);
+    assert_no_growth(gathering);
+    assert_true(asks_for_marks(gathering));
+    rig_close(leaking);
+    rig_close(gathering);
+}
+
+static void the_layers_of_one_call_are_no_iterations(void **state)
+{
+    (void)state;
+    struct rig *rig = script(0, 0, 0);
+    rig->caller = 1; /* the stacks differ, the site does not */
+    repeat(rig, LEAK, 1);
+    for (int layer = 0; layer < 40; layer++) {
+        rig->caller = 2;
+        repeat(rig, LEAK, 1);
+        rig->caller = 3;
+        rig_alloc(rig, LEAK, 1000);
+    }
+    assert_no_growth(rig);
+    rig_close(rig);
+}
+
 static sem_t worked;
 
 static void *work(void *rig)
@@ -203,6 +245,8 @@ int main(void)
         cmocka_unit_test(a_rise_that_stops_while_its_loop_goes_on_is_not_mentioned),
         cmocka_unit_test(a_rise_with_no_real_loop_is_not_conclusive),
         cmocka_unit_test(a_buffer_for_each_worker_does_not_grow),
+        cmocka_unit_test(a_training_loop_is_judged_but_not_the_evaluation_after_it),
+        cmocka_unit_test(the_layers_of_one_call_are_no_iterations),
         cmocka_unit_test(ever_larger_temporaries_do_not_grow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
