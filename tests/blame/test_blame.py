@@ -107,6 +107,29 @@ def test_a_function_that_ends_in_the_call_is_still_blamed(cmt):
     assert "copied" in finding["hint"]
 
 
+BRANCHES = """\
+#include <cuda_runtime_api.h>
+void *small, *large;
+__attribute__((noipa)) void grow(int size) // heading
+{
+    if (size > 100)
+        cudaMalloc(&large, size);
+    else if (!small)
+        cudaMalloc(&small, 100);
+}
+int main(void)
+{
+    grow(1000);
+    return 0;
+}
+"""
+
+
+def test_of_several_such_calls_none_is_guessed(cmt):
+    site = cmt.check(cmt.compile(BRANCHES, flags=["-O2"])).finding("leak")["site"]
+    assert (site["function"], site["line"]) == ("grow", line_of(BRANCHES, "heading"))
+
+
 UNROLLED = """\
 #include <cuda_runtime_api.h>
 int main(void)

@@ -323,38 +323,40 @@ static const char *symbol_at(struct resolver *resolver, const struct module *mod
     return symbol ? demangled(&resolver->scratch, symtab_name(&module->symtab, symbol)) : NULL;
 }
 
-static places places_at(struct resolver *resolver, struct module *module, uint64_t return_address)
+static places places_of(struct resolver *resolver, struct module *module, source_lines lines,
+                        uint64_t offset)
 {
-    const uint64_t key[] = {(uintptr_t)module, return_address};
-    bool is_new;
-    places *found = MAP_AT(&resolver->addresses, key, places, &is_new);
-    if (!is_new)
-        return *found;
-    uint64_t call = return_address - 1;
-    struct source_line unknown = {0};
-    source_lines lines = {0};
-    if (module && module->debug_info)
-        lines = debug_info_lines(module->debug_info, call);
-    if (!lines.count)
-        lines = (source_lines){&unknown, 1};
+    places found = {0};
     EACH (line, lines) {
         struct frame frame = {.function = line->function,
                               .file = line->file,
                               .line = line->line,
-                              .offset = return_address,
+                              .offset = offset,
                               .inlined = line + 1 < lines.items + lines.count};
         if (!frame.function && !frame.inlined)
-            frame.function = symbol_at(resolver, module, call);
+            frame.function = symbol_at(resolver, module, offset - 1);
         const struct place *place = place_of(resolver, module, frame);
-        *ARENA_PUSH(&resolver->arena, *found) = place;
+        *ARENA_PUSH(&resolver->arena, found) = place;
     }
-    return *found;
+    return found;
 }
 
 places resolve_native(struct resolver *resolver, uint64_t frame)
 {
-    return places_at(resolver, module_at(resolver, REC_FRAME_MODULE(frame)),
-                     REC_FRAME_ADDRESS(frame));
+    struct module *module = module_at(resolver, REC_FRAME_MODULE(frame));
+    uint64_t return_address = REC_FRAME_ADDRESS(frame);
+    const uint64_t key[] = {(uintptr_t)module, return_address};
+    bool is_new;
+    places *found = MAP_AT(&resolver->addresses, key, places, &is_new);
+    if (is_new) {
+        struct source_line unknown = {0};
+        source_lines lines = {0};
+        if (module && module->debug_info)
+            lines = debug_info_lines(module->debug_info, return_address - 1);
+        *found = places_of(resolver, module, lines.count ? lines : (source_lines){&unknown, 1},
+                           return_address);
+    }
+    return *found;
 }
 
 places resolve_tail_call(struct resolver *resolver, uint64_t frame, const char *callee)
@@ -364,11 +366,13 @@ places resolve_tail_call(struct resolver *resolver, uint64_t frame, const char *
         return (places){0};
     const uint64_t key[] = {(uintptr_t)module, REC_FRAME_ADDRESS(frame), (uintptr_t)callee};
     bool is_new;
-    uint64_t *jump = MAP_AT(&resolver->tail_calls, key, uint64_t, &is_new);
-    if (is_new)
-        *jump = debug_info_tail_call(module->debug_info,
-                                     code_call_target(module->binary.elf, key[1]), callee);
-    return *jump ? places_at(resolver, module, *jump) : (places){0};
+    places *found = MAP_AT(&resolver->tail_calls, key, places, &is_new);
+    if (is_new) {
+        uint64_t entry = code_call_target(module->binary.elf, REC_FRAME_ADDRESS(frame));
+        *found = places_of(resolver, module,
+                           debug_info_tail_call(module->debug_info, entry, callee), entry + 1);
+    }
+    return *found;
 }
 
 const struct place *resolve_python(struct resolver *resolver, uint64_t line)

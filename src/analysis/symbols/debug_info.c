@@ -298,12 +298,22 @@ static void find_jumps(struct debug_info *info, Dwarf_Die *parent, struct jumps 
     }
 }
 
-uint64_t debug_info_tail_call(struct debug_info *info, uint64_t entry, const char *callee)
+source_lines debug_info_tail_call(struct debug_info *info, uint64_t entry, const char *callee)
 {
+    source_lines lines = {0};
     struct range *function = function_around(info, entry);
-    if (!function || strcmp(function_name(info, &function->die) ?: callee, callee) == 0)
-        return 0;
+    const char *name = function ? function_name(info, &function->die) : NULL;
+    if (!name || strcmp(name, callee) == 0)
+        return lines;
     struct jumps jumps = {.callee = callee};
     find_jumps(info, &function->die, &jumps, 0);
-    return jumps.count == 1 ? jumps.after : 0;
+    if (jumps.count == 1)
+        return debug_info_lines(info, jumps.after - 1);
+    int line;
+    if (jumps.count && dwarf_decl_line(&function->die, &line) == 0) {
+        Dwarf_Die *unit = &range_around(&info->units, entry)->lines;
+        *ARENA_PUSH(info->arena, lines) = (struct source_line){
+            name, whole_path(info, unit, dwarf_decl_file(&function->die)), (uint32_t)line};
+    }
+    return lines;
 }

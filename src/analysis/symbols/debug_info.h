@@ -24,8 +24,9 @@ void debug_info_close(struct debug_info *info);
 /* Empty if the address has no debug information. */
 source_lines debug_info_lines(struct debug_info *info, uint64_t address);
 
-/* A function that ends in a call may jump there instead, and so leave no frame. If the function at
- * `entry` has just one jump to a function named `callee`, this is the address after it. Else 0. */
-uint64_t debug_info_tail_call(struct debug_info *info, uint64_t entry, const char *callee);
+/* A function that ends in a call may jump there instead, and so leave no frame. These are the lines
+ * of the jump by which the function at `entry` goes on to one named `callee`. If it has several,
+ * the line is the function's heading; if none, there are no lines. */
+source_lines debug_info_tail_call(struct debug_info *info, uint64_t entry, const char *callee);
 
 #endif
