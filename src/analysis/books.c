@@ -2,6 +2,7 @@
 
 #include "analysis/blame/blame.h"
 #include "analysis/map.h"
+#include "common/text.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -86,6 +87,23 @@ static bool is_python(const struct books *books)
     return books->recording->header.flags & REC_PYTHON;
 }
 
+/* Other handles outlive a destroy function and are the library's: cuDNN leaves modules. */
+static bool is_ended_by_destroy(enum resource resource)
+{
+    return resource_classes[resource] <= CLASS_HOST || resource == RESOURCE_STREAM ||
+           resource == RESOURCE_EVENT;
+}
+
+/* The runtime loads a program's kernels in whichever call first needs them. */
+static bool is_lazy_load(const struct account *account)
+{
+    const char *call = account->trace->call ?: "";
+    enum resource resource = account->record->resource;
+    return (resource == RESOURCE_MODULE || resource == RESOURCE_LIBRARY) &&
+           (starts_with(call, "cuda") || starts_with(call, "__cuda")) &&
+           !starts_with(call, "cudaLibraryLoad");
+}
+
 /* A framework's pool blocks are the program's tensors, but for the few that it takes itself. */
 static bool is_librarys_own(const struct account *account, const struct blame *blame)
 {
@@ -93,7 +111,7 @@ static bool is_librarys_own(const struct account *account, const struct blame *b
         return blame->framework_keeps;
     if (blame->entry)
         return !account->is_created;
-    return blame->maker && blame->maker->owner == TRAIT_FRAMEWORK;
+    return is_lazy_load(account) || (blame->maker && blame->maker->owner == TRAIT_FRAMEWORK);
 }
 
 static const char *reason_to_retain(struct books *books, const struct account *account,
@@ -106,6 +124,8 @@ static const char *reason_to_retain(struct books *books, const struct account *a
         return books_printf(books, "the pool %s keeps it for reuse", account->segment_name ?: "");
     if (account->is_created)
         return NULL;
+    if (is_lazy_load(account))
+        return "the CUDA runtime loaded the program's kernels";
     const char *maker = blame->maker ? blame->maker->frame.module : NULL;
     if (account->is_library && (blame->entry || (maker && !is_python(books))))
         return books_printf(books, "made by %s for itself",
@@ -130,9 +150,9 @@ static void read_account(struct books *books, struct account *account)
     account->kept = record->flags & ACCOUNT_KEPT;
     find_pool(books, account);
     bool called = blame.entry && blame.entered_by_program;
-    /* Handles that outlive a destroy function are the library's: cuDNN leaves modules. */
+
     account->is_created = called && has_trait(blame.entry->traits, TRAIT_CREATE) &&
-                          resource_classes[record->resource] != CLASS_HANDLE;
+                          is_ended_by_destroy(record->resource);
     account->fills_cache = account->is_created && has_trait(blame.entry->traits, TRAIT_CACHES);
     account->is_doubtful = called && is_unreadable(blame.entry);
     account->is_library = is_librarys_own(account, &blame);

@@ -204,3 +204,42 @@ def test_a_librarys_handle_is_one_leak_and_its_own_state_is_none(cmt, linking):
     assert leak["site"]["line"] == line_of(CALLER, "created")
     assert "cublasDestroy" in leak["hint"]
     assert result.finding("retained")["bytes"] == 500
+
+
+PLANNER = """\
+#include <cuda_runtime_api.h>
+static void *cache;
+int cufftPlan1d(void **plan)
+{
+    return (!cache && cudaMalloc(&cache, 1000)) || cudaMalloc(plan, 20);
+}
+int cufftDestroy(void *plan)
+{
+    return cudaFree(plan);
+}
+"""
+
+PLANS = """\
+#include <cuda_runtime_api.h>
+int cufftPlan1d(void **plan), cufftDestroy(void *plan);
+int main(int argc, char **argv)
+{
+    for (int i = 0; i < 5; i++) {
+        void *plan;
+        cufftPlan1d(&plan);
+        if (argc == 1)
+            cufftDestroy(plan);
+    }
+    return cudaDeviceReset();
+}
+"""
+
+
+def test_a_cache_that_a_reset_ends_is_no_leak_but_forgotten_plans_are(cmt):
+    """The library is a stand-in with cuFFT's names."""
+    library = cmt.compile(PLANNER, "planner.c", ["-g0", "-fPIC", "-shared"], output="libcufft.so")
+    program = cmt.compile(PLANS, flags=[library])
+    assert [(each["kind"], each["bytes"]) for each in cmt.check(program).findings()] == [
+        ("retained", 1000)
+    ]
+    assert cmt.check(program, "forget").finding("leak")["count"] >= 5

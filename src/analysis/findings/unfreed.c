@@ -75,18 +75,21 @@ static bool is_spoken_for(struct map *spokesmen, const struct account *account)
     return chosen && !account->kept && chosen->record->resource != account->record->resource;
 }
 
-/* After a reset the library does not free its cache at exit. What a create function allocated only
- * once and lost that way cannot be told from it. */
+/* The library frees its cache at exit, but not after a reset, and not if no exit handler runs. A
+ * block or two that a create function left in that way cannot be told from the cache. */
 static void excuse_caches(struct books *books)
 {
+    enum {
+        CACHE_BLOCKS = 2
+    };
+    bool ran_handlers = books->recording->header.ending == END_EXIT;
     EACH_ACCOUNT (account, books) {
-        const struct rec_account *record = account->record;
         if (!account->fills_cache || account->kind != KIND_LEAK || account->leader->growth ||
-            record->live.count || record->allocated.count > 1)
+            (account->record->live.count && ran_handlers) || account->unfreed.count > CACHE_BLOCKS)
             continue;
         account->kind = KIND_RETAINED;
         account->is_created = false;
-        account->reason = books_printf(books, "%s keeps a cache, which the reset ended",
+        account->reason = books_printf(books, "%s keeps a cache, and had no chance to free it",
                                        account->trace->stack.items[0]->module);
     }
 }

@@ -40,7 +40,12 @@ const char *symtab_name(const struct symtab *symtab, const struct symbol *symbol
     return elf_strptr(symtab->elf, symtab->names, symbol->name) ?: "";
 }
 
-/* Of a function's several names, the public one has the fewest underscores in front. */
+/* Of a function's several names, the public one is the plainest: not __libc_x, not pncclX. */
+static size_t adornment(const char *name)
+{
+    return strspn(name, "_") << 16 | MIN(strlen(name), UINT16_MAX);
+}
+
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
 {
     const struct symbol *best = LAST_AT_MOST(symtab->symbols, address);
@@ -48,7 +53,7 @@ const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address)
         return NULL;
     for (const struct symbol *alias = best;
          alias > symtab->symbols.items && alias[-1].address == best->address;)
-        if (strspn(symtab_name(symtab, --alias), "_") < strspn(symtab_name(symtab, best), "_"))
+        if (adornment(symtab_name(symtab, --alias)) < adornment(symtab_name(symtab, best)))
             best = alias;
     return best;
 }
