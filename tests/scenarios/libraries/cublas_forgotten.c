@@ -3,8 +3,8 @@
 // link: cublas
 // ignore: retained
 #include "check.h"
-#include <cuda_runtime_api.h>
 #include <cublas_v2.h>
+#include <cuda_runtime_api.h>
 
 int main(void)
 {
