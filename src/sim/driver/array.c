@@ -176,7 +176,7 @@ static cu_status create_view(uint64_t *view, const struct resource *resource, ch
     return CU_OK;
 }
 
-/* The real driver lets a second destroy pass. */
+/* A number that is not in use is let pass. */
 static cu_status destroy_view(uint64_t view, char **taken)
 {
     if (*taken && view - 1 < MAX_VIEWS)

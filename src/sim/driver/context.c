@@ -92,7 +92,7 @@ cu_status primary_reset(int ordinal)
     return CU_OK;
 }
 
-/* The first version, which the runtime uses, also drops every holder. */
+/* The runtime retains again after a reset, so the version that it uses drops every holder. */
 cu_status primary_reset_v1(int ordinal)
 {
     cu_status status = primary_reset(ordinal);

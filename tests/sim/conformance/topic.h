@@ -1,5 +1,5 @@
-/* A topic makes CUDA calls in a process of its own and prints each answer. expected/TOPIC.txt holds
- * what a real GPU printed, and the simulator must print the same. */
+/* A topic makes CUDA calls in a process of its own and prints each answer. The simulator and a
+ * real GPU must both print what expected/TOPIC.txt holds. */
 #ifndef TOPIC_H
 #define TOPIC_H
 
