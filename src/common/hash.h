@@ -5,6 +5,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 static inline unsigned hash_bytes(const void *key, size_t length)
@@ -26,5 +27,15 @@ static inline unsigned hash_bytes(const void *key, size_t length)
 #define HASH_NONFATAL_OOM 1
 #define HASH_FUNCTION(key, length, hash) ((hash) = hash_bytes(key, length))
 #include <uthash.h>
+
+/* After an addition. uthash lets chains grow to ten, and in a program that does other work between
+ * calls each link is a cache miss. Large tables stay dense, to spare memory. */
+static inline void hash_spread(UT_hash_table *table)
+{
+    int failed = 0; /* then the table is as it was */
+    if (table->num_items > table->num_buckets / 2 && table->num_buckets < 1 << 16)
+        HASH_EXPAND_BUCKETS(hh, table, failed);
+    (void)failed;
+}
 
 #endif

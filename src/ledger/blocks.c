@@ -60,10 +60,12 @@ __attribute__((noinline)) static struct address *address_add(struct ledger *ledg
     ledger->spare_addresses = address->hh.next;
     *address = (struct address){.key = key_of(key)};
     HASH_ADD(hh, ledger->addresses, key, sizeof address->key, address);
-    if (address->hh.tbl)
-        return address;
-    put_spare(ledger, address);
-    return NULL;
+    if (!address->hh.tbl) {
+        put_spare(ledger, address);
+        return NULL;
+    }
+    hash_spread(address->hh.tbl);
+    return address;
 }
 
 static void drop_if_unused(struct ledger *ledger, struct address *address)
@@ -74,10 +76,17 @@ static void drop_if_unused(struct ledger *ledger, struct address *address)
     put_spare(ledger, address);
 }
 
+static struct pool *pool_of(const struct ledger *ledger, const struct address *address)
+{
+    uint32_t space = address->key.space;
+    return space > RESOURCE_COUNT ? &ledger->pools.items[space - RESOURCE_COUNT - 1] : NULL;
+}
+
 static void count_in_pool(struct ledger *ledger, const struct address *address, uint64_t change)
 {
-    if (address->key.space > RESOURCE_COUNT)
-        ledger->pools.items[address->key.space - RESOURCE_COUNT - 1].live_blocks += change;
+    struct pool *pool = pool_of(ledger, address);
+    if (pool)
+        pool->live_blocks += change;
 }
 
 static bool occupy(struct ledger *ledger, struct address *address, const struct rec_block *block,
@@ -152,6 +161,12 @@ static struct history *history_for(struct ledger *ledger, struct address *addres
 void block_retire(struct ledger *ledger, struct address *address, const struct call_facts *call,
                   enum cause cause)
 {
+    /* A framework's frees are never judged, so its histories only keep their addresses known. */
+    const struct pool *pool = pool_of(ledger, address);
+    if (pool && pool->is_framework && address->history && cause == CAUSE_NONE) {
+        vacate(ledger, address, BOOK_FREE);
+        return;
+    }
     const struct rec_block *block = block_at(ledger, address->slot);
     /* An excused block has its finding already. */
     bool is_loss = cause != CAUSE_NONE && !(block->flags & BLOCK_EXCUSED);

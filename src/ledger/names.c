@@ -18,10 +18,12 @@ uint32_t name_add(struct ledger *ledger, size_t table, const void *key, size_t s
     name->index = index;
     memcpy(name->key, key, size);
     HASH_ADD_KEYPTR(hh, ledger->names[table], name->key, size, name);
-    if (name->hh.tbl)
-        return index;
-    free(name);
-    return books_lose(ledger);
+    if (!name->hh.tbl) {
+        free(name);
+        return books_lose(ledger);
+    }
+    hash_spread(name->hh.tbl);
+    return index;
 }
 
 uint32_t name_record(struct ledger *ledger, size_t names, const void *key, size_t size,
