@@ -156,6 +156,10 @@ static void read_account(struct books *books, struct account *account)
     account->fills_cache = account->is_created && has_trait(blame.entry->traits, TRAIT_CACHES);
     account->is_doubtful = called && is_unreadable(blame.entry);
     account->is_library = is_librarys_own(account, &blame);
+    account->is_users = account->is_created
+                            ? !account->fills_cache
+                            : blame.maker && blame.maker->frame.mine &&
+                                  !books->recording->pools.items[record->pool].is_framework;
     account->reason = reason_to_retain(books, account, &blame);
     enum process_state state = books->recording->state;
     if (state != STATE_EXITED && state != STATE_EXECED)

@@ -34,12 +34,13 @@ struct account {
     const char *segment_name;          /* the pool that it is a segment of, */
     uint32_t segment_of;               /* and its record, if its blocks are seen */
     uint64_t handed_out;               /* the bytes of live pool blocks in these segments */
-    bool is_doubtful;                  /* the library that made it could not be read */
-    bool fills_cache;                  /* by a create function that also keeps some for itself */
-    bool any_unfreed;                  /* in it or in the accounts that it leads */
-    bool growth_joined;                /* its growth is in its finding */
-    uint64_t refused;                  /* unfreed blocks whose free CUDA refused */
-    LIST(struct listed_block) blocks;  /* of a leader, with --blocks; in the books' scratch */
+    bool is_users;      /* the user's own code asked CUDA or a create function for it */
+    bool is_doubtful;   /* the library that made it could not be read */
+    bool fills_cache;   /* by a create function that also keeps some for itself */
+    bool any_unfreed;   /* in it or in the accounts that it leads */
+    bool growth_joined; /* its growth is in its finding */
+    uint64_t refused;   /* unfreed blocks whose free CUDA refused */
+    LIST(struct listed_block) blocks; /* of a leader, with --blocks; in the books' scratch */
 };
 
 struct books {

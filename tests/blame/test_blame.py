@@ -159,10 +159,23 @@ int main()
 """
 
 
-def test_a_late_free_with_no_line_of_the_users_blames_the_allocation(cmt):
-    finding = cmt.check(cmt.compile(GLOBAL_OWNER, "owner.cpp")).finding("free-after-teardown")
+EXIT_HANDLER = """\
+#include <cuda_runtime_api.h>
+#include <stdlib.h>
+static void *buffer;
+int main()
+{
+    atexit([] { cudaFree(buffer); });
+    return cudaMalloc(&buffer, 8) != cudaSuccess; // made
+}
+"""
+
+
+@pytest.mark.parametrize("source", [GLOBAL_OWNER, EXIT_HANDLER], ids=["destructor", "jump"])
+def test_a_late_free_with_no_line_of_the_users_blames_the_allocation(cmt, source):
+    finding = cmt.check(cmt.compile(source, "late.cpp", ["-O2"])).finding("free-after-teardown")
     assert finding["failing"]
-    assert finding["site"]["line"] == line_of(GLOBAL_OWNER, "made")
+    assert finding["site"]["line"] == line_of(source, "made")
 
 
 LIBRARY = """\

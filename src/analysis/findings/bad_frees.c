@@ -223,12 +223,13 @@ static void add_bad_free(struct books *books, const struct rec_bad_free *record)
         .bytes = record->amount.bytes,
         .trace = *blame.trace,
         .cause = record->cause,
-        .third_party =
-            record->kind == KIND_FREE_AFTER_TEARDOWN && blame.trace->site && !blame.by_user,
+        .third_party = record->kind == KIND_FREE_AFTER_TEARDOWN && blame.trace->site &&
+                       !blame.by_user && !account->is_users,
     };
-    /* A global thrust::device_vector is destroyed by no line of the user's. */
-    bool blames_owner = blame.by_user && blame.blames_caller && account->trace &&
-                        account->trace->site && account->trace->site->mine;
+    /* A global thrust::device_vector is destroyed by no line of the user's, and an exit handler
+     * that ends in the free leaves no frame. */
+    bool blames_owner = (blame.by_user || account->is_users) && blame.blames_caller &&
+                        account->trace && account->trace->site && account->trace->site->mine;
     if (blames_owner)
         model.trace.site = account->trace->site;
     bool is_new;
@@ -238,8 +239,10 @@ static void add_bad_free(struct books *books, const struct rec_bad_free *record)
     tell_story(books, finding, &story);
     finding->hint = hint_for(books, record, &story, finding);
     if (blames_owner)
-        add_note(books, finding,
-                 "A library's destructor made the call, so the line shown is the allocation's.");
+        add_note(
+            books, finding,
+            "No line of yours is on the free's stack, so the line shown is the allocation's. A "
+            "library's destructor made the call, or the optimiser removed your function's frame.");
 }
 
 void find_bad_frees(struct books *books)

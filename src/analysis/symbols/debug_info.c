@@ -3,6 +3,7 @@
 #include "analysis/map.h"
 #include "analysis/sorted.h"
 #include "analysis/symbols/names.h"
+#include "common/text.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -10,6 +11,8 @@
 enum {
     MAX_NESTING = 200, /* bounds every walk, since a damaged file may have cycles */
 };
+
+static const char unnamed[] = "{unnamed}";
 
 struct range {
     uint64_t low, high;
@@ -98,7 +101,7 @@ static void index_children(struct arena *arena, struct unit *unit, Dwarf_Die *di
             continue;
         const char *name = dwarf_diename(&child);
         if (!name && tag != DW_TAG_namespace)
-            name = "{unnamed}";
+            name = unnamed;
         uint64_t offset = dwarf_dieoffset(&child);
         *ARENA_PUSH(arena, unit->scopes) = (struct scope){offset, parent, name};
         if (tag == DW_TAG_subprogram)
@@ -155,7 +158,11 @@ static const char *name_by_scopes(struct debug_info *info, Dwarf_Die *declaratio
     while (name && scope && scope->parent < scope->offset &&
            (scope = scope_at(unit, scope->parent)))
         if (scope->name)
-            name = arena_printf(info->arena, "%s::%s", scope->name, name);
+            name = arena_printf(info->arena, "%s::%s",
+                                scope->name == unnamed && starts_with(name, "operator()")
+                                    ? "{lambda}"
+                                    : scope->name,
+                                name);
     return name;
 }
 
