@@ -229,6 +229,44 @@ static void fork_while_walking(void)
     _exit(0);
 }
 
+static volatile sig_atomic_t is_child, forks;
+
+static void fork_here(int number)
+{
+    int status;
+    is_child = fork() == 0;
+    if (is_child) {
+        signal(number, SIG_DFL);
+        alarm(20);
+        return;
+    }
+    wait(&status);
+    OK(status);
+    if (++forks < 50)
+        setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 300}}, NULL);
+}
+
+/* The fork mostly interrupts a search of the memo, and so cannot wait for the other walks. */
+static void fork_in_handler(void)
+{
+    sigset_t timer;
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGALRM);
+    signal(SIGUSR1, take_in_handler);
+    signal(SIGALRM, fork_here);
+    probe_take();
+    pthread_sigmask(SIG_BLOCK, &timer, NULL);
+    start_thread(walk_for_ever, 1 << 18);
+    pthread_sigmask(SIG_UNBLOCK, &timer, NULL);
+    for (long round = 0; forks < 50 && !is_child; round++) {
+        probe_take();
+        if (round == 0)
+            raise(SIGALRM);
+    }
+    take_path(0, 9);
+    _exit(0);
+}
+
 static atomic_int is_iterating;
 
 static int stay(struct dl_phdr_info *module, size_t size, void *data)
@@ -373,13 +411,21 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } hazards[] = {
-        HAZARD(replaced_plugin),    HAZARD(plugin_replaced_during_close),
-        HAZARD(changed_folder),     HAZARD(rebuilt_plugin),
-        HAZARD(pending_dlerror),    HAZARD(no_dlerror),
-        HAZARD(odd_frames),         HAZARD(descriptors),
-        HAZARD(fork_while_walking), HAZARD(fork_while_loader_is_locked),
-        HAZARD(interrupted),        HAZARD(small_stack),
-        HAZARD(ending_threads),     HAZARD(bounded_memory),
+        HAZARD(replaced_plugin),
+        HAZARD(plugin_replaced_during_close),
+        HAZARD(changed_folder),
+        HAZARD(rebuilt_plugin),
+        HAZARD(pending_dlerror),
+        HAZARD(no_dlerror),
+        HAZARD(odd_frames),
+        HAZARD(descriptors),
+        HAZARD(fork_while_walking),
+        HAZARD(fork_in_handler),
+        HAZARD(fork_while_loader_is_locked),
+        HAZARD(interrupted),
+        HAZARD(small_stack),
+        HAZARD(ending_threads),
+        HAZARD(bounded_memory),
     };
     arguments = argv + 2;
     for (size_t i = 0; argc > 1 && i < sizeof hazards / sizeof *hazards; i++)

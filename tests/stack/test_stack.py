@@ -161,6 +161,10 @@ def test_fork_while_other_threads_walk(cmt, unwinder):
     hazard(cmt, "fork_while_walking", plugins(cmt)[0], env=unwinder)
 
 
+def test_fork_in_a_signals_handler(cmt):
+    hazard(cmt, "fork_in_handler")
+
+
 @pytest.mark.skipif(GLIBC < (2, 35), reason="modules cannot be found without the loader's lock")
 def test_fork_while_the_program_holds_the_loaders_lock(cmt, unwinder):
     hazard(cmt, "fork_while_loader_is_locked", env=unwinder)

@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 /* The era changes whenever addresses may change their meaning. Its low bits count the unloads in
  * progress, during which nothing learned can be trusted a second time. */
@@ -20,7 +21,8 @@ static _Atomic uint64_t era = NEXT_ERA;
  * ledger's lock, the unwinder's, and dl_iterate_phdr's. */
 static struct {
     pthread_mutex_t lock;
-    struct ledger *ledger; /* null if no stack can be taken */
+    bool is_usable;
+    struct ledger *ledger;
     uint32_t depth;
     uint64_t era; /* of what has been learned */
     struct replay replay;
@@ -34,13 +36,19 @@ static __thread struct {
     bool locked_for_fork;
 } thread __attribute__((tls_model("initial-exec")));
 
-/* A child would inherit the locks of a walk in progress, the loader's among them. */
+/* A child would inherit the locks of a walk in progress, the loader's among them. But a signal's
+ * handler may fork on top of a walk, or of a holder of the lock that a walk is waiting for. */
 static void before_fork(void)
 {
+    enum {
+        PATIENCE_SECONDS = 5
+    };
     if (thread.is_inside)
         return;
-    thread.is_inside = thread.locked_for_fork = true;
-    pthread_mutex_lock(&walker.lock);
+    thread.is_inside = true;
+    struct timespec deadline = {.tv_sec = time(NULL) + PATIENCE_SECONDS};
+    thread.locked_for_fork = pthread_mutex_timedlock(&walker.lock, &deadline) == 0;
+    thread.is_inside = thread.locked_for_fork;
 }
 
 static void after_fork(void)
@@ -51,11 +59,15 @@ static void after_fork(void)
     thread.is_inside = thread.locked_for_fork = false;
 }
 
-/* The threads that were unloading are gone. */
+/* The threads that were unloading are gone, and a walk that was not waited for is half done. */
 static void after_fork_in_child(void)
 {
     era = (era & ~UNLOADS_MASK) + NEXT_ERA;
     after_fork();
+    if (pthread_mutex_trylock(&walker.lock) == 0)
+        pthread_mutex_unlock(&walker.lock);
+    else
+        walker.is_usable = false;
 }
 
 static bool allocate_buffers(uint32_t depth)
@@ -87,19 +99,19 @@ void native_stack_prepare(void)
 
 void native_stack_start(struct ledger *ledger, uint32_t depth)
 {
-    static bool has_tried, is_usable;
+    static bool has_tried;
     if (!has_tried) {
         has_tried = true;
-        is_usable = allocate_buffers(depth) && unwinder_is_loaded() &&
-                    pthread_atfork(before_fork, after_fork, after_fork_in_child) == 0;
+        walker.is_usable = allocate_buffers(depth) && unwinder_is_loaded() &&
+                           pthread_atfork(before_fork, after_fork, after_fork_in_child) == 0;
     }
-    if (!is_usable)
+    if (!walker.is_usable)
         ledger_note(ledger, NOTE_LOST, "native stacks");
     if (!unwinder_is_loaded())
         ledger_note(ledger, NOTE_REMARK,
                     "there are no native stacks: neither libunwind.so.8 nor libgcc_s.so.1 could "
                     "be loaded");
-    walker.ledger = is_usable ? ledger : NULL;
+    walker.ledger = ledger;
     era += NEXT_ERA;
 }
 
@@ -153,7 +165,7 @@ static uint32_t walk_from(const void *frame, const void *cfa)
 
 __attribute__((noinline)) static uint32_t walk_in_turn(const void *frame, const void *cfa)
 {
-    if (!walker.ledger)
+    if (!walker.is_usable)
         return 0;
     pthread_mutex_lock(&walker.lock);
     uint32_t stack = walk_from(frame, cfa);
