@@ -22,7 +22,7 @@ struct environment environment_inherit(struct arena *arena)
     return environment;
 }
 
-static const char *value_in(const char *entry, const char *name)
+const char *environment_value_in(const char *entry, const char *name)
 {
     return starts_with(entry, name) && entry[strlen(name)] == '=' ? entry + strlen(name) + 1 : NULL;
 }
@@ -31,7 +31,7 @@ void environment_set(struct environment *environment, const char *name, const ch
 {
     size_t kept = 0;
     EACH (entry, environment->entries)
-        if (!value_in(*entry, name))
+        if (!environment_value_in(*entry, name))
             environment->entries.items[kept++] = *entry;
     environment->entries.count = kept;
     if (value)
@@ -51,8 +51,8 @@ char **environment_block(const struct environment *environment)
 static const char *environment_get(const struct environment *environment, const char *name)
 {
     EACH (entry, environment->entries)
-        if (value_in(*entry, name))
-            return value_in(*entry, name);
+        if (environment_value_in(*entry, name))
+            return environment_value_in(*entry, name);
     return "";
 }
 

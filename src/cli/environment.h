@@ -23,5 +23,7 @@ void environment_add_options(struct environment *environment, const struct optio
 /* `words` are the command's, which are searched for programs that would find the real CUDA. */
 bool environment_add_simulator(struct environment *environment, const struct options *options,
                                char **words, struct error *error);
+/* The value in a NAME=VALUE entry, or null if it has another name. */
+const char *environment_value_in(const char *entry, const char *name);
 
 #endif

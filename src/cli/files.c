@@ -125,3 +125,10 @@ bool file_replace(const char *path, struct bytes bytes, bool private, struct err
     return (in_place && write_in_place(path, bytes, 0666)) ||
            fail(error, "cannot write %s: %s", path, strerror(errno));
 }
+
+bool same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

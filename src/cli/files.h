@@ -15,5 +15,6 @@ struct option_list folder_entries(struct arena *arena, const char *folder);
 /* Whether file_replace can be expected to work. Makes the folders on the way. */
 bool file_can_be_written(const char *path, struct error *error);
 bool file_replace(const char *path, struct bytes bytes, bool private, struct error *error);
+bool same_file(const char *a, const char *b);
 
 #endif

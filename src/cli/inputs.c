@@ -251,6 +251,25 @@ static bool add_recordings(struct report *report, const struct inputs *inputs,
     return added;
 }
 
+static bool same_process(const struct process *a, const struct process *b)
+{
+    return a->began && a->began == b->began && a->pid == b->pid &&
+           strcmp(a->host ? a->host : "", b->host ? b->host : "") == 0;
+}
+
+/* Such as a recording beside its copy, its dump or its report, whose leaks would add up. */
+static bool has_each_process_once(const struct report *report, struct error *error)
+{
+    EACH (process, report->processes)
+        for (const struct process *other = report->processes.items; other < process; other++)
+            if (same_process(process, other))
+                return fail(error,
+                            "process %d is in two of the inputs and would count twice; give only "
+                            "one of its recording, its dumps and its reports",
+                            process->pid);
+    return true;
+}
+
 bool inputs_analyse(const struct inputs *inputs, const struct options *options,
                     struct report *report, struct error *error)
 {
@@ -266,5 +285,6 @@ bool inputs_analyse(const struct inputs *inputs, const struct options *options,
                    "%s holds no recording (*" REC_EXTENSION
                    "): no process used CUDA, or the library was not preloaded",
                    *folder);
-    return inputs_are_reports(inputs) || add_recordings(report, inputs, options, error);
+    return (inputs_are_reports(inputs) || add_recordings(report, inputs, options, error)) &&
+           has_each_process_once(report, error);
 }

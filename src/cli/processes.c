@@ -8,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #define DELETED " (deleted)"
@@ -61,13 +60,6 @@ struct running_list own_descendants(struct arena *arena)
         return (struct running_list){0};
     struct running_list family = processes_below(arena, (int)self);
     return family.count ? (struct running_list){family.items + 1, family.count - 1} : family;
-}
-
-static bool same_file(const char *a, const char *b)
-{
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
 }
 
 /* The kernel writes a path as our root sees it, or else as the root of the process's mounts does.

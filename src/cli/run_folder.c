@@ -4,6 +4,7 @@
 #include "cli/housekeeping.h"
 #include "cli/message.h"
 #include "common/text.h"
+#include "common/units.h"
 #include "recording/place.h"
 #include "recording/reader.h"
 
@@ -16,15 +17,26 @@
 #include <unistd.h>
 
 enum {
-    MOST_NAMESAKES = 99 /* a number up to this is not taken for a pid */
+    MOST_NAMESAKES = 99, /* a number up to this is not taken for a pid */
+    INNER_BITS = 24      /* of a run's id; they are 0 unless it runs inside another */
 };
 
+static uint64_t outermost_of(uint64_t run_id)
+{
+    return run_id >> INNER_BITS << INNER_BITS;
+}
+
+/* A run inside another takes the first part of its id from that one, which can then claim it. */
 static uint64_t new_run_id(void)
 {
     uint64_t id = (uint64_t)time(NULL) << 24 ^ (uint64_t)getpid();
     while (getrandom(&id, sizeof id, GRND_NONBLOCK) < 0 && errno == EINTR)
         continue;
-    return id >> 1 | 1;
+    const char *inherited = getenv(OPTION_RUN_ID);
+    uint64_t outer;
+    if (inherited && parse_count(inherited, &outer))
+        return outermost_of(outer) | (id - outermost_of(id)) | 1;
+    return outermost_of(id >> 1) | UINT64_C(1) << INNER_BITS;
 }
 
 static bool open_shared(struct arena *arena, struct run_folder *folder, const char *dir,
@@ -83,8 +95,8 @@ static bool is_ours(const struct run_folder *folder, const char *path, bool *bus
     struct error error;
     if (!recording_peek(path, &header, &state, &error))
         return folder->is_own || is_orphan(path);
-    /* A run inside this one has an id of its own, and inherits the folder. */
-    if (!folder->is_own && header.run_id != folder->run_id)
+    if (!folder->is_own && header.run_id != folder->run_id &&
+        outermost_of(header.run_id) != folder->run_id)
         return false;
     *busy |= header.flags & REC_USED_CUDA && (state == STATE_RUNNING || state == STATE_UNKNOWN);
     return true;

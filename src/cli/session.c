@@ -56,6 +56,7 @@ static void report_now(struct session *session)
     struct inputs inputs = {.arena = &arena};
     struct error error;
     run_folder_collect(&session->folder, &inputs);
+    escapes_collect(&session->escapes, &inputs);
     if (!inputs.list.count) {
         say("no process has used CUDA so far");
     } else if (inputs_analyse(&inputs, session->options, &report, &error)) {
@@ -167,6 +168,18 @@ static void notice_command(struct session *session, struct report *report)
         add_notice(report, NOTICE_INFO, "the command ended with status %d", status);
 }
 
+/* Else a clean verdict would pass for that of an error path which was never taken. */
+static void notice_no_injection(const struct options *options, struct report *report)
+{
+    EACH (finding, report->findings)
+        if (finding->shortage && finding->shortage->injected)
+            return;
+    if (options->fail_alloc)
+        add_notice(report, NOTICE_INFO,
+                   "--fail-alloc %" PRIu64 " made nothing fail: no process allocated that often",
+                   options->fail_alloc);
+}
+
 static int conclude(struct session *session, struct report *report, bool as_gate)
 {
     int status = session->child.status;
@@ -183,14 +196,16 @@ static int report_run(struct session *session, bool as_gate)
     struct report report = {0};
     struct error error;
     run_folder_collect(&session->folder, &inputs);
+    escapes_collect(&session->escapes, &inputs);
     progress_allow();
     bool analysed = inputs_analyse(&inputs, session->options, &report, &error);
     if (!analysed)
         add_notice(&report, NOTICE_INCOMPLETE, "%s", error.message);
-    escapes_notice(&session->escapes, session->words, &report);
+    escapes_notice(&session->escapes, &report);
     if (!inputs.list.count)
         explain_silence(session, &report);
     notice_survivors(session, &report);
+    notice_no_injection(session->options, &report);
     notice_command(session, &report);
     int status = conclude(session, &report, as_gate);
     arena_free(&report.arena);
@@ -261,6 +276,7 @@ int session_run(struct invocation *invocation, bool as_gate)
     if (refuses_simulation(&session))
         return STATUS_CANNOT_JUDGE;
     session.folder = run_folder_open(session.arena, options->dir);
+    session.escapes = (struct escapes){.arena = session.arena, .folder = session.folder.path};
     int status = trace(&session, &environment, as_gate);
     run_folder_close(&session.folder);
     return status;

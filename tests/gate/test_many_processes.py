@@ -40,8 +40,24 @@ def test_a_child_in_another_folder(cmt):
     assert result.status == 23
 
 
-def test_a_gate_inside_a_gate(cmt):
-    result = cmt.check(cmt.build.cli, "run", "--", actor(cmt), "cache")
+def test_a_child_that_records_elsewhere(cmt):
+    script = '"$0" use; CUMEMTRACE_DIR=elsewhere "$0" cache sleep=1500'
+    result = cmt.check("sh", "-c", script, actor(cmt))
+    assert (result.status, failing(result.report)) == (23, {"make_cache": 256})
+
+
+def test_a_process_in_two_inputs_is_refused(cmt):
+    cmt.run(actor(cmt), "cache", options=["--dir", "traces", "-o", "saved.json"])
+    shutil.copy(cmt.folder / "saved.json", cmt.folder / "copy.json")
+    for other in "traces", "copy.json":
+        result = cmt.cli("check", "saved.json", other)
+        assert result.status == 125
+        assert "would count twice" in result.stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--dir", "traces"]])
+def test_a_gate_inside_a_gate(cmt, options):
+    result = cmt.check(cmt.build.cli, "run", "--", actor(cmt), "cache", options=options)
     assert (result.status, result.stderr.count("FAILED: 1 leak (256 B)")) == (23, 2)
 
 
@@ -52,12 +68,17 @@ def test_tracer_outside_mpirun(cmt):
     assert_rank_2_stands_out(result.report, result.stderr)
 
 
-def test_a_launcher_that_names_hosts_earns_a_note(cmt):
-    launcher = cmt.folder / "mpirun"
-    launcher.write_text('#!/bin/sh\nshift 2\nexec "$@"\n')
-    launcher.chmod(0o755)
-    assert "only one host" in cmt.check(launcher, "--hostfile", "nodes", actor(cmt), "use").stderr
-    assert "only one host" not in cmt.check(launcher, "-n", "1", actor(cmt), "use").stderr
+@pytest.mark.parametrize(
+    ("job", "local"),
+    [("OMPI_COMM_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE"), ("PMI_SIZE", "MPI_LOCALNRANKS")],
+)
+def test_ranks_on_other_hosts_make_it_incomplete(cmt, job, local):
+    rank = [actor(cmt), "use", "sleep=500"]
+    result = cmt.check("env", f"{job}=8", f"{local}=2", *rank)
+    assert (result.status, result.report["verdict"]) == (125, "incomplete")
+    assert "8 ranks, of which 6 ran on other hosts" in result.stderr
+    assert cmt.check("env", f"{job}=2", f"{local}=2", *rank).status == 0
+    assert cmt.check(*rank, env={job: 8, local: 2}).status == 0
 
 
 @needs_mpi

@@ -164,3 +164,10 @@ def test_a_child_that_lost_the_preload_is_incomplete(cmt):
     result = process.finish()
     assert result.status == 125
     assert f"process {pid} (actor) loaded the CUDA driver" in last_line(result.stderr)
+
+
+def test_fail_alloc_says_when_nothing_failed(cmt):
+    assert "made nothing fail" in cmt.check(actor(cmt), "use", options=["--fail-alloc", 2]).stderr
+    reached = cmt.check(actor(cmt), "use", options=["--fail-alloc", 1])
+    assert "as --fail-alloc asked" in reached.stderr
+    assert "made nothing fail" not in reached.stderr

@@ -15,6 +15,7 @@ def check(cmt, rules, *acts):
     [
         ("leak:make_cache", {"load_batch", "free_twice"}),
         ("leak:actor.c", {"free_twice"}),
+        ("leak:make_cache(long)\nleak:load(long)", {"load_batch", "free_twice"}),
         ("leak:^actor$\ndouble-free:^free_*e$", set()),
         ("*:cudaMalloc", {"free_twice"}),
     ],

@@ -74,12 +74,26 @@ static bool line_matches(const char *pattern, const struct frame *frame)
     return pattern_matches(whole, place) || pattern_matches(whole, base_name(place));
 }
 
+/* LeakSanitizer's rules may give a function's parameters, which a frame's name lacks. */
+static bool signature_matches(const char *pattern, const struct frame *frame)
+{
+    const char *open = strchr(pattern, '(');
+    while (open && starts_with(open, "(anonymous"))
+        open = strchr(open + 1, '(');
+    if (!open || open == pattern || strstr(open, ")::") ||
+        !(isalnum((unsigned char)open[-1]) || strchr("_>", open[-1])))
+        return false;
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%.*s$", (int)(open - pattern), pattern);
+    return pattern_matches(name, frame->function);
+}
+
 static bool frame_matches(const char *pattern, const struct frame *frame)
 {
     return pattern_matches(pattern, frame->function) || pattern_matches(pattern, frame->module) ||
            pattern_matches(pattern, frame->file) ||
            (frame->file && pattern_matches(pattern, base_name(frame->file))) ||
-           line_matches(pattern, frame);
+           line_matches(pattern, frame) || signature_matches(pattern, frame);
 }
 
 static bool rule_matches(const struct suppression *rule, const struct finding *finding)
