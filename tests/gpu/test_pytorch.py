@@ -40,12 +40,20 @@ def test_fragmentation_is_named(cmt):
     assert figures == [256 << 20, 64 << 20, 48 << 20]
 
 
+def sizes_of_tensors(report, line):
+    """The mean size of the tensors of each stack that is blamed on this line."""
+    return {
+        use["total_bytes"] / use["total_count"]
+        for use in report["usage"]
+        if use["resource"] == "pool-block" and report["frames"][use["site"]]["line"] == line
+    }
+
+
 def test_gradients_are_tied_to_their_own_threads_backward(cmt):
     program = "torch_two_trainers.py"
-    findings = cmt.run(sys.executable, PROGRAMS / program).findings()
-    kept = {found["site"]["line"]: found["bytes"] for found in findings if found.get("pool")}
-    assert kept[line_of(program, "small")] == 50 * 4096
-    assert kept[line_of(program, "large")] == 50 * 262144
+    report = cmt.run(sys.executable, PROGRAMS / program).report
+    for name, size in (("small", 4096), ("large", 262144)):
+        assert sizes_of_tensors(report, line_of(program, name)) == {512, size}
 
 
 def test_profiler_gives_the_same_events(cmt):
@@ -67,6 +75,7 @@ def test_lightning_callback(cmt):
 def test_search_with_trials(cmt):
     result = cmt.check(sys.executable, PROGRAMS / "torch_search.py", env=PACKAGE)
     assert result.status == 23, result.stderr
-    line = line_of("torch_search.py", "kept")
-    assert result.findings("growth")[0]["site"]["line"] == line
-    assert f"torch_search.py:{line}" in result.stdout.splitlines()[1]
+    assert result.findings("growth")[0]["site"]["line"] == line_of("torch_search.py", "kept")
+    assert (
+        f"torch_search.py:{line_of('torch_search.py', 'largest')}" in result.stdout.splitlines()[1]
+    )

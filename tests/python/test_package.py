@@ -171,6 +171,17 @@ def test_snapshot_counts_a_pools_blocks_and_not_its_segment(printed):
     assert printed(source) == "[('arena', 512)]\n"
 
 
+def test_reserved_addresses_are_no_memory(printed):
+    source = """
+        import cumemtrace, gpu
+        from ctypes import byref, c_uint64 as wide
+        gpu.driver.cuMemAddressReserve(byref(wide()), wide(1 << 30), wide(0), wide(0), wide(0))
+        now = cumemtrace.snapshot()
+        print(now.bytes, now.count, [entry.resource for entry in now if entry.is_handle])
+    """
+    assert printed(source) == "0 0 ['address-range']\n"
+
+
 def test_snapshot_leaves_the_main_reports_settings_alone(cmt, script):
     program = script("""
         import cumemtrace, gpu, os

@@ -16,6 +16,9 @@ from cumemtrace import _tracer
 from cumemtrace._command import CommandError, report_blocks
 from cumemtrace._usage import Entry, Frame, Usage
 
+# These have a size, but none of it is this process's memory, so they count as handles.
+BORROWED = ("address-range", "ipc", "external")
+
 # Is given a finding and one of its blocks, as in the JSON report.
 BlockFilter = Callable[[Any, Any], bool]
 
@@ -68,7 +71,8 @@ class Moment:
         for finding in findings:
             blocks = [block for block in finding.get("blocks", ()) if self._wanted(finding, block)]
             if blocks and not finding.get("is_segment"):
-                size = sum(block["size"] for block in blocks)
+                is_memory = finding["resource"] not in BORROWED
+                size = sum(block["size"] for block in blocks) if is_memory else 0
                 yield Entry(
                     site=_site(finding["site"]),
                     resource=finding["resource"],

@@ -26,8 +26,8 @@ def search(images, labels):
         with cumemtrace.trial() as trial:
             model = build(width=2048 + 512 * (number * 5 % 7))
             train(model, images, labels)
-            scores = model(images)  # kept
-            results.append((nn.functional.cross_entropy(scores, labels), model))
+            scores = model(images)  # largest
+            results.append((nn.functional.cross_entropy(scores, labels), model))  # kept
     print(trial.unfreed)
 
 

@@ -4,18 +4,20 @@ import sys
 
 import jax
 import jax.numpy as jnp
+import numpy
 
 LEAK = "leak" in sys.argv
 
 
 @jax.jit
-def step(weights):
-    return weights - 0.1 * jax.grad(lambda values: jnp.tanh(values).sum())(weights)
+def step(weights, batch):
+    return weights - 0.1 * jax.grad(lambda values: jnp.tanh(values * batch).sum())(weights)
 
 
 weights = jnp.ones(4096)
 history = []
 for _ in range(100):
-    weights = step(weights).block_until_ready()
+    batch = jnp.asarray(numpy.ones(4096, dtype=numpy.float32))
+    weights = step(weights, batch).block_until_ready()
     history.append(weights if LEAK else float(weights[0]))
 print(len(history))
