@@ -9,6 +9,7 @@
 // each trial and --wait-at waits for Enter after one, which leaves time to look at it live.
 #include <cuda_runtime_api.h>
 
+#include <cmath>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -29,43 +30,40 @@ constexpr int EPOCHS = 5;
 
 static size_t room = 1024 * MIB;
 
-class Buffer
-{
-  public:
-    explicit Buffer(size_t size) : size(size)
-    {
-        if (size > room || cudaMalloc(&data, size) != cudaSuccess)
-            throw std::bad_alloc();
-        cudaMemset(data, 0, size);
-        room -= size;
-    }
+struct Release {
+    size_t size;
 
-    Buffer(const Buffer &) = delete;
-    Buffer &operator=(const Buffer &) = delete;
-
-    ~Buffer()
+    void operator()(void *data) const
     {
         cudaFree(data);
         room += size;
     }
-
-  private:
-    void *data = nullptr;
-    size_t size;
 };
 
+using Buffer = std::unique_ptr<void, Release>;
+
+// Its name marks it as a wrapper, so reports blame the line that calls it.
+static Buffer device_alloc(size_t size)
+{
+    void *data;
+    if (size > room || cudaMalloc(&data, size) != cudaSuccess)
+        throw std::bad_alloc();
+    room -= size;
+    return Buffer(data, Release{size});
+}
+
 struct Model {
-    std::unique_ptr<Buffer> weights, optimiser_state;
+    Buffer weights, optimiser_state;
     double score;
 };
 
 static Model train(size_t batch, double learning_rate)
 {
     Model model;
-    model.weights = std::make_unique<Buffer>(1 * MIB);
-    model.optimiser_state = std::make_unique<Buffer>(2 * MIB);
+    model.weights = device_alloc(1 * MIB);
+    model.optimiser_state = device_alloc(2 * MIB);
     for (int epoch = 0; epoch < EPOCHS; epoch++)
-        Buffer activations(batch * MIB / 4);
+        Buffer activations = device_alloc(batch * MIB / 4);
     model.score = 1 / (1 + std::abs(learning_rate * batch - 3));
     return model;
 }
