@@ -125,8 +125,15 @@ int main(void)
 """
 
 
-def test_of_several_such_calls_none_is_guessed(cmt):
-    site = cmt.check(cmt.compile(BRANCHES, flags=["-O2"])).finding("leak")["site"]
+@pytest.mark.parametrize("in_library", [False, True])
+def test_of_several_such_calls_none_is_guessed(cmt, in_library):
+    if in_library:
+        flags = ["-O2", "-fPIC", "-shared", "-Dmain=run"]
+        library = cmt.compile(BRANCHES, "grow.c", flags, output="libgrow.so")
+        program = cmt.compile("int run(void); int main(void) { return run(); }", flags=[library])
+    else:
+        program = cmt.compile(BRANCHES, flags=["-O2"])
+    site = cmt.check(program).finding("leak")["site"]
     assert (site["function"], site["line"]) == ("grow", line_of(BRANCHES, "heading"))
 
 

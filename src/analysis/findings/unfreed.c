@@ -137,6 +137,14 @@ static const char *refusal_hint(struct books *books, int status)
     }
 }
 
+/* The runtime lets go of its context at exit, which is no event in the program's story. */
+static bool was_torn_down(struct books *books, const struct rec_account *record)
+{
+    return record->lost.count &&
+           (record->lost_cause != CAUSE_CONTEXT_DESTROYED ||
+            books_blame(books, record->lost_where, record->lost_call).by_user);
+}
+
 static void tell_history(struct books *books, struct finding *finding,
                          const struct account *account)
 {
@@ -152,7 +160,7 @@ static void tell_history(struct books *books, struct finding *finding,
             &(struct rec_event){.call = record->refused_call, .where = record->refused_where});
         finding->hint = refusal_hint(books, record->refused_status);
     }
-    if (record->lost.count) {
+    if (was_torn_down(books, record)) {
         finding->cause = record->lost_cause;
         add_history(books, finding, HISTORY_TEARDOWN, teardown_label(finding->cause),
                     &(struct rec_event){.call = record->lost_call,
@@ -180,7 +188,7 @@ static void explain_leak(struct books *books, struct finding *finding,
             books_printf(books, "each %s needs a %s", call, destroy_function(books, call));
     if (!finding->hint && record->flags & ACCOUNT_GRAPH)
         finding->hint = "a graph's launch allocates it, and destroying the graph does not free it";
-    if (!record->live.count)
+    if (!record->live.count && was_torn_down(books, record))
         return;
     const char *problem = late_net_problem(recording);
     if (recording->header.ending == END_QUICK_EXIT)

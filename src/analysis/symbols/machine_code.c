@@ -48,7 +48,7 @@ static uint64_t sign_extended(uint64_t value, int bits)
     return (value ^ sign) - sign;
 }
 
-uint64_t code_call_target(Elf *elf, uint64_t return_address)
+static uint64_t direct_target(Elf *elf, uint64_t return_address)
 {
     struct section code = read_section(elf, ".text");
     uint64_t after = return_address - code.address;
@@ -59,6 +59,35 @@ uint64_t code_call_target(Elf *elf, uint64_t return_address)
         return last >> 26 == 0x25 ? return_address - 4 + 4 * sign_extended(last & 0x3ffffff, 26)
                                   : 0;
     return code.bytes[after - 5] == 0xe8 ? return_address + sign_extended(last, 32) : 0;
+}
+
+/* A shared library calls even its own functions through stubs, which end their section and stand in
+ * the order of their relocations. 0 for a stub of another binary's function. */
+static uint64_t behind_stub(Elf *elf, uint64_t address)
+{
+    enum {
+        STUB_SIZE = 16
+    };
+    struct section stubs = read_section(elf, section_named(elf, ".plt.sec") ? ".plt.sec" : ".plt");
+    if (address - stubs.address >= stubs.size)
+        return address;
+    Elf_Data *relocations = elf_getdata(section_named(elf, ".rela.plt"), NULL);
+    Elf_Data *symbols = elf_getdata(section_named(elf, ".dynsym"), NULL);
+    if (!relocations || !symbols)
+        return 0;
+    size_t count = relocations->d_size / sizeof(Elf64_Rela);
+    size_t from_end = (stubs.address + stubs.size - address) / STUB_SIZE;
+    GElf_Rela relocation;
+    GElf_Sym symbol;
+    bool found = from_end <= count &&
+                 gelf_getrela(relocations, (int)(count - from_end), &relocation) &&
+                 gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol);
+    return found && symbol.st_shndx != SHN_UNDEF ? symbol.st_value : 0;
+}
+
+uint64_t code_call_target(Elf *elf, uint64_t return_address)
+{
+    return behind_stub(elf, direct_target(elf, return_address));
 }
 
 bool code_has_runtime(Elf *elf)

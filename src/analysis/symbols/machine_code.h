@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Where the call that returns to this address went; 0 unless it was a direct one. */
+/* Where the call that returns to this address went; 0 unless it was a direct one to a function of
+ * this binary. */
 uint64_t code_call_target(Elf *elf, uint64_t return_address);
 
 /* Whether the CUDA runtime seems to be linked in. */

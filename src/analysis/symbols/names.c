@@ -24,6 +24,23 @@ static void cut_all(char *name, const char *start, char last)
     }
 }
 
+/* Compilers number lambdas, and the numbers would shift a fingerprint when one is added. */
+static char *with_plain_lambdas(struct arena *arena, const char *name)
+{
+    static const char plain[] = "{lambda}";
+    char *result = arena_alloc(arena, strlen(name) + 1, 3), *out = result;
+    for (const char *in = name; *in;) {
+        size_t length = 0;
+        if (starts_with(in, "$_") && isdigit((unsigned char)in[2]))
+            length = 2 + strspn(in + 2, "0123456789");
+        else if (starts_with(in, "{lambda(") && strchr(in, '}'))
+            length = strcspn(in, "}") + 1;
+        out = length ? stpcpy(out, plain) : mempcpy(out, in, 1);
+        in += length ?: 1;
+    }
+    return result;
+}
+
 char *demangled(struct arena *arena, const char *symbol)
 {
     char *name = arena_strdup(arena, symbol);
@@ -34,7 +51,7 @@ char *demangled(struct arena *arena, const char *symbol)
         return name;
     cut_all(readable, "[abi:", ']');
     cut_all(readable, "(anonymous namespace):", ':');
-    name = arena_strdup(arena, readable);
+    name = with_plain_lambdas(arena, readable);
     free(readable);
     return name;
 }

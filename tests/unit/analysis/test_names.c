@@ -13,6 +13,8 @@ static void symbols_lose_parameters_and_decorations(void **state)
         {"_Z10cudaMallocIfE9cudaErrorPPT_m", "cudaMalloc<float>"},
         {"_ZN12_GLOBAL__N_14loadB5cxx11Ev.cold", "load"},
         {"train.constprop.0", "train"},
+        {"_ZZ4mainENKUliE0_clEi", "main::{lambda}::operator()"},
+        {"_ZZ4mainENK3$_1clEv", "main::{lambda}::operator()"},
         {"_Znot a name", "_Znot a name"},
     };
     struct arena *arena = &((struct stage *)*state)->report.arena;

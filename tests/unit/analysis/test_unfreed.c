@@ -137,6 +137,19 @@ static void a_lost_block_shows_the_reset(void **state)
     assert_string_equal(leak->history.items[1].trace.call, "cudaDeviceReset");
 }
 
+static void the_runtimes_release_at_exit_is_no_teardown(void **state)
+{
+    struct stage *stage = *state;
+    stage_alloc(stage, "app:10", 0x1000, 100);
+    struct call_facts call =
+        stage_call(stage, "cuDevicePrimaryCtxRelease_v2", "libcudart.so.13 libc.so.6 app:1");
+    ledger_end_context(stage->ledger, &call, 1, ledger_serial(stage->ledger),
+                       CAUSE_CONTEXT_DESTROYED);
+    const struct finding *leak = only_finding(stage_report(stage, STATE_EXITED), KIND_LEAK);
+    assert_int_equal(leak->cause, CAUSE_NONE);
+    assert_int_equal(leak->history.count, 1);
+}
+
 static void a_leak_shows_its_refused_free(void **state)
 {
     stage_alloc(*state, "app:10", 0x1000, 100);
@@ -212,6 +225,7 @@ int main(void)
         STAGED_TEST(mine_does_not_reach_into_a_virtual_environment),
         STAGED_TEST(not_mine_moves_the_blame_but_hides_no_leak),
         STAGED_TEST(a_lost_block_shows_the_reset),
+        STAGED_TEST(the_runtimes_release_at_exit_is_no_teardown),
         STAGED_TEST(a_leak_shows_its_refused_free),
         STAGED_TEST(a_leak_says_that_late_frees_went_unseen),
         STAGED_TEST(ranks_on_their_own_devices_share_a_finding),
