@@ -83,6 +83,17 @@ static double needed_on(const struct books *books, const struct series_set *set,
     return recent_peak(&books->process->trends.timeline);
 }
 
+/* The process ran out of the device's memory and went no further, so there is nothing to foretell.
+ */
+static bool ended_full(const struct recording *recording, int device)
+{
+    EACH (failure, recording->failures)
+        if (failure->count && !failure->injected && failure->device == device &&
+            failure->serial >= recording_totals(recording)->allocations)
+            return recording->state != STATE_RUNNING;
+    return false;
+}
+
 void forecast_make(struct books *books, const struct series_set *set)
 {
     bool is_long = books->recording->now >= 10 * NS_PER_SECOND; /* enough to speak of time */
@@ -92,7 +103,8 @@ void forecast_make(struct books *books, const struct series_set *set)
         uint64_t capacity = device->capacity ?: device->total_bytes;
         capacity = cap && (!capacity || cap < capacity) ? cap : capacity;
         struct demand demand = demand_on(books, device->device);
-        if (!demand.fastest || !capacity || demand.bytes <= 0)
+        if (!demand.fastest || !capacity || demand.bytes <= 0 ||
+            ended_full(books->recording, device->device))
             continue;
         double room = MAX((double)capacity - needed_on(books, set, device, &demand), 0);
         *ARENA_PUSH(&books->report->arena, books->process->trends.forecasts) = (struct forecast){

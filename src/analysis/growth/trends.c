@@ -55,7 +55,8 @@ static struct report_trends extent_by_loops(const struct judge *judge)
     struct arena *arena = &judge->books->report->arena;
     struct loop *loop = loops_main(&judge->loops);
     if (!loop)
-        return (struct report_trends){.why_not = "no marks, and no loop was seen"};
+        return (struct report_trends){.why_not =
+                                          "no marks, and no loop that frees what it allocates"};
     struct report_trends extent = {.iterations = loop->rhythm.allocations,
                                    .unit = loop_unit(loop, arena)};
     extent.judged = extent.iterations >= LOOP_ITERATIONS &&

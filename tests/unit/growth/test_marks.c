@@ -279,6 +279,12 @@ static void the_forecast_leaves_room_for_an_iterations_peak(void **state)
     assert_true(rig_report(rig));
     assert_int_equal(trends_of(rig)->forecasts.count, 1);
     assert_true(trends_of(rig)->forecasts.items[0].iterations_left == 38); /* trial 51 fails */
+
+    struct call_facts call = {.name = "cuMemAlloc_v2"};
+    ledger_failure(rig->ledger, &call, &(struct failed_alloc){.request.size = 50000});
+    rig->has_ended = true;
+    assert_true(rig_report(rig));
+    assert_int_equal(trends_of(rig)->forecasts.count, 0);
 }
 
 static void two_runs_are_compared_though_lines_have_moved(void **state)
