@@ -78,8 +78,9 @@ static uint64_t weight(const struct account *account)
         (account->is_segment && !account->is_opaque))
         return 0;
     const struct rec_account_trends *own = &record->trends;
-    uint64_t held =
-        own->refill_serial || record->allocated.count == 1 ? own->low_bytes : own->top_bytes;
+    /* A block that was freed before the next allocation is in no sample but its own. */
+    bool was_held = own->changed_serial > record->first_serial;
+    uint64_t held = own->refill_serial ? own->low_bytes : was_held ? own->top_bytes : 0;
     return MAX(record->live.bytes, held);
 }
 

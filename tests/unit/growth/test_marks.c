@@ -287,6 +287,23 @@ static void the_forecast_leaves_room_for_an_iterations_peak(void **state)
     assert_int_equal(trends_of(rig)->forecasts.count, 0);
 }
 
+static void the_timeline_shows_what_was_held_and_freed_at_the_end(void **state)
+{
+    struct rig *rig = *state;
+    uint64_t weights = rig_alloc(rig, OTHER, 7000000);
+    run_trials(rig, 500);
+    rig_free(rig, weights);
+    assert_true(rig_report(rig));
+    const struct timeline *timeline = &trends_of(rig)->timeline;
+    assert_int_equal(timeline->sites.count, 2);
+    const struct curve *leak = &timeline->sites.items[0], *held = &timeline->sites.items[1];
+    size_t end = timeline->times.count - 1;
+    assert_int_equal(leak->bytes.items[end], 500000);
+    assert_int_equal(held->site->line, OTHER);
+    for (size_t i = 0; i <= end; i++)
+        assert_int_equal(held->bytes.items[i], i < end ? 7000000 : 0);
+}
+
 static void two_runs_are_compared_though_lines_have_moved(void **state)
 {
     struct rig *rig = *state, *later = rig_open();
@@ -373,6 +390,7 @@ int main(void)
         TEST(two_marks_are_compared_after_all_was_freed),
         TEST(age_selects_blocks),
         TEST(the_forecast_leaves_room_for_an_iterations_peak),
+        TEST(the_timeline_shows_what_was_held_and_freed_at_the_end),
         TEST(two_runs_are_compared_though_lines_have_moved),
         TEST(tables_read_at_different_moments_give_the_same_rate),
         TEST(damaged_records_are_survived),
