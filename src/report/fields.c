@@ -106,7 +106,8 @@ SHAPE(history, ENUM(event, event_names, REQUIRED), VALUE(label), TIME(time), VAL
 #undef OWNER
 
 #define OWNER struct share
-SHAPE(share, VALUE(process, REQUIRED), VALUE(count), VALUE(bytes));
+SHAPE(share, VALUE(process, REQUIRED), VALUE(count), VALUE(bytes),
+      NAMED("time_ns", time, OPTIONAL));
 #undef OWNER
 
 #define OWNER struct holder

@@ -36,6 +36,7 @@ struct history_entry {
 struct share {
     size_t process; /* index in the report's processes */
     uint64_t count, bytes;
+    uint64_t time; /* when a bad call or a failed allocation happened in it */
 };
 
 /* What one stack held at some moment. */
