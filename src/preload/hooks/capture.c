@@ -7,15 +7,20 @@
 
 #include <stdlib.h>
 
-/* A capture whose stream is destroyed never ends, which costs only the questions. */
-static _Atomic long captures;
+/* A stream that began a capture which is still under way. */
+struct origin {
+    struct side_entry entry;
+    CUcontext context;
+};
+
+SIDE_TABLE(origins);
 
 /* Graphs that a capture only adds to, so that its end makes no new handle. */
 SIDE_TABLE(existing_graphs);
 
 bool capture_is_under_way(void)
 {
-    return captures > 0;
+    return !side_is_empty(&origins);
 }
 
 bool capture_includes(CUstream stream)
@@ -33,6 +38,51 @@ void *capture_graph(CUstream stream)
     DRIVER(cuStreamGetCaptureInfo_v2, (CUstream, int *, uint64_t *, void **, void *, size_t *),
            stream, &status, NULL, &graph, NULL, NULL);
     return graph;
+}
+
+/* Each thread has a default stream of its own in each context, all under one handle. */
+static uint64_t origin_key(CUstream stream)
+{
+    if (stream != CU_STREAM_PER_THREAD)
+        return (uintptr_t)stream;
+    return (uintptr_t)&this_thread + ((uint64_t)(uintptr_t)driver_current().context << 16);
+}
+
+static void add_origin(CUstream stream)
+{
+    uint64_t key = origin_key(stream);
+    CUcontext context = driver_current().context;
+    side_lock(&origins);
+    struct origin *origin = side_find(&origins, key);
+    if (origin || (origin = side_add(&origins, key, sizeof *origin)))
+        origin->context = context;
+    side_unlock(&origins);
+}
+
+/* Removes the origin with that key, or with no key those of the context. */
+static void remove_origins(uint64_t key, CUcontext context)
+{
+    side_lock(&origins);
+    for (struct side_entry *it = origins.entries, *next; it; it = next) {
+        next = it->hh.next;
+        if (key ? it->key == key : ((struct origin *)it)->context == context) {
+            side_detach(&origins, it);
+            free(it);
+        }
+    }
+    side_unlock(&origins);
+}
+
+void capture_end_stream(CUstream stream)
+{
+    if (stream && capture_is_under_way())
+        remove_origins(origin_key(stream), NULL);
+}
+
+void capture_end_context(CUcontext context)
+{
+    if (capture_is_under_way())
+        remove_origins(0, context);
 }
 
 /* Returns whether the graph was listed before. */
@@ -56,7 +106,7 @@ static CUresult began(const struct call *call, CUresult status, CUstream stream)
 {
     if (status != CUDA_SUCCESS)
         return status;
-    captures++;
+    add_origin(call_stream(call, stream));
     void *graph = capture_graph(call_stream(call, stream));
     plan_forget(graph);
     set_existing(graph, false);
@@ -79,7 +129,7 @@ static CUresult on_begin_to_graph(const struct call *call, CUstream stream, void
     CUresult status = REAL(call, (CUstream, void *, const void *, const void *, size_t, int))(
         stream, graph, nodes, edges, count, mode);
     if (status == CUDA_SUCCESS) {
-        captures++;
+        add_origin(call_stream(call, stream));
         set_existing(graph, true);
     }
     return status;
@@ -87,10 +137,9 @@ static CUresult on_begin_to_graph(const struct call *call, CUstream stream, void
 
 static CUresult on_end(const struct call *call, CUstream stream, void **graph)
 {
-    bool was_capturing = capture_includes(call_stream(call, stream));
     CUresult status = REAL(call, (CUstream, void **))(stream, graph);
-    if (was_capturing && !capture_includes(call_stream(call, stream)))
-        captures--;
+    if (!capture_includes(call_stream(call, stream)))
+        capture_end_stream(call_stream(call, stream));
     if (status != CUDA_SUCCESS || !graph || set_existing(*graph, false))
         return status;
     return handle_made(call, RESOURCE_GRAPH, BEYOND_CONTEXT, status, graph);

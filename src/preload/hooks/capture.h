@@ -12,4 +12,8 @@ bool capture_includes(CUstream stream);
 /* The graph that such a stream adds to; null if its capture has been broken. */
 void *capture_graph(CUstream stream);
 
+/* A capture also ends with the stream that began it, and with its context. */
+void capture_end_stream(CUstream stream);
+void capture_end_context(CUcontext context);
+
 #endif

@@ -1,7 +1,12 @@
 /* Handles that hold memory: streams, events, modules, libraries, pools, textures and surfaces. */
 #include "preload/hooks/handle.h"
 
+#include "preload/hooks/capture.h"
 #include "preload/hooks/driver.h"
+
+enum {
+    CONTEXT_IS_DESTROYED = 709
+};
 
 CUresult handle_made(const struct call *call, enum resource resource, enum lifetime lifetime,
                      CUresult status, void *const *handle)
@@ -17,7 +22,19 @@ CUresult handle_destroy(const struct call *call, enum resource resource, void *h
 {
     struct release release;
     free_begin(&release, call, resource, (uintptr_t)handle);
-    return free_end(&release, REAL(call, (void *))(handle));
+    CUresult status = REAL(call, (void *))(handle);
+    /* The driver may find a dead handle out by looking for its context. */
+    if (status == CONTEXT_IS_DESTROYED && !release.pending.booked)
+        free_end_as(&release, FREE_REJECTED, status);
+    else
+        free_end(&release, status);
+    return status;
+}
+
+static CUresult on_stream_destroy(const struct call *call, CUstream stream)
+{
+    capture_end_stream(stream);
+    return handle_destroy(call, RESOURCE_STREAM, stream);
 }
 
 /* Textures and surfaces are numbered from 1 in each context, so the context is part of the key. */
@@ -79,8 +96,8 @@ HOOK_MAKES(cuStreamCreateWithPriority, STREAM, WITH_CONTEXT,
            (void **made, unsigned flags, int priority), (made, flags, priority))
 HOOK_MAKES(cuGreenCtxStreamCreate, STREAM, BEYOND_CONTEXT,
            (void **made, void *context, unsigned flags, int priority), (made, context, flags, priority))
-HOOK_DESTROYS(cuStreamDestroy, STREAM)
-HOOK_DESTROYS(cuStreamDestroy_v2, STREAM)
+HOOK(cuStreamDestroy, 0, on_stream_destroy, (CUstream stream), (stream))
+HOOK(cuStreamDestroy_v2, 0, on_stream_destroy, (CUstream stream), (stream))
 
 HOOK_MAKES(cuEventCreate, EVENT, WITH_CONTEXT, (void **made, unsigned flags), (made, flags))
 HOOK_MAKES(cuIpcOpenEventHandle, EVENT, WITH_CONTEXT, (void **made, struct ipc_handle handle),

@@ -17,6 +17,8 @@ struct physical {
     struct side_entry entry; /* by handle, until the driver gives that value to other memory */
     bool is_listed;
     struct block_key key; /* the address is 0 for what holds no memory and is not booked */
+    bool has_ended;       /* in the books, at a release too many */
+    struct call_facts last_release; /* of the last handle, while mappings remain */
     uint64_t handles;
     uint64_t holds; /* handles, mappings, and calls in flight that will give one of those up */
 };
@@ -70,9 +72,11 @@ static void drop_hold(struct physical *physical, const struct call *call, CUresu
 {
     if (--physical->holds)
         return;
-    struct release release;
-    free_begin(&release, call, physical->key.resource, physical->key.address);
-    free_end(&release, status);
+    if (!physical->has_ended) {
+        struct release release;
+        free_begin(&release, call, physical->key.resource, physical->key.address);
+        free_end(&release, status);
+    }
     unlist(physical);
     free(physical);
 }
@@ -143,24 +147,40 @@ static CUresult on_multicast(const struct call *call, uint64_t *handle, void *pr
     return status;
 }
 
+/* A release of a handle that the program does not hold. If mappings keep its memory, the block
+ * now ends at the release before, so that the ledger can judge this one. Releases the lock. */
+static CUresult release_unheld(const struct call *call, uint64_t handle, struct physical *physical)
+{
+    struct block_key key =
+        physical ? physical->key : (struct block_key){handle, RESOURCE_MAPPED, 0};
+    if (physical && physical->last_release.name && !physical->has_ended) {
+        ledger_free(tracer.ledger,
+                    &(struct pending_free){.call = physical->last_release, .key = key});
+        physical->has_ended = true;
+    }
+    side_unlock(&physicals);
+    struct release release;
+    free_begin(&release, call, key.resource, key.address);
+    return free_end(&release, REAL(call, (uint64_t))(handle));
+}
+
 static CUresult on_release(const struct call *call, uint64_t handle)
 {
     side_lock(&physicals);
     struct physical *physical = side_find(&physicals, handle);
-    bool is_held = physical && physical->handles;
-    if (is_held)
-        physical->handles--;
-    side_unlock(&physicals);
-    if (!physical) {
-        struct release release;
-        free_begin(&release, call, RESOURCE_MAPPED, handle);
-        return free_end(&release, REAL(call, (uint64_t))(handle));
+    if (!physical || !physical->handles)
+        return release_unheld(call, handle, physical);
+    if (--physical->handles == 0 && physical->holds > 1 && tracer_ledger()) {
+        int saved = errno;
+        physical->last_release = tracer_facts(call->hook->symbol, BOTH_STACKS);
+        errno = saved;
     }
+    side_unlock(&physicals);
     CUresult status = REAL(call, (uint64_t))(handle);
     side_lock(&physicals);
-    if (is_held && has_let_go(status))
+    if (has_let_go(status))
         drop_hold(physical, call, status);
-    else if (is_held)
+    else
         physical->handles++;
     side_unlock(&physicals);
     return watch_status(call, status);

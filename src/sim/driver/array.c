@@ -92,7 +92,8 @@ cu_status array_rows(struct array *array, struct rows *rows, size_t *depth)
 cu_status array_destroy(struct array *array)
 {
     if (!object_find(array, OBJECT_ARRAY))
-        return array ? CU_CONTEXT_DESTROYED : CU_INVALID_HANDLE;
+        return array && !object_find(array, OBJECT_MIPMAP) ? CU_CONTEXT_DESTROYED
+                                                           : CU_INVALID_HANDLE;
     if (!array->is_level)
         object_destroy(array);
     return CU_OK;
