@@ -132,7 +132,7 @@ static void read_pids(struct report *report, const json_t *pids, struct finding 
                 bool alone = json_array_size(pids) == 1;
                 *ARENA_PUSH(&report->arena, finding->shares) =
                     (struct share){(size_t)(process - report->processes.items),
-                                   alone ? finding->count : 0, alone ? finding->bytes : 0};
+                                   alone ? finding->count : 0, alone ? finding->bytes : 0, 0};
                 break;
             }
 }
