@@ -37,7 +37,7 @@ struct account {
     bool is_users;      /* the user's own code asked CUDA or a create function for it */
     bool is_doubtful;   /* the library that made it could not be read */
     bool fills_cache;   /* by a create function that also keeps some for itself */
-    bool any_unfreed;   /* in it or in the accounts that it leads */
+    bool any_unfreed;   /* in it or in those that it leads, excused or not */
     bool growth_joined; /* its growth is in its finding */
     uint64_t refused;   /* unfreed blocks whose free CUDA refused */
     LIST(struct listed_block) blocks; /* of a leader, with --blocks; in the books' scratch */

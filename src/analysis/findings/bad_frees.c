@@ -96,6 +96,8 @@ static const char *double_free_hint(struct books *books, const struct rec_bad_fr
         return "the pointer is stale; the quarantine kept this free from ending another block";
     if (story->end && story->end->thread != story->free->thread)
         return "two threads freed it; which of them owns it?";
+    if (resource_classes[record->resource] == CLASS_HANDLE)
+        return "it was destroyed before; which code owns it?";
     return "set the pointer to null when it is freed, since freeing null does nothing";
 }
 
@@ -131,7 +133,8 @@ static const char *right_function(const struct rec_bad_free *record, bool by_dri
         [RESOURCE_MAPPED] = {"cuMemUnmap and cuMemRelease", "cuMemUnmap and cuMemRelease"},
         [RESOURCE_IPC] = {"cudaIpcCloseMemHandle", "cuIpcCloseMemHandle"},
         [RESOURCE_EXTERNAL] = {"cudaFree", "cuMemFree"},
-        [RESOURCE_ADDRESS_RANGE] = {"cuMemAddressFree", "cuMemAddressFree"},
+        [RESOURCE_ADDRESS_RANGE] = {"cuMemUnmap and cuMemAddressFree",
+                                    "cuMemUnmap and cuMemAddressFree"},
     };
     return functions[record->resource][by_driver];
 }
@@ -146,7 +149,7 @@ static const char *mismatch_hint(struct books *books, const struct rec_bad_free 
                             finding->pool);
     if (!right)
         return NULL;
-    return books_printf(books, "%s is freed with %s", resource_phrases[record->resource], right);
+    return books_printf(books, "free %s with %s", resource_phrases[record->resource], right);
 }
 
 static const char *teardown_hint(const struct finding *finding)

@@ -52,6 +52,8 @@ static struct shortage *shortage_of(struct books *books, const struct rec_failur
 {
     const struct rec_pool_state *pool = &failure->pool_state;
     uint64_t requested = failure->event.size;
+    bool has_room = less(pool->reserved, pool->in_use) >= requested;
+    bool has_gap = pool->largest_gap >= requested;
     struct shortage *shortage = ARENA_NEW(&books->report->arena, struct shortage);
     *shortage = (struct shortage){
         .requested = requested,
@@ -60,11 +62,8 @@ static struct shortage *shortage_of(struct books *books, const struct rec_failur
         .pool_reserved = pool->reserved,
         .pool_in_use = pool->in_use,
         .largest_gap = pool->largest_gap,
-        .fragmented =
-            !failure->injected && less(pool->reserved, pool->in_use) >= requested &&
-            pool->largest_gap<requested,
-                              .recovered = recording_totals(books->recording)->allocations>
-                failure->serial,
+        .fragmented = !failure->injected && has_room && !has_gap,
+        .recovered = recording_totals(books->recording)->allocations > failure->serial,
         .injected = failure->injected,
     };
     if (failure->is_first || failure->is_latest)

@@ -21,6 +21,14 @@ static void list_block(struct books *books, struct trends *trends, struct accoun
     };
 }
 
+/* The runtime lets go of its context at exit, which is no event in the program's story. */
+static bool was_torn_down(struct books *books, const struct rec_account *record)
+{
+    return record->lost.count &&
+           (record->lost_cause != CAUSE_CONTEXT_DESTROYED ||
+            books_blame(books, record->lost_where, record->lost_call).by_user);
+}
+
 static void count_blocks(struct books *books, struct trends *trends)
 {
     EACH (block, books->recording->blocks) {
@@ -36,7 +44,9 @@ static void count_blocks(struct books *books, struct trends *trends)
         return;
     EACH_ACCOUNT (account, books) {
         account->unfreed.bytes = less(account->unfreed.bytes, account->handed_out);
-        add_amount(&account->unfreed, account->record->lost);
+        /* What may stay by design is simply gone after a teardown. */
+        if (!account->reason || !was_torn_down(books, account->record))
+            add_amount(&account->unfreed, account->record->lost);
     }
 }
 
@@ -137,14 +147,6 @@ static const char *refusal_hint(struct books *books, int status)
     }
 }
 
-/* The runtime lets go of its context at exit, which is no event in the program's story. */
-static bool was_torn_down(struct books *books, const struct rec_account *record)
-{
-    return record->lost.count &&
-           (record->lost_cause != CAUSE_CONTEXT_DESTROYED ||
-            books_blame(books, record->lost_where, record->lost_call).by_user);
-}
-
 static void tell_history(struct books *books, struct finding *finding,
                          const struct account *account)
 {
@@ -212,8 +214,7 @@ static void explain(struct books *books, struct finding *finding, const struct a
     if (finding->kind == KIND_LEAK)
         explain_leak(books, finding, account);
     if (account->handed_out)
-        add_note(books, finding,
-                 "The pool's blocks inside these segments are counted on their own.");
+        add_note(books, finding, "The pool blocks inside it are counted on their own.");
     const struct rule_section *rule = account->advice;
     if (rule && (account->is_opaque || rule->trait == TRAIT_ADVICE))
         add_note(books, finding, resolver_text(books->resolver, rule->advice));
@@ -265,7 +266,7 @@ void find_unfreed(struct books *books, struct trends *trends)
     struct map spokesmen = {0};
     count_blocks(books, trends);
     EACH_ACCOUNT (account, books)
-        account->leader->any_unfreed |= account->unfreed.count > 0;
+        account->leader->any_unfreed |= account->unfreed.count || account->record->live.count;
     excuse_caches(books);
     choose_spokesmen(books, trends, &spokesmen);
     EACH_ACCOUNT (account, books)

@@ -47,6 +47,21 @@ static void hand_out(struct layout *layout)
     }
 }
 
+/* A pool with no segments of its own may have been cut from another pool's blocks. */
+static void borrow_segments(struct books *books, uint32_t pool, struct layout *layout)
+{
+    SORT_BY_KEY(layout->blocks);
+    EACH (block, books->recording->blocks) {
+        struct account *account = &books->accounts.items[block->account];
+        if (!block->account || !account->record->pool || account->record->pool == pool)
+            continue;
+        const struct extent *inner = LAST_AT_MOST(layout->blocks, block->address + block->size - 1);
+        if (inner && inner->address >= block->address && inner->size < block->size)
+            *ARENA_PUSH(&books->scratch, layout->segments) =
+                (struct segment){block->address, block->size, account};
+    }
+}
+
 static void describe_pool(struct books *books, const struct rec_pool *pool, struct layout *layout)
 {
     size_t count = layout->segments.count;
@@ -91,8 +106,11 @@ void describe_pools(struct books *books)
 {
     const struct recording *recording = books->recording;
     struct layout *layouts = recording->pools.count > 1 ? lay_out(books) : NULL;
-    for (size_t i = 1; i < recording->pools.count; i++)
+    for (uint32_t i = 1; i < recording->pools.count; i++) {
+        if (layouts[i].blocks.count && !layouts[i].segments.count)
+            borrow_segments(books, i, &layouts[i]);
         describe_pool(books, &recording->pools.items[i], &layouts[i]);
+    }
     EACH_ACCOUNT (account, books)
         if (account->is_opaque)
             add_opaque_segments(books, account);

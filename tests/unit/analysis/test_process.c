@@ -38,6 +38,20 @@ static void no_byte_of_a_pool_counts_twice(void **state)
     assert_int_equal(peak, 6 * MIB);
 }
 
+static void a_pool_cut_from_a_tensor_adds_no_bytes(void **state)
+{
+    struct stage *stage = *state;
+    fill_pool(stage);
+    stage->pool = ledger_pool(stage->ledger, "inner", false);
+    stage_alloc(stage, "app:1", 18 * MIB, 4096);
+    const struct report *report = stage_report(stage, STATE_EXITED);
+    uint64_t found = 0;
+    EACH (finding, report->findings)
+        found += finding->bytes;
+    assert_int_equal(found, 6 * MIB);
+    assert_int_equal(report->processes.items->pools.items[1].reserved, MIB);
+}
+
 static void a_pool_seen_from_outside_comes_with_advice(void **state)
 {
     stage_alloc(*state, "libc10_cuda.so app:1", 16 * MIB, 4 * MIB);
@@ -143,6 +157,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         STAGED_TEST(no_byte_of_a_pool_counts_twice),
+        STAGED_TEST(a_pool_cut_from_a_tensor_adds_no_bytes),
         STAGED_TEST(a_pool_seen_from_outside_comes_with_advice),
         STAGED_TEST(a_pools_failure_is_one_finding_with_its_holders),
         STAGED_TEST(ping_pong_takes_twenty_round_trips),

@@ -198,6 +198,28 @@ static void what_grew_and_was_freed_in_the_end_is_growth(void **state)
     assert_int_equal((int)only_finding(report, KIND_GROWTH)->growth->bytes, 100);
 }
 
+static void blocks_that_bad_frees_missed_are_no_growth_as_well(void **state)
+{
+    struct stage *stage = *state;
+    for (uint64_t trial = 1; trial <= 10; trial++) {
+        stage_alloc(stage, "app:10", trial << 12, 100);
+        stage_free(stage, "app:20", (trial << 12) + 8, FREE_REJECTED);
+        ledger_mark(stage->ledger, "trial", ++stage->time);
+    }
+    const struct report *report = stage_report(stage, STATE_EXITED);
+    assert_int_equal(report->findings.count, 1);
+    assert_int_equal(only_finding(report, KIND_INVALID_FREE)->count, 10);
+}
+
+static void a_handle_that_a_reset_ended_is_not_retained(void **state)
+{
+    struct stage *stage = *state;
+    stage->resource = RESOURCE_STREAM;
+    stage_alloc(stage, "app:10", 0x1000, 0);
+    stage_reset(stage, "app:20");
+    assert_int_equal(stage_report(stage, STATE_EXITED)->findings.count, 0);
+}
+
 static void blocks_are_listed_on_request(void **state)
 {
     stage_option(*state, OPT_blocks, "1");
@@ -230,6 +252,8 @@ int main(void)
         STAGED_TEST(a_leak_says_that_late_frees_went_unseen),
         STAGED_TEST(ranks_on_their_own_devices_share_a_finding),
         STAGED_TEST(what_grew_and_was_freed_in_the_end_is_growth),
+        STAGED_TEST(blocks_that_bad_frees_missed_are_no_growth_as_well),
+        STAGED_TEST(a_handle_that_a_reset_ended_is_not_retained),
         STAGED_TEST(blocks_are_listed_on_request),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
