@@ -195,8 +195,12 @@ static void claim(struct ledger *ledger, struct past *past)
 
 static struct misuse free_of_the_dead(struct inquiry *inquiry, struct history *history)
 {
-    enum cause cause = history->last.cause;
-    claim(inquiry->ledger, &history->last);
+    /* If a teardown took the earlier owner and nothing has tried to free that since, its pointer
+     * most likely freed this block, which got the same address. Then the teardown is the cause. */
+    bool is_stale = !history->last.cause && history->earlier.cause && !history->earlier.claimed;
+    struct past *past = is_stale ? &history->earlier : &history->last;
+    enum cause cause = past->cause;
+    claim(inquiry->ledger, past);
     tell_past(inquiry, &history->earlier);
     tell_past(inquiry, &history->last);
     return conclude(inquiry, cause ? KIND_FREE_AFTER_TEARDOWN : KIND_DOUBLE_FREE, cause);

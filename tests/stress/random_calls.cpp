@@ -10,6 +10,7 @@
 #include <map>
 #include <mutex>
 #include <random>
+#include <set>
 #include <shared_mutex>
 #include <string>
 #include <thread>
@@ -38,6 +39,7 @@ struct Block {
 std::shared_mutex turn;
 std::mutex model;
 std::vector<Block> live;
+std::set<char *> lost; // a second free at such an address cannot be told from a late free of this
 std::map<std::string, std::pair<size_t, size_t>> expected;
 
 void expect(const std::string &kind, const Block &block)
@@ -129,6 +131,7 @@ void reset(std::mt19937 &random)
             misuse(block, release, 0);
             expect("free-after-teardown", block);
         } else if (!block.is_excused) {
+            lost.insert(block.address);
             expect("leak", block);
         }
     }
@@ -143,6 +146,8 @@ void misbehave(std::mt19937 &random)
     Block block = allocate(random);
     if (choice < 3) {
         OK(release(block));
+        if (lost.count(block.address))
+            return;
         misuse(block, release, 0);
         return expect("double-free", block);
     }
