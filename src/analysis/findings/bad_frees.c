@@ -68,7 +68,7 @@ static bool by_one_destructor(struct books *books, const struct story *story)
 static bool earlier_owner_matters(struct books *books, const struct rec_bad_free *record,
                                   const struct story *story)
 {
-    if (!story->earlier_alloc || !story->end || record->kind != KIND_DOUBLE_FREE ||
+    if (!story->earlier_alloc || !story->end || story->end->kind != EVENT_FREE ||
         record->flags & BAD_FREE_QUARANTINED)
         return false;
     if (story->earlier_end->kind == EVENT_TEARDOWN)
@@ -87,9 +87,7 @@ static bool earlier_owner_matters(struct books *books, const struct rec_bad_free
 static const char *double_free_hint(struct books *books, const struct rec_bad_free *record,
                                     const struct story *story)
 {
-    if (story->earlier_alloc)
-        return "the address had an earlier owner, whose stale pointer may have freed this block; "
-               "--quarantine 64M catches a stale free itself";
+
     if (by_one_destructor(books, story))
         return "one destructor freed it twice; was the object copied?";
     if (record->flags & BAD_FREE_QUARANTINED)
@@ -173,6 +171,12 @@ static const char *teardown_hint(const struct finding *finding)
 static const char *hint_for(struct books *books, const struct rec_bad_free *record,
                             const struct story *story, const struct finding *finding)
 {
+    if (story->earlier_alloc && story->earlier_end->kind == EVENT_TEARDOWN)
+        return "a pointer from before the teardown may have freed this block, which had its "
+               "address; drop such pointers without freeing them";
+    if (story->earlier_alloc)
+        return "the address had an earlier owner, whose stale pointer may have freed this block; "
+               "--quarantine 64M catches a stale free itself";
     switch (record->kind) {
     case KIND_DOUBLE_FREE:
         return double_free_hint(books, record, story);
@@ -207,7 +211,8 @@ static void tell_story(struct books *books, struct finding *finding, const struc
     if (story->end)
         tell_end(books, finding, story->end, "first freed");
     add_history(books, finding, HISTORY_FREE,
-                finding->kind == KIND_DOUBLE_FREE ? "freed again" : "freed", story->free);
+                story->end && story->end->kind == EVENT_FREE ? "freed again" : "freed",
+                story->free);
 }
 
 static void add_bad_free(struct books *books, const struct rec_bad_free *record)
@@ -237,6 +242,7 @@ static void add_bad_free(struct books *books, const struct rec_bad_free *record)
         model.trace.site = account->trace->site;
     bool is_new;
     struct finding *finding = add_finding(books, &model, &is_new);
+    note_time(finding, story.free->time);
     if (!is_new)
         return;
     tell_story(books, finding, &story);

@@ -39,6 +39,7 @@ static void add_fault(struct books *books, const struct rec_fault *fault)
     };
     bool is_new;
     struct finding *finding = add_finding(books, &model, &is_new);
+    note_time(finding, fault->event.time);
     uint64_t frees = fault->failed_frees.count;
     if (frees)
         add_note(books, finding,

@@ -41,6 +41,12 @@ struct finding *add_finding(struct books *books, const struct finding *model, bo
     return finding;
 }
 
+void note_time(struct finding *finding, uint64_t time)
+{
+    struct share *share = &finding->shares.items[finding->shares.count - 1];
+    share->time = MAX(share->time, time);
+}
+
 void add_note(struct books *books, struct finding *finding, const char *note)
 {
     enum {

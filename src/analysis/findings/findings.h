@@ -15,6 +15,8 @@ struct findings {
  * process. The model becomes that finding if there is none. The pointer holds until the next call.
  */
 struct finding *add_finding(struct books *books, const struct finding *model, bool *is_new);
+/* When it happened in the process that was added last. The latest time wins. */
+void note_time(struct finding *finding, uint64_t time);
 /* Unless the finding has the note already. The text must come from books_printf, or be constant. */
 void add_note(struct books *books, struct finding *finding, const char *note);
 void add_history(struct books *books, struct finding *finding, enum history_event event,

@@ -116,6 +116,7 @@ void find_shortages(struct books *books)
         };
         bool is_new;
         struct finding *finding = add_finding(books, &model, &is_new);
+        note_time(finding, failure->event.time);
         if (is_new || (failure->is_latest && finding->shares.count == 1)) {
             finding->shortage = shortage_of(books, failure);
             finding->hint = shortage_hint(books, finding->shortage);
