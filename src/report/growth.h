@@ -12,7 +12,7 @@ struct growth {
     bool conclusive;       /* false where no real loop was seen: it does not fail then */
     uint64_t iterations;   /* that were judged */
     double count, bytes;   /* per iteration; "per_iteration" in JSON */
-    double bytes_per_hour; /* 0 if no time was seen to pass */
+    double bytes_per_hour; /* rough in a short run */
     LIST(uint64_t) floor;  /* live bytes (or handles) over the run, for a sparkline */
     LIST(struct series_rate) other_series;
     uint32_t group; /* from 1: its place in the report's groups; or 0 */

@@ -235,8 +235,7 @@ static double hours_of(const struct inquiry *inquiry)
     uint64_t first = inquiry->first_time, last = inquiry->last_time;
     if (inquiry->setting.unit && !inquiry->setting.period)
         last = MAX(last, inquiry->setting.unit->rhythm.record->last_time);
-    /* The clock of allocations is coarse, and a short run may not see it move. */
-    return (double)(last > first ? last - first : recording_of(inquiry)->now) / 3600e9;
+    return hours_between(recording_of(inquiry), first, last);
 }
 
 static struct growth *describe(const struct inquiry *inquiry)
@@ -252,7 +251,7 @@ static struct growth *describe(const struct inquiry *inquiry)
     growth->iterations = (uint64_t)MIN(round(iterations), 0x1p63);
     growth->count = rate.count;
     growth->bytes = rate.bytes;
-    growth->bytes_per_hour = hours > 0 ? rate.bytes * (iterations - 1) / hours : 0;
+    growth->bytes_per_hour = rate.bytes * (iterations - 1) / hours;
     course_draw(&inquiry->course, growth, arena);
     return growth;
 }

@@ -1,7 +1,8 @@
 #include "analysis/growth/rhythm.h"
 
 enum {
-    MAX_SHIFT = 56
+    MAX_SHIFT = 56,
+    CLOCK_STEP = 1000000, /* the finest that the coarse clock has */
 };
 
 static bool is_sound(const struct rec_rhythm *windows)
@@ -32,6 +33,12 @@ struct rhythm rhythm_of(const struct recording *recording, const struct rec_acco
         rhythm.used = MIN(rhythm.windows->used, (rhythm.allocations - 1) / rhythm.width + 1);
     }
     return rhythm;
+}
+
+double hours_between(const struct recording *recording, uint64_t from, uint64_t to)
+{
+    uint64_t span = less(to, from);
+    return (double)(span >= CLOCK_STEP ? span : MAX(recording->now, CLOCK_STEP)) / 3600e9;
 }
 
 bool rhythm_frees(const struct rhythm *rhythm)

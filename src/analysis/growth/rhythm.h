@@ -17,6 +17,10 @@ struct rhythm {
 
 struct rhythm rhythm_of(const struct recording *recording, const struct rec_account *account);
 
+/* The hours from one time to another. Times are of a coarse clock, so for a span that it could
+ * hardly see, the whole run's stands in. */
+double hours_between(const struct recording *recording, uint64_t from, uint64_t to);
+
 /* Whether it frees much of what it allocates, and goes on allocating. */
 bool rhythm_frees(const struct rhythm *rhythm);
 uint64_t rhythm_window_start(const struct rhythm *rhythm, size_t window);

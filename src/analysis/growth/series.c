@@ -213,10 +213,7 @@ double series_pace(const struct series *series, const struct books *books)
     const struct rec_series *record = &series->record;
     uint64_t began = record->windows[series->first_window].time;
     uint64_t iterations = record->marks - first_number(series, series->first_window);
-    /* The clock of marks is coarse, and a short run may not see it move. */
-    uint64_t elapsed =
-        record->last_time > began ? record->last_time - began : books->recording->now;
-    return elapsed ? 3600e9 * (double)iterations / (double)elapsed : 0;
+    return (double)iterations / hours_between(books->recording, began, record->last_time);
 }
 
 bool series_place(const struct series *series, uint64_t number, uint64_t *mark)

@@ -32,7 +32,7 @@ void series_track(const struct series *series, const struct recording *recording
 /* The same after the warm-up, for a series that can be judged. */
 void series_course(const struct series *series, const struct books *books,
                    const struct rec_account *account, struct course *course);
-/* Iterations an hour after the warm-up, or 0. */
+/* Iterations an hour after the warm-up. */
 double series_pace(const struct series *series, const struct books *books);
 
 /* A mark's place among all marks, by its number. False if it was merged and cannot be told. */

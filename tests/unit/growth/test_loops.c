@@ -106,6 +106,21 @@ static void one_stack_may_be_both_the_loop_and_the_leak(void **state)
     rig_close(rig);
 }
 
+static void an_instant_gives_no_absurd_rate_an_hour(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open();
+    struct recording recording;
+    search(rig, 50);
+    rig_read(rig, &recording);
+    EACH (account, recording.accounts)
+        account->last_time = account->first_time + 1;
+    assert_true(rig_analyse(rig, &recording));
+    assert_true(rig_finding(rig, LEAK)->growth->bytes_per_hour < 2e9); /* 50 kB in 0.1 s */
+    recording_close(&recording);
+    rig_close(rig);
+}
+
 static void a_short_ending_does_not_hide_a_leak(void **state)
 {
     (void)state;
@@ -240,6 +255,7 @@ int main(void)
         cmocka_unit_test(a_long_set_up_does_not_hide_a_short_loop),
         cmocka_unit_test(the_first_iteration_may_allocate_more),
         cmocka_unit_test(one_stack_may_be_both_the_loop_and_the_leak),
+        cmocka_unit_test(an_instant_gives_no_absurd_rate_an_hour),
         cmocka_unit_test(a_short_ending_does_not_hide_a_leak),
         cmocka_unit_test(a_rise_before_long_other_work_is_only_mentioned),
         cmocka_unit_test(a_rise_that_stops_while_its_loop_goes_on_is_not_mentioned),

@@ -267,7 +267,8 @@ static void age_selects_blocks(void **state)
     rig_option(rig, OPT_older_than, "270ms");
     assert_true(rig_report(rig));
     assert_int_equal(rig_finding(rig, LEAK)->count, 10);
-    assert_true(rig_finding(rig, LEAK)->growth->bytes_per_hour == 1000 * 3600e3 / 3);
+    assert_in_range((uint64_t)rig_finding(rig, LEAK)->growth->bytes_per_hour, 1199999999,
+                    1200000000);
 }
 
 static void the_forecast_leaves_room_for_an_iterations_peak(void **state)
