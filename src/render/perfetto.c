@@ -103,9 +103,7 @@ static void emit_finding(struct events *events, const struct process *process,
 {
     struct arena *arena = &events->arena;
     bool is_moment = is_misuse(finding->kind) || finding->kind == KIND_OUT_OF_MEMORY;
-    uint64_t time = is_moment && finding->history.count
-                        ? finding->history.items[finding->history.count - 1].time
-                        : process->duration;
+    uint64_t time = is_moment ? share->time : process->duration;
     emit(events, "i", finding_title(arena, finding), MIN(time, process->duration),
          json_pack("{s:s, s:s, s:{s:o, s:o, s:o, s:b}}", "cat", "finding", "s", "p", "args", "what",
                    json_of_text(printable(arena, finding_headline(arena, finding))), "count",

@@ -72,6 +72,11 @@ bool is_handle(enum resource resource)
     return resource_classes[resource] == CLASS_HANDLE;
 }
 
+bool is_gpu_memory(enum resource resource)
+{
+    return resource_classes[resource] == CLASS_GPU || resource_classes[resource] == CLASS_POOLED;
+}
+
 const char *item_noun(enum resource resource)
 {
     return is_handle(resource) ? resource_phrases[resource] : "block";

@@ -16,6 +16,7 @@ const char *joined(struct arena *arena, const char *first, const char *separator
                    const char *second);
 
 bool is_handle(enum resource resource);
+bool is_gpu_memory(enum resource resource);    /* the process's own, in a pool or not */
 const char *item_noun(enum resource resource); /* "block", "stream" */
 /* "5.7 MiB of device memory in 300 blocks", "12 streams" */
 const char *amount_text(struct arena *arena, enum resource resource, uint64_t count,

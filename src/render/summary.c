@@ -20,9 +20,12 @@ void tally_add(struct tally *tally, const struct finding *finding)
 {
     enum resource_class class = resource_classes[finding->resource];
     tally->findings++;
-    *(class == CLASS_HANDLE ? &tally->handles : &tally->blocks) += finding->count;
-    if (class != CLASS_BORROWED)
+    if (class == CLASS_HANDLE || class == CLASS_BORROWED) {
+        tally->handles += finding->count;
+    } else {
+        tally->blocks += finding->count;
         tally->bytes += finding->bytes;
+    }
 }
 
 const char *tally_text(struct arena *arena, const struct tally *tally)
@@ -38,6 +41,15 @@ const char *tally_text(struct arena *arena, const struct tally *tally)
 bool is_misuse(enum kind kind)
 {
     return kind < KIND_LEAK;
+}
+
+bool is_blamed_on_alloc(const struct finding *finding)
+{
+    bool at_alloc = false;
+    EACH (entry, finding->history)
+        if (entry->event != HISTORY_TEARDOWN && same_place(entry->trace.site, finding->trace.site))
+            at_alloc = entry->event == HISTORY_ALLOC;
+    return at_alloc && is_misuse(finding->kind) && finding->trace.site;
 }
 
 bool deserves_attention(const struct finding *finding)
@@ -74,24 +86,28 @@ static const char *misuse_headline(struct arena *arena, const struct finding *fi
                        : phrase;
     const char *freed = is_handle(finding->resource) ? "destroyed" : "freed";
     const char *times = times_text(arena, finding->count);
-    const char *site = site_text(arena, finding->trace.site);
+    const char *site = arena_printf(arena, " at %s", site_text(arena, finding->trace.site));
+    if (is_blamed_on_alloc(finding)) {
+        what = arena_printf(arena, "%s allocated%s", what, site);
+        site = "";
+    }
     const char *call = or_else(finding->trace.call, "a call");
     switch (finding->kind) {
     case KIND_DOUBLE_FREE:
-        return arena_printf(arena, "%s, %s again%s at %s", what, freed, times, site);
+        return arena_printf(arena, "%s, %s again%s%s", what, freed, times, site);
     case KIND_INVALID_FREE:
-        return arena_printf(arena, "%s was given%s %s, at %s", call, times,
+        return arena_printf(arena, "%s was given%s %s%s%s", call, times,
                             is_handle(finding->resource) ? "an unknown handle"
                                                          : "a pointer that starts no block",
-                            site);
+                            *site ? "," : ", inside ", or_else(site, what));
     case KIND_MISMATCHED_FREE:
-        return arena_printf(arena, "%s, passed%s to %s at %s", what, times, call, site);
+        return arena_printf(arena, "%s, passed%s to %s%s", what, times, call, site);
     case KIND_FREE_AFTER_TEARDOWN:
-        return arena_printf(arena, "%s, %s%s at %s after %s", what, freed, times, site,
+        return arena_printf(arena, "%s, %s%s%s after %s", what, freed, times, site,
                             or_else(cause_phrases[finding->cause], "a teardown"));
     default:
-        return arena_printf(arena, "%s failed at %s, from a fault in an earlier kernel%s", call,
-                            site, device_text(arena, finding->device));
+        return arena_printf(arena, "%s failed%s, from a fault in an earlier kernel%s", call, site,
+                            device_text(arena, finding->device));
     }
 }
 
@@ -291,8 +307,7 @@ static double roughly(double number)
 const char *forecast_text(struct arena *arena, const struct report *report,
                           const struct finding *finding)
 {
-    enum resource_class class = resource_classes[finding->resource];
-    if (!finding->growth || (class != CLASS_GPU && class != CLASS_POOLED))
+    if (!finding->growth || !is_gpu_memory(finding->resource))
         return "";
     const struct forecast *soonest = NULL;
     EACH (share, finding->shares)
@@ -417,15 +432,18 @@ static const char *outcome_text(struct arena *arena, const struct report *report
     }
     if (report->selection)
         return arena_printf(arena, "nothing fails among the blocks %s", report->selection);
-    uint64_t allocations = 0, accepted = 0;
+    uint64_t allocations = 0, accepted = 0, others = 0;
     EACH (usage, report->usage)
         allocations += is_handle(usage->resource) ? 0 : usage->total_count;
     EACH (finding, report->findings)
-        accepted += *excuse_text(finding) != '\0';
+        *(finding->excuse == EXCUSE_NONE ? &others : &accepted) += *excuse_text(finding) != '\0';
     const char *seen = counted(arena, (double)allocations, "allocation");
     if (accepted)
         return arena_printf(arena, "nothing fails in %s, with %s accepted", seen,
                             counted(arena, (double)accepted, "finding"));
+    if (others)
+        return arena_printf(arena, "nothing fails in %s, with %s noted", seen,
+                            counted(arena, (double)others, "finding"));
     return arena_printf(arena, "no leak or bad free in %s", seen);
 }
 

@@ -5,7 +5,7 @@
 
 #include "report/report.h"
 
-/* Findings added up. Borrowed bytes are another's, and are left out. */
+/* Findings added up. Borrowed bytes are another's, so what holds them counts as a handle. */
 struct tally {
     uint64_t findings, blocks, handles, bytes;
 };
@@ -19,6 +19,8 @@ uint64_t pile_height(const struct finding *finding);
 
 /* Whether it is about a call that went wrong, and not about memory that is held. */
 bool is_misuse(enum kind kind);
+/* Whether a bad free's site is the block's allocation, since the free has no line of the user's. */
+bool is_blamed_on_alloc(const struct finding *finding);
 /* Whether it belongs among the findings that a person should look at, failing or not. */
 bool deserves_attention(const struct finding *finding);
 /* Whether CI formats list it: what is wrong or was accepted, but not what is merely live. */

@@ -16,6 +16,24 @@ TEXT_FIELDS = re.compile(
     "iteration|fingerprint|command|recording|message|text|description|before|after|selection"
 )
 
+# Beside a model of 64 MiB, each step leaks 1 MiB of pinned memory and 1 KiB of the device's.
+SMALL_LEAKS = """
+    #include <cuda_runtime.h>
+    #include <cumemtrace.h>
+    #include <unistd.h>
+    int main(void) {
+        void *model, *block;
+        cudaMalloc(&model, 64 << 20);
+        for (int step = 0; step < 20; step++) {
+            cudaMallocHost(&block, 1 << 20);
+            cudaMalloc(&block, 1024);
+            usleep(10000);
+            cumemtrace_mark("step");
+        }
+        return cudaFree(model);
+    }
+"""
+
 
 def everything():
     """Frames in it are indexes into "frames". Its repository is /repo."""

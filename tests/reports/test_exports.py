@@ -82,6 +82,19 @@ def test_perfetto_has_counters_marks_and_findings(render, browser):
     leaks = [size for _, name, _, _, size in slices if name == "leak at net.cu:41 in Net::forward"]
     assert sum(leaks) == report["findings"][0]["bytes"]
 
+    assert [ts for _, name, ts, _, _ in slices if "out-of-memory" in name] == [350_000_000]
+
+
+def test_perfetto_shows_users_text_as_text(render, browser):
+    last, slices = read_trace(browser, render(examples.tricky(), "out.trace.json"))
+    pools = [name for _, name in last if name.startswith(("pool", "site"))]
+    named = [name for category, name, *_ in slices if category == "mark" or name.startswith("leak")]
+    assert pools
+    assert named
+    for name in pools + named:
+        assert examples.MARKUP in name
+        assert name.isprintable()
+
 
 def test_exports_of_a_real_run_agree_with_its_json(cmt, browser):
     outputs = ["-o", "run.pb.gz", "-o", "run.trace.json", "-o", "run.folded"]

@@ -173,3 +173,33 @@ def test_ten_thousand_stacks(render, visit):
     page = visit(path)
     assert page.locator("#findings h2").text_content() == "Findings (10,000)"
     assert page.locator("*").count() < 5000
+
+
+def test_out_of_memory_of_a_real_run_is_drawn_where_it_happened(cmt, visit):
+    cmt.run(cmt.compile(examples.SMALL_LEAKS), options=["--fail-alloc", "22", "-o", "run.html"])
+    page = visit(cmt.folder / "run.html")
+    expect(page.locator(".chart")).to_contain_text("out of memory")
+    at = float(page.locator(".chart .shortage").get_attribute("x1"))
+    marks = [float(mark.get_attribute("x1")) for mark in page.locator(".chart .mark").all()]
+    assert marks[5] < at < marks[15]
+
+
+def test_chart_opens_on_the_memory_that_leaks_and_can_show_a_site_alone(cmt, visit):
+    cmt.run(cmt.compile(examples.SMALL_LEAKS), options=["-o", "run.html"])
+    page = visit(cmt.folder / "run.html")
+    title, rows = page.locator("#timeline h2"), page.locator("#span tbody tr")
+    expect(title).to_have_text("pinned memory over time")
+    expect(rows).to_contain_text(["in main20 MiB20 MiB"])
+    choose(page, "Device", "GPU 0")
+    choose(page, "Resource", "device")
+    rows.get_by_role("button").first.press("Enter")
+    expect(rows).to_contain_text(["in main20 KiB20 KiB"])
+    expect(page.locator(".chart")).to_contain_text("15 KiB")
+    page.keyboard.press("Enter")
+    expect(title).to_have_text("device memory over time")
+
+
+def test_failed_run_shows_at_once_that_it_was_also_incomplete(render, visit):
+    report = examples.leaky() | {"notices": examples.incomplete()["notices"]}
+    page = visit(render(report, "out.html"))
+    expect(page.get_by_text("pid 4711 was killed").first).to_be_in_viewport()

@@ -48,7 +48,6 @@ def test_every_part_is_shown_in_its_place(printed):
         "call cumemtrace_mark",
         "fragmentation: the pool had 20 MiB reserved and 4 MiB in use",
         "0xffff7f0000200000",
-        "epoch#5  25.7 MiB   +1.4 MiB  25.8 MiB     4 MiB  +1 MiB",
         "pool torch of rank 0 on GPU 0: 4 MiB in use",
         "the driver charges 640 MiB",
         "host-to-device  50 calls",
@@ -139,3 +138,48 @@ def test_users_text_cannot_command_a_terminal_or_a_runner(printed, options):
     assert r"\xff" in text
     assert text.replace("\n", "").isprintable()
     assert not re.search(r"^\s*::|##\[", text, re.MULTILINE)
+
+
+def only(kind, **changes):
+    """A report whose one finding is the first of this kind."""
+    finding = next(found for found in examples.everything()["findings"] if found["kind"] == kind)
+    return examples.clean() | {"findings": [finding | {"shares": finding["shares"][:1]} | changes]}
+
+
+def test_marks_and_balance_sheet_are_shown_only_where_they_explain(printed):
+    assert "epoch#5  25.7 MiB   +1.4 MiB  25.8 MiB     4 MiB  +1 MiB" in printed(only("leak"))
+    assert "after each epoch" not in printed(only("leak", resource="pinned"))
+    assert "after each epoch" not in printed(only("double-free", resource="device"))
+    assert "after each epoch" not in printed(only("leak") | {"selection": "older than 1 h"})
+    report = only("leak")
+    assert "balance sheet" not in printed(report)
+    assert "balance sheet" in printed(report, "--verbose")
+    assert "balance sheet" in printed(only("out-of-memory"))
+    report["processes"][0]["devices"][0]["balance"].update(whole_device=False, remainder=2**29)
+    assert "balance sheet" in printed(report)
+
+
+def test_segments_have_a_row_for_each_pool(printed):
+    report = only("retained")
+    (segment,) = report["findings"]
+    report["findings"] += [segment | {"bytes": 0, "count": 2}, segment | {"pool": "arena"}]
+    in_order(printed(report), "16 MiB  3 segments  torch  2 stacks", "1 segment   arena  search.py")
+
+
+def test_retained_addresses_are_no_block_of_no_size(printed):
+    report = only("retained", resource="address-range", is_segment=False)
+    assert "retained: 1 handle," in printed(report)
+
+
+def test_free_with_no_line_of_the_users_is_not_said_to_be_at_the_allocation(printed):
+    report = only("double-free")
+    (finding,) = report["findings"]
+    finding["site"] = finding["history"][0]["site"]
+    text = printed(report)
+    assert "memory allocated at my loader.cpp:70 in Batch::Batch, freed again" in text
+    assert "cudaFreeHost at" not in text
+
+
+def test_only_what_a_policy_excused_is_called_accepted(printed):
+    assert "1 finding noted" in printed(only("leak", failing=False))
+    assert "1 finding accepted" in printed(only("leak", failing=False, excuse="suppressed"))

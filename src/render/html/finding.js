@@ -39,7 +39,7 @@ function stackView(model, trace, most) {
 }
 
 function historyView(model, finding) {
-  const wrong = finding.history.findLast((entry) => entry.event === "free" && entry.site === finding.site);
+  const wrong = finding.history.findLast((entry) => entry.event === "free" && finding.words.misuse);
   const threads = new Set(finding.history.map((entry) => entry.thread)).size > 1;
   return html("ol", { class: "history", "aria-label": "History, oldest first" }, finding.history.map((entry) =>
     html("li", { class: entry === wrong ? "wrong" : entry.event },
@@ -72,12 +72,13 @@ function groupFacts(model, leader, members) {
 }
 
 function findingFacts(model, finding) {
-  const { phrase, class: kind } = model.resources[finding.resource];
+  const { phrase: one, plural, class: kind } = model.resources[finding.resource];
+  const phrase = kind === "handle" && finding.words.height !== 1 ? plural : one;
   const rate = finding.per_iteration;
   const bytes = finding.shortage?.requested ?? finding.bytes;
   const held = ["leak", "growth", "live", "retained"].includes(finding.kind);
   const what = held && !finding.count ? ["What", heightText(model, finding), phrase, "freed in the end"]
-    : kind === "handle" ? ["What", number(finding.count), phrase]
+    : kind === "handle" ? ["What", held ? number(finding.count) : finding.call ?? one, held ? phrase : one]
     : !bytes && !held ? ["What", finding.call ?? finding.kind]
     : ["What", size(bytes), held ? `in ${counted(finding.count, "block")}` : phrase, `${number(bytes)} bytes`];
   const where = whereFact(model, finding);
@@ -162,7 +163,7 @@ function nothingWrongCard(model) {
     : report.selection ? "Nothing fails among the selected blocks"
     : accepted ? "Nothing fails: every finding is accepted" : "Nothing leaks";
   const holders = report.usage
-    .filter((usage) => usage.peak_bytes && report.processes[usage.process] === focus && model.isCharted(usage))
+    .filter((usage) => usage.peak_bytes && report.processes[usage.process] === focus && model.isCharted(usage, model.filter.resource))
     .map((usage) => ({ ...usage, count: usage.peak_count, bytes: usage.peak_bytes }))
     .sort((a, b) => b.bytes - a.bytes);
   const memory = report.usage.filter((usage) => model.isChosen(usage.process) && model.classOf(usage) !== "handle");

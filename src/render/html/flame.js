@@ -7,7 +7,7 @@ class Flame {
   constructor(model) {
     this.model = model;
     this.usage = model.report.usage.filter((usage) => model.isChosen(usage.process) && model.passes(usage) &&
-      model.classOf(usage) !== "handle" && (model.classOf(usage) !== "borrowed" || model.filter.resource));
+      model.classOf(usage) !== "handle" && (model.classOf(usage) !== "borrowed" || usage.resource === model.chartedResource()));
     const leaks = model.findings().some((finding) => finding.words.attention && !finding.words.misuse && finding.bytes);
     this.measure = leaks && this.usage.some((usage) => usage.live_bytes) ? "live" : "peak";
     this.allFrames = false;

@@ -47,11 +47,14 @@ static json_t *finding_words(const struct report *report, const struct finding *
 static json_t *resource_words(void)
 {
     static const char *const classes[] = {"gpu", "host", "borrowed", "pooled", "handle"};
+    struct arena arena = {0};
     json_t *words = json_object();
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
         json_object_set_new(words, resource_names[i],
-                            json_pack("{s:s, s:s}", "phrase", resource_phrases[i], "class",
+                            json_pack("{s:s, s:s, s:s}", "phrase", resource_phrases[i], "plural",
+                                      plural(&arena, resource_phrases[i]), "class",
                                       classes[resource_classes[i]]));
+    arena_free(&arena);
     return words;
 }
 

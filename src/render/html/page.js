@@ -36,7 +36,7 @@ function header(model, redraw) {
   const process = model.focus();
   const length = largest(model.processes, (each) => each.duration_ns);
   const subject = process ? [process.command, model.processes.length > 1 ? `${model.processes.length} processes` : process.host,
-    length && duration(length)].filter((part) => part).join(" · ") : "";
+    length >= CLOCK_STEP && duration(length)].filter((part) => part).join(" · ") : "";
   return html("header", { class: "bar" }, html("h1", {}, "cumemtrace"),
     html("span", { class: "grow faint", title: subject }, subject), filters(model, redraw), themeButton());
 }
@@ -45,6 +45,13 @@ function verdictBanner({ report, verdict }) {
   const word = { clean: "✓ Clean", failed: "✕ Failed", incomplete: "! Incomplete" }[report.verdict];
   return html("p", { id: "verdict", class: report.verdict }, html("strong", {}, word), verdict,
     report.selection && ` Only unfreed blocks ${report.selection} are shown.`);
+}
+
+// What could not be seen belongs beside the verdict, which quotes at most the first such notice.
+function gapsCallout({ report, verdict }) {
+  const gaps = report.notices.filter((notice) => notice.blocking && !verdict.includes(notice.message));
+  return gaps.length && callout("incomplete", "Incomplete",
+    gaps[0].message + (gaps.length > 1 ? ` (${gaps.length - 1} more under Notes)` : ""));
 }
 
 function cards(model) {
@@ -61,5 +68,5 @@ unpack().then((data) => {
   const model = new Model(data), views = html("div", { class: "views" });
   const redraw = () => replace(views, cards(model));
   redraw();
-  replace(document.getElementById("page"), header(model, redraw), verdictBanner(model), views);
+  replace(document.getElementById("page"), header(model, redraw), verdictBanner(model), gapsCallout(model), views);
 });

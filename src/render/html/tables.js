@@ -7,7 +7,7 @@ function iterationsCard(model) {
   function show({ rows }) {
     const pooled = rows.some((row) => row.pool_bytes), used = (row) => (pooled ? row.pool_bytes : row.live_bytes);
     const most = largest(rows, used);
-    replace(body, table(["Mark", "#Live", "#Change", "#Peak", pooled ? "#In pools" : "#Blocks", ""], rows, (row) => [
+    replace(body, table(["Mark", "#Live on GPUs", "#Change", "#Peak", pooled ? "#In pools" : "#Blocks", ""], rows, (row) => [
       [row.label, row.merged > 1 && faint(` (${row.merged} merged)`)], size(row.live_bytes), change(row.change),
       size(row.peak_bytes), pooled ? size(row.pool_bytes) : number(row.live_count), meter(used(row), most)]));
   }

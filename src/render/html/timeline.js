@@ -12,24 +12,24 @@ function spread(times) {
   });
 }
 
-// What the chart shows of a process under the filters. Each band has a value for each time.
-function chartSeries(model, process) {
-  const { timeline } = process, times = spread(timeline.times_ns), { resource } = model.filter;
+// What the chart shows of a process under the filters, or of one site `alone`. Each band has a value for each time.
+function chartSeries(model, process, alone) {
+  const { timeline } = process, times = spread(timeline.times_ns), resource = model.chartedResource();
   const total = (curves) => times.map((_, i) => sum(curves, (curve) => curve.bytes[i] ?? 0));
   const bySite = new Map();
-  for (const curve of timeline.sites.filter((site) => model.isCharted(site))) {
+  for (const curve of timeline.sites.filter((site) => model.isCharted(site, resource))) {
     const name = siteName(model.frame(curve.site));
     bySite.set(name, [...(bySite.get(name) ?? []), curve]);
   }
   const sites = [...bySite].map(([name, curves], i) => ({
     name, values: total(curves), key: i < CHART.colours ? i : "rest",
-  }));
-  const wholes = resource === null ? timeline.devices : resource === "pool-block" ? timeline.pools : [];
+  })).filter((site) => !alone || site.name === alone);
+  const wholes = alone ? [] : resource === null ? timeline.devices : resource === "pool-block" ? timeline.pools : [];
   const known = total(wholes.filter((curve) => model.passes({ device: curve.device })));
   const stacked = (bands, i) => sum(bands, (band) => band.values[i]);
   const totals = times.map((_, i) => Math.max(known[i], stacked(sites, i)));
   const others = { name: "the rest: short-lived, cached or small", key: "rest", values: totals.map((all, i) => all - stacked(sites, i)) };
-  return { times, totals, sites, others };
+  return { times, totals, sites, others, resource };
 }
 
 // Round steps, at most `most` of them, in the largest of the units that fits.
@@ -40,14 +40,13 @@ function ticks(end, units, most) {
 }
 
 class Chart {
-  constructor(model, process) {
-    Object.assign(this, { model, process }, chartSeries(model, process));
+  constructor(model, process, alone = null) {
+    Object.assign(this, { model, process, alone }, chartSeries(model, process, alone));
     const rows = (process.series.find((series) => series.headline) ?? process.series[0])?.rows ?? [];
     this.marks = spread(rows.map((row) => row.time_ns)).map((time, i) => ({ time, label: rows[i].label }));
     const peakSample = process.timeline.peaks.indexOf(process.peak_bytes);
     this.peakTime = process.timeline.times_ns[peakSample] === process.peak_time_ns ? this.times[peakSample] : process.peak_time_ns;
-    const { device, resource } = model.filter;
-    this.withPeak = resource === null && (device === null || process.devices.length === 1) && process.peak_bytes > 0;
+    this.withPeak = this.resource === null && !alone && (model.filter.device === null || process.devices.length === 1) && process.peak_bytes > 0;
     this.highest = Math.max(largest(this.totals, (value) => value), this.withPeak ? process.peak_bytes : 0, 1);
     // Start-up can take longer than the run, so the chart begins with the first allocation.
     this.start = Math.min(this.times[this.totals.findIndex((value) => value > 0)] ?? 0, this.withPeak ? this.peakTime : Infinity);
@@ -70,9 +69,10 @@ class Chart {
     return values.map((value, i) => point(i, value)).toSpliced(-1, 0, point(values.length - 1, values.at(-2)));
   }
 
+  // Beside what it names, on the side that has room.
   label(x, y, kind, text) {
-    const anchor = x > CHART.width - 110 ? "end" : x < CHART.left + 50 ? "start" : "middle";
-    return svg("text", { x, y, class: kind, "text-anchor": anchor }, text);
+    const before = x > CHART.width - 110;
+    return svg("text", { x: x + (before ? -7 : 7), y, class: kind, "text-anchor": before ? "end" : "start" }, text);
   }
 
   axes() {
@@ -107,7 +107,7 @@ class Chart {
   markTicks() {
     let free = 0;
     return this.marks.map((mark) => {
-      const x = this.x(mark.time), text = (mark.label ?? "").slice(-24), width = text.length * 7 + 24;
+      const x = this.x(mark.time), text = printable(mark.label ?? "").slice(-24), width = text.length * 7 + 24;
       const named = x >= free && x + width < CHART.width + 20;
       if (named) free = x + width;
       return [svg("line", { class: "mark", x1: x, x2: x, y1: named ? 3 : 13, y2: 17 }, svg("title", {}, mark.label)),
@@ -117,15 +117,15 @@ class Chart {
 
   events() {
     const { process, model } = this, x = this.x(this.peakTime), y = this.y(process.peak_bytes);
-    const shortages = model.findings().filter((finding) => finding.kind === "out-of-memory" && finding.history.length &&
-      finding.shares.some((share) => model.report.processes[share.process] === process));
+    const shortages = model.findings().filter((finding) => finding.kind === "out-of-memory")
+      .flatMap((finding) => finding.shares).filter((share) => model.report.processes[share.process] === process);
     return [
       this.withPeak && [svg("circle", { class: "peak", cx: x, cy: y, r: 3 }),
-        this.label(x + (x > CHART.width - 110 ? -7 : 7), y - 2, "strong", `peak ${size(process.peak_bytes)}`)],
-      shortages.map((finding, i) => {
-        const at = this.x(finding.history.at(-1).time_ns);
+        this.label(x, y - 2, "strong", `peak ${size(process.peak_bytes)}`)],
+      shortages.map((share, i) => {
+        const at = this.x(share.time_ns ?? 0);
         return [svg("line", { class: "shortage", x1: at, x2: at, y1: CHART.top, y2: this.y(0) }),
-          !i && this.label(at - 4, this.y(0) - 8, "strong alarm", "out of memory")];
+          !i && this.label(at, this.y(0) - 8, "strong alarm", "out of memory")];
       }),
     ];
   }
@@ -157,8 +157,18 @@ class Chart {
     replace(this.legend,
       !whole && html("h3", {}, `From ${this.moment(from)} to ${this.moment(to)}: `,
         rows.length ? change(this.totals[to] - this.totals[from]) : "nothing was left behind"),
-      table(["=", "Site", "#Most", whole ? "#At the end" : "#Left behind"], rows, (band) => [key(band), code(band.name),
+      table(["=", "Site", "#Most", whole ? "#At the end" : "#Left behind"], rows, (band) => [key(band), this.siteLabel(band),
         size(Math.max(...band.values.slice(from, to + 1))), (whole ? size : change)(left(band))], 8));
+  }
+
+  // A small leak cannot be seen beside a large model, so a site can have the chart to itself.
+  siteLabel({ name }) {
+    if (name === this.others.name) return code(name);
+    return html("button", { class: "link code", "aria-pressed": `${name === this.alone}`, onclick: () => {
+      const next = new Chart(this.model, this.process, this.alone ? null : name).view();
+      this.legend.parentElement.replaceWith(next);
+      [...next.querySelectorAll("button")].find((button) => button.textContent === printable(name))?.focus();
+    }, title: this.alone ? "Show all sites" : "Show this site alone" }, name);
   }
 
   lumped() {
@@ -168,7 +178,8 @@ class Chart {
 
   view() {
     let anchor = null;
-    const readout = html("span", { class: "faint" }, "Drag to see what a span left behind");
+    const readout = html("span", { class: "faint" }, this.alone ? "Click the site again for all" : "Drag to see what a span left behind");
+    const subject = this.alone ? "one site" : this.model.resources[this.resource]?.phrase ?? "GPU memory";
     this.shade = svg("rect", { class: "span", y: CHART.top, height: this.y(0) - CHART.top });
     this.picture = svg("svg", {
       class: "chart", viewBox: `0 0 ${CHART.width} ${CHART.height}`, role: "img", "aria-label": "Memory over time, by site",
@@ -189,7 +200,7 @@ class Chart {
     this.legend = html("div", { id: "span", class: "flow" });
     this.select(0, 0);
     return card("timeline", null,
-      html("div", { class: "bar" }, html("h2", { class: "grow" }, `Memory${this.model.whose(this.process)} over time`), readout),
+      html("div", { class: "bar" }, html("h2", { class: "grow subject" }, `${subject}${this.model.whose(this.process)} over time`), readout),
       this.picture,
       html("div", { class: "bar sliders" }, ["From", "To"].map((name, end) => html("label", {}, name, this.sliders[end]))),
       this.legend);

@@ -72,10 +72,16 @@ class Model {
     return this.filter.process === null || this.filter.process === this.report.processes[index];
   }
 
-  // Without a choice of resource, charts show the process's own GPU memory.
-  isCharted(item) {
-    return this.passes(item) &&
-      (this.filter.resource !== null || ["gpu", "pooled"].includes(this.classOf(item)));
+  // The chosen resource, else the worst finding's if that is host or borrowed memory which is held.
+  // Null stands for the process's own GPU memory.
+  chartedResource() {
+    const worst = this.findings().find((finding) => finding.words.attention);
+    const isApart = worst?.words.height && !worst.words.misuse && !worst.shortage && ["host", "borrowed"].includes(this.classOf(worst));
+    return this.filter.resource ?? (isApart ? worst.resource : null);
+  }
+
+  isCharted(item, resource) {
+    return this.passes(item) && (resource === null ? ["gpu", "pooled"].includes(this.classOf(item)) : item.resource === resource);
   }
 
   findings() {

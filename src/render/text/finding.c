@@ -141,7 +141,7 @@ static void put_calls(struct page *page, const struct finding *finding)
             entry->event == HISTORY_FREE && same_place(entry->trace.site, finding->trace.site);
     if (!in_history || finding->history.count > 1)
         put_history(page, finding, 0);
-    if (!in_history || finding->history.count == 1)
+    if ((!in_history || finding->history.count == 1) && !is_blamed_on_alloc(finding))
         put_trace(page, "", &finding->trace);
 }
 

@@ -4,12 +4,14 @@
 #include "render/phrase.h"
 #include "render/summary.h"
 
+#include <string.h>
+
 enum {
     MOST_FAILING_IN_FULL = 20,
     MOST_OTHERS_IN_FULL = 6,
     MOST_GROUP_ROWS = 16,
     MOST_BRIEFS = 20,
-    MOST_SEGMENTS = 10
+    MOST_POOLS = 10
 };
 
 struct finding_list {
@@ -91,19 +93,39 @@ static void put_briefs(struct page *page, const struct finding_list *list, size_
     put_rest(page, count - shown, "finding");
 }
 
+struct pool_segments {
+    const struct finding *first;
+    struct tally tally;
+};
+
+/* A row for each pool, since which call happened to need a new segment says little. */
 static void put_segments(struct page *page, const struct shelves *shelves)
 {
     struct arena *arena = page->arena;
+    LIST(struct pool_segments) pools = {0};
+    EACH (finding, shelves->segments.findings) {
+        struct pool_segments *own = NULL;
+        EACH (pool, pools)
+            if (strcmp(or_else(pool->first->pool, ""), or_else((*finding)->pool, "")) == 0)
+                own = pool;
+        if (!own) {
+            own = ARENA_PUSH(arena, pools);
+            *own = (struct pool_segments){.first = *finding};
+        }
+        tally_add(&own->tally, *finding);
+    }
     struct table table = {.alignment = "rlll"};
-    size_t count = shelves->segments.findings.count, shown = page_limit(page, count, MOST_SEGMENTS);
+    size_t shown = page_limit(page, pools.count, MOST_POOLS);
     for (size_t i = 0; i < shown; i++) {
-        const struct finding *finding = shelves->segments.findings.items[i];
-        add_row(page, &table, PLAIN, size_text(arena, finding->bytes),
-                counted(arena, (double)finding->count, "segment"), or_else(finding->pool, ""),
-                site_text(arena, finding->trace.site));
+        const struct pool_segments *pool = &pools.items[i];
+        add_row(page, &table, PLAIN, size_text(arena, pool->tally.bytes),
+                counted(arena, (double)pool->tally.blocks, "segment"),
+                or_else(pool->first->pool, ""),
+                pool->tally.findings == 1 ? site_text(arena, pool->first->trace.site)
+                                          : counted(arena, (double)pool->tally.findings, "stack"));
     }
     put_table(page, &table);
-    put_rest(page, count - shown, "stack");
+    put_rest(page, pools.count - shown, "pool");
 }
 
 static void put_live(struct page *page, const struct shelves *shelves)

@@ -64,9 +64,8 @@ static void put_peak(struct page *page, const struct process *process)
 {
     LIST(struct holder) holders = {0};
     EACH (usage, page->report->usage) {
-        enum resource_class class = resource_classes[usage->resource];
         if (&page->report->processes.items[usage->process] == process && usage->peak_bytes &&
-            (class == CLASS_GPU || class == CLASS_POOLED))
+            is_gpu_memory(usage->resource))
             *ARENA_PUSH(page->arena, holders) =
                 (struct holder){usage->trace, usage->resource,   usage->device,
                                 usage->pool,  usage->peak_count, usage->peak_bytes};
@@ -158,10 +157,33 @@ static void put_copies(struct page *page, const struct process *process)
     put_rest(page, process->copies.count - shown, "stack");
 }
 
+/* Their rows count GPU memory over the whole run, so they say nothing of a leak of pinned memory or
+ * of handles, of a bad free, or of a selection. */
+static bool marks_explain(const struct report *report)
+{
+    EACH (finding, report->findings)
+        if (deserves_attention(finding) && !is_misuse(finding->kind) &&
+            is_gpu_memory(finding->resource))
+            return !report->selection;
+    return false;
+}
+
+/* Its sample can be older than the last frees, so it is shown only where it answers a question. */
+static bool balance_explains(const struct report *report, const struct process *process,
+                             const struct balance *balance)
+{
+    EACH (finding, report->findings)
+        if (finding->kind == KIND_OUT_OF_MEMORY)
+            return true;
+    return process->ended == ENDED_RUNNING ||
+           (!balance->whole_device && balance->remainder > (int64_t)(balance->charged / 4));
+}
+
 static void put_process(struct page *page, const struct process *process, bool details)
 {
     EACH (series, process->trends.series)
-        if (details && series->rows.count && (series->headline || page->verbose))
+        if (series->rows.count &&
+            (page->verbose || (series->headline && marks_explain(page->report))))
             put_marks(page, process, series);
     /* A peak that is little more than what is live at the end only repeats the findings. */
     bool peak_stands_out = process->peak_bytes - process->peak_bytes / 10 > process->live_bytes;
@@ -172,7 +194,9 @@ static void put_process(struct page *page, const struct process *process, bool d
     EACH (pool, process->pools)
         put_pool(page, process, pool);
     EACH (device, process->devices)
-        if (device->balance && (details || device->balance->remainder_grows))
+        if (device->balance &&
+            (page->verbose || device->balance->remainder_grows ||
+             (details && balance_explains(page->report, process, device->balance))))
             put_balance(page, process, device);
     if (process->copies.count)
         put_copies(page, process);
