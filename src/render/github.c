@@ -4,6 +4,7 @@
 #include "render/escape.h"
 #include "render/repository.h"
 #include "render/summary.h"
+#include "render/verdict.h"
 
 enum {
     MOST_ANNOTATIONS = 50 /* GitHub keeps no more for a job */

@@ -5,6 +5,7 @@
 #include "render/phrase.h"
 #include "render/repository.h"
 #include "render/summary.h"
+#include "render/verdict.h"
 
 static void write_attribute(FILE *out, struct arena *arena, const char *name, const char *value)
 {

@@ -6,6 +6,7 @@
 #include "render/phrase.h"
 #include "render/repository.h"
 #include "render/summary.h"
+#include "render/verdict.h"
 #include "report/json.h"
 
 #include <ctype.h>

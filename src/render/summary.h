@@ -1,5 +1,5 @@
-/* The sentences that every format shares: what a finding is, and what the verdict is. Like those of
- * phrase.h, they are never null and not yet escaped. */
+/* The sentences about a finding that every format shares. Like those of phrase.h, they are never
+ * null and not yet escaped. */
 #ifndef CMT_SUMMARY_H
 #define CMT_SUMMARY_H
 
@@ -45,12 +45,5 @@ const char *excuse_text(const struct finding *finding);
 const char *event_label(const struct history_entry *entry);
 
 size_t cuda_process_count(const struct report *report);
-/* The notice that an incomplete verdict quotes, or null. */
-const struct notice *deciding_notice(const struct report *report);
-const char *verdict_word(enum verdict verdict);
-/* What follows that word: "1 leak (5.7 MiB), 1 double-free. Peak 8.6 MiB." */
-const char *verdict_text(struct arena *arena, const struct report *report);
-/* Both, after the program's name. */
-const char *verdict_line(struct arena *arena, const struct report *report);
 
 #endif

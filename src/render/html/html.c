@@ -7,6 +7,7 @@
 #include "render/escape.h"
 #include "render/phrase.h"
 #include "render/summary.h"
+#include "render/verdict.h"
 #include "report/json.h"
 
 #include <string.h>

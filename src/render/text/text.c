@@ -6,6 +6,7 @@
 #include "render/buffer.h"
 #include "render/phrase.h"
 #include "render/summary.h"
+#include "render/verdict.h"
 #include "render/text/sections.h"
 
 #include <math.h>
