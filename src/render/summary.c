@@ -307,7 +307,7 @@ static double roughly(double number)
 const char *forecast_text(struct arena *arena, const struct report *report,
                           const struct finding *finding)
 {
-    if (!finding->growth || !is_gpu_memory(finding->resource))
+    if (!finding->growth || !is_gpu_memory(finding->resource) || *doubt_text(finding))
         return "";
     const struct forecast *soonest = NULL;
     EACH (share, finding->shares)

@@ -183,3 +183,16 @@ def test_free_with_no_line_of_the_users_is_not_said_to_be_at_the_allocation(prin
 def test_only_what_a_policy_excused_is_called_accepted(printed):
     assert "1 finding noted" in printed(only("leak", failing=False))
     assert "1 finding accepted" in printed(only("leak", failing=False, excuse="suppressed"))
+
+
+def test_recursion_is_folded_so_that_its_caller_shows(printed):
+    text = printed(only("leak", stack=[3, *[1] * 40, 2]))
+    in_order(text, "train.cu:27\n    ... and 39 more times\n", "main.cu:12")
+
+
+def test_growth_that_may_be_set_up_has_no_forecast(printed):
+    report = only("leak")
+    report["findings"][0]["kind"] = "growth"
+    assert "is full in" in printed(report)
+    report["findings"][0]["growth"]["conclusive"] = False
+    assert "is full in" not in printed(report)

@@ -53,6 +53,15 @@ static void put_folded(struct page *page, size_t count)
         put_line(page, FAINT, "    ... %s", counted(page->arena, (double)count, "library frame"));
 }
 
+/* A recursion would crowd out the callers that started it. One repeat is as short as its fold. */
+static size_t repeats_after(const struct frame *const *frames, size_t at, size_t end)
+{
+    size_t count = 0;
+    while (at + count + 1 < end && same_place(frames[at], frames[at + count + 1]))
+        count++;
+    return count > 1 ? count : 0;
+}
+
 /* The user's callers of the site. Where the stack has none of the user's, the nearest of any. */
 static void put_callers(struct page *page, const struct trace *trace)
 {
@@ -80,6 +89,10 @@ static void put_callers(struct page *page, const struct trace *trace)
         put_frame(page, frames[i], width, page->verbose && i == site_depth(trace));
         folded = 0;
         left--;
+        size_t repeats = page->verbose ? 0 : repeats_after(frames, i, end);
+        if (repeats)
+            put_line(page, FAINT, "    ... and %zu more times", repeats);
+        i += repeats;
     }
     if (i < end)
         put_line(page, FAINT, "    ... %s", counted(page->arena, (double)(end - i), "more frame"));
