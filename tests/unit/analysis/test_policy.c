@@ -62,7 +62,7 @@ static struct finding *leak(const char *function, uint32_t line, const char *sou
     *finding = (struct finding){.kind = KIND_LEAK, .count = 1, .bytes = bytes, .trace.site = site};
     *ARENA_PUSH(arena, finding->trace.stack) = site;
     *ARENA_PUSH(arena, finding->trace.stack) = caller;
-    *ARENA_PUSH(arena, finding->shares) = (struct share){0, 1, bytes};
+    *ARENA_PUSH(arena, finding->shares) = (struct share){.count = 1, .bytes = bytes};
     return finding;
 }
 
@@ -191,7 +191,8 @@ static void test_limits_are_on_all_that_a_rule_matches_in_one_process(void **sta
     set(OPT_suppressions, rig.path);
     leak("cache", 1, NULL, 1 << 29);
     struct finding *second = leak("cache", 2, NULL, 1 << 30);
-    *ARENA_PUSH(&rig.report.arena, second->shares) = (struct share){1, 1, 1 << 30};
+    *ARENA_PUSH(&rig.report.arena, second->shares) =
+        (struct share){.process = 1, .count = 1, .bytes = 1 << 30};
     static const char *const enough[] = {"max=1.5gb", "MAX = 1536 MiB", "count=2 max=1536M",
                                          "max=2G, count=2"};
     static const char *const too_little[] = {"max=1535M", "count=1", "count=2 max=1G", "max=0"};
