@@ -42,6 +42,11 @@ function(cmt_compile_cuda name source options result)
   get_filename_component(path ${source} ABSOLUTE)
   get_filename_component(stem ${source} NAME_WE)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.${stem}.o)
+  if(CMAKE_CROSSCOMPILING)
+    get_property(cuda_include GLOBAL PROPERTY CMT_CUDA_INCLUDE)
+    list(TRANSFORM cuda_include PREPEND -I)
+    list(APPEND options -ccbin ${CMAKE_CXX_COMPILER} ${cuda_include})
+  endif()
   add_custom_command(OUTPUT ${object} DEPENDS ${path} DEPFILE ${object}.d
     COMMAND ${nvcc} -g -Xcompiler -fPIC -I${PROJECT_SOURCE_DIR}/include ${options}
             -MMD -MF ${object}.d -c ${path} -o ${object}
