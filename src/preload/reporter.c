@@ -51,7 +51,7 @@ static char **build_environment(void)
         inherited++;
     char **entries = (char **)calloc(inherited + settings()->variables.count + 1, sizeof *entries);
     if (!entries)
-        return NULL;
+        return settings()->variables.items;
     EACH (variable, settings()->variables)
         entries[count++] = *variable;
     for (size_t i = 0; i < inherited && environ[i]; i++)
