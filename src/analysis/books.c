@@ -120,7 +120,7 @@ static const char *reason_to_retain(struct books *books, const struct account *a
     const struct rec_account *record = account->record;
     if (account->kept)
         return "allocated in a keep scope";
-    if (account->is_segment)
+    if (account->is_segment && !books->recording->pools.items[account->segment_of].is_destroyed)
         return books_printf(books, "the pool %s keeps it for reuse", account->segment_name ?: "");
     if (account->is_created)
         return NULL;

@@ -119,6 +119,8 @@ static void book_in_pool(struct rec_pool *pool, struct rec_amount change)
 {
     record_begin(&pool->sequence);
     add(&pool->live, change);
+    if (change.count == 1)
+        pool->is_destroyed = false;
     record_end(&pool->sequence);
 }
 

@@ -50,5 +50,13 @@ void ledger_end_pool(struct ledger *ledger, const struct call_facts *call, uint3
         return;
     if (ledger->pools.items[pool - 1].live_blocks)
         tear_down(ledger, &(struct teardown){call, CAUSE_POOL_DESTROYED, 0, 0, pool});
+    for (uint32_t index = 1; index < writer_count(ledger->writer, TABLE_POOLS); index++) {
+        struct rec_pool *record = writer_at(ledger->writer, TABLE_POOLS, index);
+        if (record->name != ledger->pools.items[pool - 1].name)
+            continue;
+        record_begin(&record->sequence);
+        record->is_destroyed = true;
+        record_end(&record->sequence);
+    }
     books_leave(ledger);
 }

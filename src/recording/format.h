@@ -244,7 +244,8 @@ struct rec_pool {
     uint32_t sequence;
     uint32_t name; /* text */
     int32_t device;
-    uint32_t is_framework; /* found by a hook, not declared by the program */
+    uint16_t is_framework; /* found by a hook, not declared by the program */
+    uint16_t is_destroyed; /* and it has handed out nothing since */
     struct rec_amount live;
 };
 
