@@ -11,7 +11,7 @@ from support.build import REPO, toolkit_folder
 
 SUSPECT = re.compile(
     "Alloc|Create|Clone|Instantiate|Import|Open|Register|Load|Retain|Reserve|Map|Memcpy|"
-    "Free|Destroy|Release|Unload|Close|Unregister|Unmap|EndCapture"
+    "Free|Destroy|Release|Unload|Close|Unregister|Unmap|Detach|EndCapture"
 )
 
 

@@ -151,6 +151,13 @@ void balance_end_context(CUcontext handle)
     end_turn(&turn);
 }
 
+void balance_wait(void)
+{
+    struct turn turn;
+    if (begin_turn(&turn, true))
+        end_turn(&turn);
+}
+
 static uint64_t attribute(int device, int name)
 {
     int value = 0;

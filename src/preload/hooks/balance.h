@@ -9,6 +9,8 @@
 uint64_t balance_before_context(int device);
 void balance_after_context(int device, CUcontext context, uint64_t before);
 void balance_end_context(CUcontext context);
+/* Returns once no sample can still be using a handle that has left the ledger. */
+void balance_wait(void);
 
 /* Does nothing while another thread takes one, or a stream is being captured. */
 void balance_sample(int device);

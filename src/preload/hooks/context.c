@@ -1,6 +1,7 @@
 /* Contexts, whose end takes their blocks with it. */
 #include "preload/hooks/balance.h"
 #include "preload/hooks/booking.h"
+#include "preload/hooks/capture.h"
 #include "preload/hooks/driver.h"
 #include "preload/hooks/quarantine.h"
 
@@ -18,6 +19,7 @@ static void end_context(const struct call *call, CUcontext context, uint64_t ser
 {
     int saved = errno;
     driver_forget_contexts();
+    capture_end_context(context);
     quarantine_end_context(context);
     balance_end_context(context);
     if (tracer_ledger()) {
@@ -131,7 +133,22 @@ static CUresult on_destroy(const struct call *call, CUcontext context)
     return free_end(&release, status);
 }
 
+/* The context must be current. The last detach destroys it, and it then is current no more. */
+static CUresult on_detach(const struct call *call, CUcontext context)
+{
+    uint64_t serial = serial_now();
+    balance_end_context(context);
+    CUresult status = REAL(call, (CUcontext))(context);
+    if (status != CUDA_SUCCESS || driver_current().context == context)
+        return status;
+    struct release release;
+    free_begin(&release, call, RESOURCE_CONTEXT, (uintptr_t)context);
+    end_context(call, context, serial, CAUSE_CONTEXT_DESTROYED);
+    return free_end(&release, status);
+}
+
 /* clang-format off */
+HOOK(cuCtxDetach, 0, on_detach, (CUcontext context), (context))
 HOOK(cuDevicePrimaryCtxRetain, 0, on_retain, (CUcontext *context, CUdevice device), (context, device))
 HOOK(cuDevicePrimaryCtxReset, 0, on_reset, (CUdevice device), (device))
 HOOK(cuDevicePrimaryCtxReset_v2, 0, on_reset, (CUdevice device), (device))

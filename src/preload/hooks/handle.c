@@ -1,6 +1,7 @@
 /* Handles that hold memory: streams, events, modules, libraries, pools, textures and surfaces. */
 #include "preload/hooks/handle.h"
 
+#include "preload/hooks/balance.h"
 #include "preload/hooks/capture.h"
 #include "preload/hooks/driver.h"
 
@@ -22,6 +23,8 @@ CUresult handle_destroy(const struct call *call, enum resource resource, void *h
 {
     struct release release;
     free_begin(&release, call, resource, (uintptr_t)handle);
+    if (resource == RESOURCE_MEMORY_POOL)
+        balance_wait();
     CUresult status = REAL(call, (void *))(handle);
     /* The driver may find a dead handle out by looking for its context. */
     if (status == CONTEXT_IS_DESTROYED && !release.pending.booked)
