@@ -42,6 +42,14 @@ static void note_fault(struct ledger *ledger, const char *name, CUresult status)
             status, on_device(current.device).text, tracer.pid);
 }
 
+void watch_for_unseen_fault(void)
+{
+    size_t free_bytes, total_bytes;
+    CUresult status = DRIVER(cuMemGetInfo_v2, (size_t *, size_t *), &free_bytes, &total_bytes);
+    if (driver_status_is_sticky(status))
+        note_fault(tracer.ledger, "exit", status);
+}
+
 CUresult watch_status(const struct call *call, CUresult status)
 {
     if (status != CUDA_SUCCESS && driver_status_is_sticky(status) && tracer_ledger()) {

@@ -58,5 +58,7 @@ void book_failure(struct ledger *ledger, const char *name, struct failed_alloc *
 
 /* Notes the status of any other hooked call, in case it is a kernel's fault. Returns it. */
 CUresult watch_status(const struct call *call, CUresult status);
+/* As exit begins: the program may have met a fault in a call that is not hooked, and given up. */
+void watch_for_unseen_fault(void);
 
 #endif

@@ -1,6 +1,7 @@
 #include "preload/hooks/last_look.h"
 
 #include "preload/hooks/balance.h"
+#include "preload/hooks/booking.h"
 #include "preload/hooks/cupti.h"
 #include "preload/tracer.h"
 
@@ -17,6 +18,7 @@ static void as_exit_begins(void *unused)
     if (!tracer_is_running_here() || has_run || !tracer_enter(&saved))
         return;
     has_run = true;
+    watch_for_unseen_fault();
     balance_sample_all();
     cupti_watch_frees();
     tracer_leave(saved);
