@@ -2,12 +2,9 @@
 planted leak, blamed on the line that ends in "# kept"."""
 
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-
-from support.runner import Runner
 
 pytestmark = pytest.mark.gpu
 
@@ -18,33 +15,15 @@ SETTINGS |= {"TORCHINDUCTOR_COMPILE_THREADS": 1}
 SINGLE_BUFFERS = {"XLA_PYTHON_CLIENT_ALLOCATOR": "platform"}
 
 
-@pytest.fixture(scope="module")
-def runs(build, tmp_path_factory):
-    """Most of a run is spent on imports, so several go on at once."""
-
-    def run(folder, script, mode):
-        env = SETTINGS | (SINGLE_BUFFERS if mode == "leak" else {})
-        return Runner(build, folder, gpu=True).check(sys.executable, script, mode, env=env)
-
-    with ThreadPoolExecutor(12) as workers:
-        yield {
-            (script, mode): workers.submit(
-                run, tmp_path_factory.mktemp(f"{script.stem}-{mode}"), script, mode
-            )
-            for script in sorted(SCRIPTS, key=lambda script: script.stem != "torch_compile")
-            for mode in ("correct", "leak")
-        }
-
-
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
-def test_correct_script_is_clean(runs, script):
-    result = runs[script, "correct"].result()
+def test_correct_script_is_clean(cmt, script):
+    result = cmt.check(sys.executable, script, env=SETTINGS)
     assert (result.status, result.report["verdict"]) == (0, "clean"), result.stderr
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
-def test_planted_leak_is_named(runs, script):
-    result = runs[script, "leak"].result()
+def test_planted_leak_is_named(cmt, script):
+    result = cmt.check(sys.executable, script, "leak", env=SETTINGS | SINGLE_BUFFERS)
     assert result.status == 23, result.stderr
     failing = [finding for finding in result.findings() if finding["failing"]]
     assert {finding["kind"] for finding in failing} == {"growth"}, result.stderr
