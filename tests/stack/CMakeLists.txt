@@ -2,7 +2,7 @@
 file(GLOB stack_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/preload/stack/*.c)
 list(FILTER stack_sources EXCLUDE REGEX "/python[^/]*$")
 add_library(stack_probe SHARED probe.c ${stack_sources})
-target_link_libraries(stack_probe PRIVATE cmt_settings Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(stack_probe PRIVATE cmt_common Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(stack_probe PRIVATE LINKER:--wrap=unwinder_walk,--wrap=dlopen,-z,now)
 set_target_properties(stack_probe PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/shared)

@@ -103,7 +103,7 @@ static uintptr_t dynamic_value(const struct dl_phdr_info *module, int64_t tag)
 }
 
 /* The loader has added the load bias to these, unless the section is read-only. */
-static const void *dynamic_table(const struct dl_phdr_info *module, int64_t tag)
+const void *loader_table(const struct dl_phdr_info *module, int64_t tag)
 {
     uintptr_t value = dynamic_value(module, tag);
     return (const void *)(value && value < module->dlpi_addr ? value + module->dlpi_addr : value);
@@ -112,9 +112,9 @@ static const void *dynamic_table(const struct dl_phdr_info *module, int64_t tag)
 static void **slot_in_table(const struct dl_phdr_info *module, const char *name, int64_t table_tag,
                             int64_t size_tag)
 {
-    const Elf64_Sym *symbols = dynamic_table(module, DT_SYMTAB);
-    const char *names = dynamic_table(module, DT_STRTAB);
-    const Elf64_Rela *relocations = dynamic_table(module, table_tag);
+    const Elf64_Sym *symbols = loader_table(module, DT_SYMTAB);
+    const char *names = loader_table(module, DT_STRTAB);
+    const Elf64_Rela *relocations = loader_table(module, table_tag);
     size_t count = dynamic_value(module, size_tag) / sizeof *relocations;
     for (size_t i = 0; i < count; i++) {
         size_t symbol = ELF64_R_SYM(relocations[i].r_info);

@@ -13,6 +13,8 @@ void loader_start(void);
 bool loader_find(uintptr_t address, struct dl_phdr_info *module);
 /* The first program header of that type, or null. */
 const Elf64_Phdr *loader_segment(const struct dl_phdr_info *module, uint32_t type);
+/* What the dynamic section's entry with that tag points to, or null. */
+const void *loader_table(const struct dl_phdr_info *module, int64_t tag);
 
 /* Makes the module's calls of an imported function go to the replacement, if it has any. False if
  * that was needed and failed. */

@@ -1,5 +1,7 @@
 #include "preload/stack/module.h"
 
+#include "common/text.h"
+#include "common/units.h"
 #include "common/util.h"
 #include "preload/stack/loader.h"
 
@@ -69,10 +71,9 @@ static char *mapped_path(struct maps_buffer *buffer, uintptr_t address)
 static bool cut_deleted_mark(char *path)
 {
     static const char mark[] = " (deleted)";
-    size_t length = strlen(path), mark_length = sizeof mark - 1;
-    if (length < mark_length || strcmp(path + length - mark_length, mark) != 0)
+    if (!ends_with(path, mark))
         return false;
-    path[length - mark_length] = '\0';
+    path[strlen(path) - strlen(mark)] = '\0';
     return true;
 }
 
@@ -81,7 +82,7 @@ static bool cut_deleted_mark(char *path)
 static const char *absolute_path(const struct dl_phdr_info *module, uintptr_t address)
 {
     const char *name = module->dlpi_name;
-    if (name[0] == '/' && strncmp(name, "/proc/", strlen("/proc/")) != 0)
+    if (name[0] == '/' && !starts_with(name, "/proc/"))
         return name;
     char *path = mapped_path(&modules.buffer, address);
     if (!path && !name[0]) {
@@ -144,7 +145,8 @@ static void read_file_facts(const struct dl_phdr_info *module, uintptr_t address
         record->file_time = UINT64_MAX;
     } else if (stat(absolute_path(module, address), &file) == 0) {
         record->file_size = (uint64_t)file.st_size;
-        record->file_time = (uint64_t)(file.st_mtim.tv_sec * 1000000000 + file.st_mtim.tv_nsec);
+        record->file_time =
+            (uint64_t)file.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)file.st_mtim.tv_nsec;
     }
 }
 
