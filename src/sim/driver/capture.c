@@ -30,9 +30,9 @@ static bool invalidate(capture_test disturbs, const void *subject)
 {
     bool any = false;
     struct capture *capture;
-    LIST_FOREACH(capture, &captures, siblings)
-    if (disturbs(capture, subject))
-        any = capture->invalidated = true;
+    LIST_FOREACH (capture, &captures, siblings)
+        if (disturbs(capture, subject))
+            any = capture->invalidated = true;
     return any;
 }
 
@@ -95,18 +95,18 @@ uint64_t capture_id(const struct stream *stream)
 void capture_join(struct stream *stream, uint64_t id)
 {
     struct capture *capture;
-    LIST_FOREACH(capture, &captures, siblings)
-    if (capture->id == id && !stream->capture) {
-        stream->capture = capture;
-        LIST_INSERT_HEAD(&capture->streams, stream, captured_with);
-    }
+    LIST_FOREACH (capture, &captures, siblings)
+        if (capture->id == id && !stream->capture) {
+            stream->capture = capture;
+            LIST_INSERT_HEAD(&capture->streams, stream, captured_with);
+        }
 }
 
 static void finish(struct capture *capture)
 {
     struct stream *stream;
-    LIST_FOREACH(stream, &capture->streams, captured_with)
-    stream->capture = NULL;
+    LIST_FOREACH (stream, &capture->streams, captured_with)
+        stream->capture = NULL;
     if (capture->owns_graph)
         graph_destroy(capture->graph);
     LIST_REMOVE(capture, siblings);
@@ -183,9 +183,9 @@ cu_status capture_info(struct stream *stream, int *state, uint64_t *id, struct g
     if (status)
         return status;
     const struct capture *capture;
-    LIST_FOREACH(capture, &captures, siblings)
-    if (blocks_legacy_stream(capture, stream))
-        return CU_CAPTURE_IMPLICIT;
+    LIST_FOREACH (capture, &captures, siblings)
+        if (blocks_legacy_stream(capture, stream))
+            return CU_CAPTURE_IMPLICIT;
     capture = stream->capture;
     if (id)
         *id = capture_id(stream);

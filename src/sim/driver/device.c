@@ -95,17 +95,17 @@ void device_usage(int ordinal, size_t *charged, size_t *total)
         return;
     *charged = device->physical_bytes + pools_charge(device);
     const struct context *context;
-    LIST_FOREACH(context, &device->contexts, siblings)
-    *charged += context_charge(context);
+    LIST_FOREACH (context, &device->contexts, siblings)
+        *charged += context_charge(context);
 }
 
 bool devices_faulted(void)
 {
     for (const struct device *device = devices; device < devices + SIM_MAX_DEVICES; device++) {
         const struct context *context;
-        LIST_FOREACH(context, &device->contexts, siblings)
-        if (context->sticky)
-            return true;
+        LIST_FOREACH (context, &device->contexts, siblings)
+            if (context->sticky)
+                return true;
     }
     return false;
 }

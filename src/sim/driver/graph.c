@@ -70,10 +70,10 @@ cu_status graph_allocation_begin(struct graph_allocation *allocation)
 static struct graph_allocation *allocation_holding(const char *start, size_t size)
 {
     struct graph_allocation *it;
-    LIST_FOREACH(it, &allocations, siblings)
-    if (start >= it->address && size <= it->size &&
-        (size_t)(start - it->address) <= it->size - size)
-        return it;
+    LIST_FOREACH (it, &allocations, siblings)
+        if (start >= it->address && size <= it->size &&
+            (size_t)(start - it->address) <= it->size - size)
+            return it;
     return NULL;
 }
 
@@ -114,8 +114,8 @@ void graph_append(struct graph *graph, const struct work *work)
 static void append_all(struct graph *to, const struct graph *from)
 {
     const struct node *node;
-    STAILQ_FOREACH(node, &from->nodes, next)
-    graph_append(to, &node->work);
+    STAILQ_FOREACH (node, &from->nodes, next)
+        graph_append(to, &node->work);
 }
 
 cu_status graph_append_alloc(struct graph *graph, struct device *device, size_t size,
@@ -137,10 +137,10 @@ cu_status graph_append_alloc(struct graph *graph, struct device *device, size_t 
 static bool has_node(const struct graph *graph, int type, const void *address)
 {
     const struct node *node;
-    STAILQ_FOREACH(node, &graph->nodes, next)
-    if (node->work.type == type &&
-        (type == NODE_FREE ? node->work.freed : node->work.allocation->address) == address)
-        return true;
+    STAILQ_FOREACH (node, &graph->nodes, next)
+        if (node->work.type == type &&
+            (type == NODE_FREE ? node->work.freed : node->work.allocation->address) == address)
+            return true;
     return false;
 }
 
@@ -181,8 +181,7 @@ cu_status graph_nodes(struct graph *graph, struct node **nodes, size_t *count)
         return CU_INVALID_VALUE;
     size_t found = 0;
     struct node *node;
-    STAILQ_FOREACH(node, &graph->nodes, next)
-    {
+    STAILQ_FOREACH (node, &graph->nodes, next) {
         if (nodes && found == *count)
             break;
         if (nodes)
@@ -397,8 +396,7 @@ cu_status graph_upload(struct graph_exec *exec, struct stream *stream)
 static cu_status prepare_memory(const struct graph_exec *exec)
 {
     const struct node *node;
-    STAILQ_FOREACH(node, &exec->copy.nodes, next)
-    {
+    STAILQ_FOREACH (node, &exec->copy.nodes, next) {
         const struct work *work = &node->work;
         if (work->type == NODE_FREE && !block_at(work->freed) &&
             !has_node(&exec->copy, NODE_ALLOC, work->freed))

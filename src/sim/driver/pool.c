@@ -110,16 +110,16 @@ static void trim(struct pool *pool, uint64_t keep)
 void pools_release_excess(struct device *device)
 {
     struct pool *pool;
-    LIST_FOREACH(pool, &device->pools, siblings)
-    trim(pool, pool->attributes[RELEASE_THRESHOLD]);
+    LIST_FOREACH (pool, &device->pools, siblings)
+        trim(pool, pool->attributes[RELEASE_THRESHOLD]);
 }
 
 size_t pools_charge(const struct device *device)
 {
     size_t bytes = 0;
     const struct pool *pool;
-    LIST_FOREACH(pool, &device->pools, siblings)
-    bytes += pool->on_host ? 0 : pool->attributes[RESERVED];
+    LIST_FOREACH (pool, &device->pools, siblings)
+        bytes += pool->on_host ? 0 : pool->attributes[RESERVED];
     return bytes;
 }
 

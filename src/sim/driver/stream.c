@@ -28,9 +28,9 @@ static struct stream *per_thread_stream(struct context *context)
     if (last_context == context->id)
         return last;
     last_context = context->id;
-    LIST_FOREACH(last, &context->per_thread_streams, per_thread_siblings)
-    if (last->default_of == &this_thread)
-        return last;
+    LIST_FOREACH (last, &context->per_thread_streams, per_thread_siblings)
+        if (last->default_of == &this_thread)
+            return last;
     last = create(context, finish);
     last->default_of = &this_thread;
     LIST_INSERT_HEAD(&context->per_thread_streams, last, per_thread_siblings);
