@@ -10,14 +10,14 @@ int main(void)
     OK(cuInit(0));
     for (int job = 0; job < 10; job++) {
         CUcontext context;
-        CUstream stream;
+        CUdeviceptr p;
 #if CUDA_VERSION >= 13000
         OK(cuCtxCreate(&context, NULL, 0, 0));
 #else
         OK(cuCtxCreate(&context, 0, 0));
 #endif
         if (job == 0)
-            OK(cuStreamCreate(&stream, 0)); // expect: retained cause=context-destroyed
+            OK(cuMemAlloc(&p, 1000)); // expect: leak bytes=1000 cause=context-destroyed
         OK(cuCtxDetach(context));
         cumemtrace_mark("job");
     }
