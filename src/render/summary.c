@@ -141,16 +141,18 @@ uint64_t pile_height(const struct finding *finding)
     return height;
 }
 
+/* The height is that of the floor, which lies below the top of the pile. */
 static const char *freed_pile_headline(struct arena *arena, const struct finding *finding)
 {
     uint64_t height = pile_height(finding);
     const char *what = resource_phrases[finding->resource],
                *device = device_text(arena, finding->device);
+    const char *least = height ? "at least " : "";
     if (is_handle(finding->resource))
-        return arena_printf(arena, "%s%s piled up, and were destroyed in the end",
+        return arena_printf(arena, "%s%s%s piled up, and were destroyed in the end", least,
                             height ? counted(arena, (double)height, what) : plural(arena, what),
                             device);
-    return arena_printf(arena, "%s%s piled up, and was freed in the end",
+    return arena_printf(arena, "%s%s%s piled up, and was freed in the end", least,
                         joined(arena, height ? size_text(arena, height) : "", " of ", what),
                         device);
 }
