@@ -85,17 +85,19 @@ need_conda_toolkit() {
     export CUDA_HOME=$deps/cuda-$1
 }
 
-# Sets CUDA_HOME to the system's toolkit, else to one from conda-forge. Only the tests and the
-# samples need one.
-need_toolkit() {
+# Sets CUDA_HOME to where the system's toolkit should be, and fails if it is not there.
+find_toolkit() {
     if [[ -z ${CUDA_HOME:-} ]] && have nvcc; then
         CUDA_HOME=$(dirname "$(dirname "$(realpath "$(command -v nvcc)")")")
     fi
     export CUDA_HOME=${CUDA_HOME:-/usr/local/cuda}
-    if [[ ! -x $CUDA_HOME/bin/nvcc ]]; then
-        # CUDA 12 runs on older drivers too.
-        need_conda_toolkit 12
-    fi
+    [[ -x $CUDA_HOME/bin/nvcc ]]
+}
+
+# The system's toolkit, else one from conda-forge. Only the tests and the samples need one.
+need_toolkit() {
+    # CUDA 12 runs on older drivers too.
+    find_toolkit || need_conda_toolkit 12
     say "Using the CUDA Toolkit in $CUDA_HOME"
 }
 
