@@ -26,6 +26,13 @@ void *map_at(struct map *map, const void *key, size_t key_size, size_t value_siz
     return entry->data;
 }
 
+bool map_add(struct map *map, const char *text)
+{
+    bool is_new;
+    map_at(map, text, strlen(text), 0, &is_new);
+    return is_new;
+}
+
 void map_free(struct map *map)
 {
     HASH_CLEAR(hh, map->entries);

@@ -1,5 +1,7 @@
 #include "cli/child.h"
 
+#include "common/util.h"
+
 #include "cli/command.h"
 #include "common/units.h"
 

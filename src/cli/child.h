@@ -2,9 +2,10 @@
 #ifndef CMT_CHILD_H
 #define CMT_CHILD_H
 
-#include "analysis/policy/text_file.h"
+#include "common/bytes.h"
 
 #include <signal.h>
+#include <stdint.h>
 
 struct child {
     pid_t pid;

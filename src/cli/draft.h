@@ -2,7 +2,7 @@
 #ifndef CMT_DRAFT_H
 #define CMT_DRAFT_H
 
-#include "analysis/policy/text_file.h"
+#include "common/bytes.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #ifndef CMT_DUMPS_H
 #define CMT_DUMPS_H
 
-#include "analysis/policy/text_file.h"
+#include "common/bytes.h"
 #include "common/options.h"
 #include "report/report.h"
 

@@ -4,6 +4,7 @@
 #include "cli/program.h"
 #include "cli/tree.h"
 #include "common/text.h"
+#include "common/util.h"
 
 #include <inttypes.h>
 #include <string.h>

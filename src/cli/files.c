@@ -1,6 +1,7 @@
 #include "cli/files.h"
 
 #include "common/file.h"
+#include "common/util.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef CMT_FILES_H
 #define CMT_FILES_H
 
-#include "analysis/policy/text_file.h"
+#include "common/bytes.h"
 #include "common/options.h"
 
 const char *absolute_path(struct arena *arena, const char *path);

@@ -2,6 +2,8 @@
 
 #include "analysis/analysis.h"
 #include "analysis/books.h"
+#include "analysis/map.h"
+#include "analysis/policy/text_file.h"
 #include "cli/files.h"
 #include "cli/merge.h"
 #include "cli/processes.h"
@@ -99,6 +101,8 @@ bool inputs_add_path(struct inputs *inputs, const char *path, struct error *erro
             *ARENA_PUSH(inputs->arena, inputs->empty_folders) = path;
         return true;
     }
+    if (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))
+        return fail(error, "%s is a device, not a recording or a JSON report", path);
     struct input *input = add_input(inputs, path);
     /* A recording is opened by its path, since only the file can tell that its process lives. */
     if (!input ||
@@ -251,23 +255,26 @@ static bool add_recordings(struct report *report, const struct inputs *inputs,
     return added;
 }
 
-static bool same_process(const struct process *a, const struct process *b)
-{
-    return a->began && a->began == b->began && a->pid == b->pid &&
-           strcmp(a->host ? a->host : "", b->host ? b->host : "") == 0;
-}
-
 /* Such as a recording beside its copy, its dump or its report, whose leaks would add up. */
 static bool has_each_process_once(const struct report *report, struct error *error)
 {
-    EACH (process, report->processes)
-        for (const struct process *other = report->processes.items; other < process; other++)
-            if (same_process(process, other))
-                return fail(error,
-                            "process %d is in two of the inputs and would count twice; give only "
-                            "one of its recording, its dumps and its reports",
-                            process->pid);
-    return true;
+    struct map seen = {0};
+    bool is_new = true;
+    EACH (process, report->processes) {
+        if (!process->began)
+            continue;
+        const char *key = arena_printf(&seen.arena, "%" PRIu64 " %d %s", process->began,
+                                       process->pid, process->host ?: "");
+        if (!(is_new = map_add(&seen, key))) {
+            fail(error,
+                 "process %d is in two of the inputs and would count twice; give only one of its "
+                 "recording, its dumps and its reports",
+                 process->pid);
+            break;
+        }
+    }
+    map_free(&seen);
+    return is_new;
 }
 
 bool inputs_analyse(const struct inputs *inputs, const struct options *options,

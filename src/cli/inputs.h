@@ -2,7 +2,7 @@
 #ifndef CMT_INPUTS_H
 #define CMT_INPUTS_H
 
-#include "analysis/policy/text_file.h"
+#include "common/bytes.h"
 #include "common/options.h"
 #include "report/report.h"
 

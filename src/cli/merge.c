@@ -1,6 +1,8 @@
 #include "cli/merge.h"
 
 #include "analysis/growth/trends.h"
+#include "analysis/map.h"
+#include "analysis/policy/fingerprint.h"
 
 #include <string.h>
 
@@ -31,10 +33,25 @@ static bool same_finding(const struct finding *a, const struct finding *b)
     return true;
 }
 
-static void merge_finding(struct report *whole, struct trends *trends, size_t earlier,
+/* Places in a report's findings. */
+typedef LIST(size_t) lookalikes;
+
+/* The findings whose stacks may be the same as this one's. */
+static lookalikes *lookalikes_of(struct map *index, const struct finding *finding)
+{
+    uint64_t digest = 0;
+    EACH (frame, finding->trace.stack)
+        digest = digest * 1000003 + stable_hash((*frame)->function ?: "") + (*frame)->line +
+                 (*frame)->offset;
+    bool is_new;
+    return MAP_AT(index, digest, lookalikes, &is_new);
+}
+
+static void merge_finding(struct report *whole, struct trends *trends, const lookalikes *earlier,
                           const struct finding *finding)
 {
-    for (struct finding *same = whole->findings.items; earlier; same++, earlier--) {
+    EACH (place, *earlier) {
+        struct finding *same = &whole->findings.items[*place];
         if (!same_finding(same, finding))
             continue;
         same->count += finding->count;
@@ -49,6 +66,18 @@ static void merge_finding(struct report *whole, struct trends *trends, size_t ea
         return;
     }
     *ARENA_PUSH(&whole->arena, whole->findings) = *finding;
+}
+
+static void merge_findings(struct report *whole, struct trends *trends, const struct report *part)
+{
+    struct map index = {0};
+    for (size_t i = 0; i < whole->findings.count; i++) {
+        lookalikes *alike = lookalikes_of(&index, &whole->findings.items[i]);
+        *ARENA_PUSH(&index.arena, *alike) = i;
+    }
+    EACH (finding, part->findings)
+        merge_finding(whole, trends, lookalikes_of(&index, finding), finding);
+    map_free(&index);
 }
 
 static void merge_trends(struct report *whole, const struct report_trends *part)
@@ -92,9 +121,7 @@ void report_merge(struct report *whole, struct report *part, const struct option
     }
     renumber(part, whole->processes.count);
     struct trends *trends = trends_begin(whole, options);
-    size_t earlier = whole->findings.count;
-    EACH (finding, part->findings)
-        merge_finding(whole, trends, earlier, finding);
+    merge_findings(whole, trends, part);
     dissolve_groups(whole);
     trends_end(trends);
     APPEND_ALL(&whole->arena, whole->processes, part->processes);

@@ -3,6 +3,7 @@
 #include "cli/files.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "common/util.h"
 #include "recording/format.h"
 
 #include <stdio.h>

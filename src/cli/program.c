@@ -1,8 +1,10 @@
 #include "cli/program.h"
 
+#include "analysis/policy/text_file.h"
 #include "cli/child.h"
 #include "cli/files.h"
 #include "common/text.h"
+#include "common/util.h"
 
 #include <fcntl.h>
 #include <gelf.h>

@@ -1,5 +1,6 @@
 /* Reads a report that anyone may have edited. Unknown fields are passed over and absent ones are
  * zero, but no index is trusted. */
+#include "common/units.h"
 #include "report/fields.h"
 #include "report/json.h"
 #include "report/outline.h"
@@ -10,16 +11,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* docs/reports.md states them. Analysis makes no report that comes near them. */
+enum {
+    MOST_MEMBERS = 1000,
+    LONGEST_TEXT = 64 << 10,
+    DEEPEST_STACK = 4096,
+};
+
 struct reader {
     struct report *report;
     const char *path;
     struct span text;
     struct error *error;
     struct arena scratch;
-    struct outline members;
+    LIST(struct outline_entry) members;
     LIST(const struct frame *) frames; /* the document's table */
     json_t *seen;                      /* a frame's content to its place in `distinct` */
     LIST(const struct frame *) distinct;
+    json_t *pids;     /* a pid to the first process that has it */
     const char *item; /* where the item being read starts, for messages */
 };
 
@@ -121,20 +130,39 @@ static bool read_frame(struct reader *reader, const char *name, json_t *json,
     return true;
 }
 
+static struct quantity key_of(json_int_t pid)
+{
+    struct quantity key;
+    snprintf(key.text, sizeof key.text, "%" JSON_INTEGER_FORMAT, pid);
+    return key;
+}
+
+static void index_pids(struct reader *reader)
+{
+    reader->pids = json_object();
+    for (size_t i = reader->report->processes.count; i-- > 0;)
+        if (json_object_set_new(reader->pids, key_of(reader->report->processes.items[i].pid).text,
+                                json_of_count(i)))
+            out_of_memory();
+}
+
 /* A report from another tool may have "pids" and no "shares". */
-static void read_pids(struct report *report, const json_t *pids, struct finding *finding)
+static void read_pids(struct reader *reader, const json_t *pids, struct finding *finding)
 {
     if (finding->shares.count)
         return;
-    for (size_t i = 0; i < json_array_size(pids); i++)
-        EACH (process, report->processes)
-            if (process->pid == json_integer_value(json_array_get(pids, i))) {
-                bool alone = json_array_size(pids) == 1;
-                *ARENA_PUSH(&report->arena, finding->shares) =
-                    (struct share){(size_t)(process - report->processes.items),
-                                   alone ? finding->count : 0, alone ? finding->bytes : 0, 0};
-                break;
-            }
+    if (!reader->pids)
+        index_pids(reader);
+    bool alone = json_array_size(pids) == 1;
+    for (size_t i = 0; i < json_array_size(pids); i++) {
+        json_int_t pid = json_integer_value(json_array_get(pids, i));
+        const json_t *process = json_object_get(reader->pids, key_of(pid).text);
+        if (process)
+            *ARENA_PUSH(&reader->report->arena, finding->shares) =
+                (struct share){.process = (size_t)json_integer_value(process),
+                               .count = alone ? finding->count : 0,
+                               .bytes = alone ? finding->bytes : 0};
+    }
 }
 
 static bool read_object(struct reader *reader, const struct field *field, json_t *json, void *value)
@@ -164,6 +192,8 @@ static bool read_value(struct reader *reader, const struct field *field, json_t 
     case FIELD_TEXT:
         if (!json_is_string(json))
             return reject(reader, field->name, "is not text");
+        if (json_string_length(json) > LONGEST_TEXT)
+            return reject(reader, field->name, "is longer than the limit of 64 KiB");
         *(const char **)value = utf8_to_bytes(&reader->report->arena, json_string_value(json));
         return true;
     case FIELD_ENUM:
@@ -174,7 +204,7 @@ static bool read_value(struct reader *reader, const struct field *field, json_t 
     case FIELD_POINTER:
         return read_object(reader, field, json, value);
     case FIELD_PIDS:
-        read_pids(reader->report, json, value);
+        read_pids(reader, json, value);
         return true;
     case FIELD_RANKS:
         return true;
@@ -205,6 +235,8 @@ static bool read_field(struct reader *reader, const struct field *field, json_t 
         return read_value(reader, field, json, value);
     if (!json_is_array(json))
         return reject(reader, field->name, "is not a list");
+    if (field->type == FIELD_FRAME && json_array_size(json) > DEEPEST_STACK)
+        return reject(reader, field->name, "is deeper than the limit of 4096 frames");
     for (size_t i = 0; i < json_array_size(json); i++)
         if (!read_item(reader, field, json_array_get(json, i), value))
             return false;
@@ -229,25 +261,41 @@ static json_t *parse(struct reader *reader, struct span text)
     json_error_t fault;
     json_t *json = json_loadb(text.start, (size_t)(text.end - text.start), JSON_DECODE_ANY, &fault);
     reader->item = text.start;
-    if (!json)
+    /* Jansson gives no message where most of its allocations fail. */
+    if (!json && (!*fault.text || json_error_code(&fault) == json_error_out_of_memory))
+        fail(reader->error, "%s:%zu: this item does not fit in memory", reader->path,
+             line_at(reader, text.start));
+    else if (!json)
         fail(reader->error, "%s:%zu: not valid JSON: %s", reader->path,
              line_at(reader, text.start) + (size_t)MAX(fault.line - 1, 0), fault.text);
     return json;
 }
 
-static bool read_outline(struct reader *reader, struct outline *outline, struct span text)
+static bool check_outline(struct reader *reader, const struct outline *outline)
 {
-    const char *fault = outline_read(outline, &reader->scratch, text);
+    const char *fault = outline->fault;
     if (fault == reader->text.end)
         return fail(reader->error, "%s: the JSON report is truncated", reader->path);
     return !fault ||
            fail(reader->error, "%s:%zu: not valid JSON", reader->path, line_at(reader, fault));
 }
 
+static bool list_members(struct reader *reader, struct span text)
+{
+    struct outline outline = outline_open(text);
+    for (struct outline_entry member; outline_next(&outline, &member);) {
+        if (reader->members.count == MOST_MEMBERS)
+            return fail(reader->error, "%s: not a valid report: it has more than %d fields",
+                        reader->path, MOST_MEMBERS);
+        *ARENA_PUSH(&reader->scratch, reader->members) = member;
+    }
+    return check_outline(reader, &outline);
+}
+
 static const struct span *find_member(const struct reader *reader, const char *name)
 {
     size_t length = strlen(name);
-    EACH (entry, reader->members.entries)
+    EACH (entry, reader->members)
         if ((size_t)(entry->key.end - entry->key.start) == length + 2 &&
             memcmp(entry->key.start + 1, name, length) == 0)
             return &entry->value;
@@ -271,13 +319,11 @@ static bool read_member(struct reader *reader, const struct field *field, void *
         return read_field(reader, field, NULL, value);
     if (!(field->flags & IS_LIST) || *text->start != '[')
         return read_span(reader, field, *text, value, read_field);
-    struct outline items = {0};
-    if (!read_outline(reader, &items, *text))
-        return false;
-    EACH (item, items.entries)
-        if (!read_span(reader, field, item->value, value, read_item))
+    struct outline items = outline_open(*text);
+    for (struct outline_entry item; outline_next(&items, &item);)
+        if (!read_span(reader, field, item.value, value, read_item))
             return false;
-    return true;
+    return check_outline(reader, &items);
 }
 
 static bool check_schema(struct reader *reader)
@@ -316,7 +362,7 @@ static bool read_report(struct reader *reader)
     if (*text.start != '{')
         return fail(reader->error, "%s is not a JSON report: it must be an object, in UTF-8",
                     reader->path);
-    if (!read_outline(reader, &reader->members, text) || !check_schema(reader) ||
+    if (!list_members(reader, text) || !check_schema(reader) ||
         !read_member(reader, &frames, &reader->frames))
         return false;
     for (size_t i = 0; i < report_shape.count; i++) {
@@ -341,6 +387,7 @@ bool report_parse_json(struct report *report, const char *path, const char *byte
                             .seen = json_object()};
     bool done = read_report(&reader);
     json_decref(reader.seen);
+    json_decref(reader.pids);
     arena_free(&reader.scratch);
     return done;
 }

@@ -1,7 +1,5 @@
 #include "report/outline.h"
 
-#include <stdbool.h>
-
 static bool is_blank(char c)
 {
     return c == ' ' || c == '\n' || c == '\t' || c == '\r';
@@ -37,24 +35,37 @@ static struct span take_value(const char **cursor, const char *end)
     return (struct span){start, at};
 }
 
-const char *outline_read(struct outline *outline, struct arena *arena, struct span text)
+struct outline outline_open(struct span text)
 {
-    bool is_object = *text.start == '{';
-    char closer = is_object ? '}' : ']';
-    const char *at = skip_blanks(text.start + 1, text.end);
-    for (bool more = at == text.end || *at != closer; more; at += more) {
-        struct outline_entry *entry = ARENA_PUSH(arena, outline->entries);
-        if (is_object) {
-            entry->key = take_value(&at, text.end);
-            if (at == text.end || *at != ':' || *entry->key.start != '"')
-                return at;
-            at++;
-        }
-        entry->value = take_value(&at, text.end);
-        if (at == text.end || at == entry->value.start || (*at != ',' && *at != closer))
-            return at;
-        more = *at == ',';
+    struct outline outline = {.at = skip_blanks(text.start + 1, text.end), .end = text.end};
+    outline.closer = *text.start == '{' ? '}' : ']';
+    outline.has_more = outline.at == text.end || *outline.at != outline.closer;
+    return outline;
+}
+
+static bool stop(struct outline *outline, const char *fault)
+{
+    outline->fault = fault;
+    return false;
+}
+
+bool outline_next(struct outline *outline, struct outline_entry *entry)
+{
+    const char *at = outline->at, *end = outline->end;
+    if (!outline->has_more) {
+        at = skip_blanks(at + 1, end);
+        return stop(outline, at == end ? NULL : at);
     }
-    at = skip_blanks(at + 1, text.end);
-    return at == text.end ? NULL : at;
+    if (outline->closer == '}') {
+        entry->key = take_value(&at, end);
+        if (at == end || *at != ':' || *entry->key.start != '"')
+            return stop(outline, at);
+        at++;
+    }
+    entry->value = take_value(&at, end);
+    if (at == end || at == entry->value.start || (*at != ',' && *at != outline->closer))
+        return stop(outline, at);
+    outline->has_more = *at == ',';
+    outline->at = at + outline->has_more;
+    return true;
 }

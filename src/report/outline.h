@@ -3,25 +3,29 @@
 #ifndef CMT_OUTLINE_H
 #define CMT_OUTLINE_H
 
-#include "common/arena.h"
-#include "common/util.h"
+#include <stdbool.h>
+#include <stddef.h>
 
 struct span {
     const char *start, *end;
 };
 
 struct outline_entry {
-    struct span key; /* with its quotes; empty in an array */
+    struct span key; /* with its quotes; not set in an array */
     struct span value;
 };
 
 struct outline {
-    LIST(struct outline_entry) entries;
+    const char *at, *end;
+    char closer;
+    bool has_more;
+    const char *fault; /* where the text goes wrong, or null; its end if it is cut short */
 };
 
-/* The text starts with its bracket. Gives null if all is well, else where it goes wrong: at its end
- * if it is cut short. The values themselves are not checked. */
-const char *outline_read(struct outline *outline, struct arena *arena, struct span text);
+/* The text starts with its bracket. */
+struct outline outline_open(struct span text);
+/* False after the last entry, or at a fault. The values themselves are not checked. */
+bool outline_next(struct outline *outline, struct outline_entry *entry);
 
 const char *skip_blanks(const char *at, const char *end);
 

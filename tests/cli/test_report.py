@@ -157,3 +157,11 @@ def test_the_first_dump_and_the_latest_are_kept(cmt):
     kept = {int(path.name.split("-")[-1]) for path in cmt.folder.rglob("*.dump-*")}
     assert kept == {1, *range(4, 12)}
     assert "FAILED" in last_line(process.finish().stderr)
+
+
+def test_a_recording_holds_no_variable_but_the_rank(cmt):
+    env = {"API_TOKEN": "swordfish", "RANK": 3, "WORLD_SIZE": 4}
+    assert cmt.run(actor(cmt), "cache", env=env).report["processes"][0]["rank"] == 3
+    (recording,) = cmt.recordings()
+    assert b"actor" in recording.read_bytes()
+    assert b"swordfish" not in recording.read_bytes()

@@ -1,7 +1,7 @@
 /* Runs a fuzz target on files, where there is no libFuzzer. */
 #include "support.h"
 
-#include "analysis/policy/text_file.h"
+#include "common/bytes.h"
 
 #include <stdio.h>
 

@@ -1,5 +1,6 @@
 #include "analysis/policy/baseline.h"
 
+#include "analysis/map.h"
 #include "analysis/policy/fingerprint.h"
 #include "analysis/policy/text_file.h"
 #include "common/text.h"
@@ -14,10 +15,14 @@
 #define NOTE_PREFIX "the baseline "
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* The places in a baseline of the entries that have one fingerprint. */
+typedef LIST(size_t) namesakes;
+
 /* The findings that blame one line, whoever called it. */
 struct site {
     struct baseline_entry entry;
     LIST(struct finding *) findings;
+    const namesakes *candidates;
     const struct baseline_entry *match;
 };
 
@@ -207,8 +212,7 @@ enum {
 static int likeness(const struct site *site, const struct baseline_entry *entry)
 {
     const struct baseline_entry *seen = &site->entry;
-    if (seen->kind != entry->kind || seen->resource != entry->resource ||
-        strcmp(seen->fingerprint, entry->fingerprint) != 0)
+    if (seen->kind != entry->kind || seen->resource != entry->resource)
         return -1;
     bool failing = false;
     EACH (finding, site->findings)
@@ -219,14 +223,31 @@ static int likeness(const struct site *site, const struct baseline_entry *entry)
     return FAILING * failing + SAME_SOURCE * same_source + SAME_AMOUNT * same_amount;
 }
 
+static namesakes *entries_with(struct map *index, const char *fingerprint)
+{
+    bool is_new;
+    return map_at(index, fingerprint, strlen(fingerprint), sizeof(namesakes), &is_new);
+}
+
+static void find_candidates(const struct baseline *baseline, struct sites sites, struct map *index)
+{
+    for (size_t i = 0; i < baseline->count; i++) {
+        namesakes *entries = entries_with(index, baseline->items[i].fingerprint);
+        *ARENA_PUSH(&index->arena, *entries) = i;
+    }
+    EACH (site, sites)
+        site->candidates = entries_with(index, site->entry.fingerprint);
+}
+
 static void pair_up(const struct baseline *baseline, struct sites sites, bool *taken)
 {
     for (int wanted = BEST_LIKENESS; wanted >= 0; wanted--)
         EACH (site, sites)
-            for (size_t i = 0; i < baseline->count && !site->match; i++)
-                if (!taken[i] && likeness(site, &baseline->items[i]) == wanted) {
-                    site->match = &baseline->items[i];
-                    taken[i] = true;
+            EACH (place, *site->candidates)
+                if (!site->match && !taken[*place] &&
+                    likeness(site, &baseline->items[*place]) == wanted) {
+                    site->match = &baseline->items[*place];
+                    taken[*place] = true;
                 }
 }
 
@@ -244,8 +265,8 @@ static const char *note_if_larger(struct arena *arena, struct limits now, struct
 
 static const char *note_if_known(const struct baseline *baseline, const struct site *site)
 {
-    EACH (entry, *baseline)
-        if (likeness(site, entry) >= 0)
+    EACH (place, *site->candidates)
+        if (likeness(site, &baseline->items[*place]) >= 0)
             return NOTE_PREFIX "has fewer such lines in this function; this one seems new";
     return NULL;
 }
@@ -272,9 +293,12 @@ void baseline_apply(const struct baseline *baseline, struct report *report, bool
     struct arena *arena = &report->arena;
     struct sites sites = sites_of(report, false);
     bool *taken = arena_alloc(arena, baseline->count, sizeof *taken);
+    struct map index = {0};
+    find_candidates(baseline, sites, &index);
     pair_up(baseline, sites, taken);
     EACH (site, sites)
         judge_site(baseline, site, arena, sizes);
+    map_free(&index);
     EACH (entry, *baseline)
         if (!taken[entry - baseline->items])
             *ARENA_PUSH(arena, report->fixed) = (struct fixed_finding){

@@ -1,5 +1,6 @@
 #include "analysis/policy/suppressions.h"
 
+#include "analysis/map.h"
 #include "analysis/policy/text_file.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -189,17 +190,11 @@ static const char *rule_for(struct arena *arena, const struct finding *finding)
 
 void suppressions_generate(FILE *out, const struct report *report)
 {
-    struct arena arena = {0};
-    LIST(const char *) written = {0};
+    struct map written = {0};
     EACH (finding, report->findings) {
-        if (!finding->failing)
-            continue;
-        const char *rule = rule_for(&arena, finding);
-        bool is_new = true;
-        EACH (earlier, written)
-            is_new &= strcmp(*earlier, rule) != 0;
-        if (is_new)
-            fprintf(out, "%s\n", *ARENA_PUSH(&arena, written) = rule);
+        const char *rule = finding->failing ? rule_for(&written.arena, finding) : NULL;
+        if (rule && map_add(&written, rule))
+            fprintf(out, "%s\n", rule);
     }
-    arena_free(&arena);
+    map_free(&written);
 }

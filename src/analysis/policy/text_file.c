@@ -2,44 +2,14 @@
 
 #include "common/text.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
-bool read_descriptor(struct arena *arena, int descriptor, const char *name, struct bytes *bytes,
-                     struct error *error)
-{
-    struct stat status;
-    size_t room = (fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0) + 4096;
-    *bytes = (struct bytes){arena_alloc(arena, room + 1, 1), 0};
-    for (;;) {
-        ssize_t got = read(descriptor, bytes->data + bytes->size, room - bytes->size);
-        if (got == 0)
-            return true;
-        if (got < 0 && errno != EINTR)
-            return fail(error, "cannot read %s: %s", name, strerror(errno));
-        bytes->size += (size_t)MAX(got, 0);
-        if (bytes->size == room) {
-            room *= 2;
-            bytes->data = memcpy(arena_alloc(arena, room + 1, 1), bytes->data, bytes->size);
-        }
-    }
-}
-
-bool read_file(struct arena *arena, const char *path, struct bytes *bytes, struct error *error)
-{
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return fail(error, "cannot read %s: %s", path, strerror(errno));
-    bool whole = read_descriptor(arena, descriptor, path, bytes, error);
-    close(descriptor);
-    return whole;
-}
+enum {
+    LARGEST_TEXT_FILE = 16 << 20
+};
 
 static size_t put_utf8(char *out, uint32_t code)
 {
@@ -112,7 +82,7 @@ bool text_file_lines(struct arena *arena, const char *path, struct text_lines *l
                      struct error *error)
 {
     struct bytes bytes = {0};
-    if (!read_file(arena, path, &bytes, error))
+    if (!read_file_up_to(arena, path, LARGEST_TEXT_FILE, &bytes, error))
         return false;
     bytes = text_decode(arena, bytes);
     *lines = (struct text_lines){0};

@@ -3,21 +3,11 @@
 #ifndef CMT_TEXT_FILE_H
 #define CMT_TEXT_FILE_H
 
-#include "common/arena.h"
-#include "common/error.h"
+#include "common/bytes.h"
 #include "common/util.h"
 
 #include <stdint.h>
 
-/* A zero byte follows the data, which is aligned for any type. */
-struct bytes {
-    char *data;
-    size_t size;
-};
-
-bool read_descriptor(struct arena *arena, int descriptor, const char *name, struct bytes *bytes,
-                     struct error *error);
-bool read_file(struct arena *arena, const char *path, struct bytes *bytes, struct error *error);
 /* As UTF-8 with no byte order mark. */
 struct bytes text_decode(struct arena *arena, struct bytes bytes);
 

@@ -37,8 +37,7 @@ struct debug_info {
     struct arena *arena;
     ranges units;
     struct map indexed; /* Dwarf_CU * → struct unit */
-
-    struct map names; /* a function's entry → const char * */
+    struct map names;   /* a function's entry → const char * */
 };
 
 static void add_ranges(struct arena *arena, ranges *list, Dwarf_Die *covering, Dwarf_Die *die)
@@ -73,7 +72,6 @@ struct debug_info *debug_info_open(struct arena *arena, Dwarf *dwarf)
 void debug_info_close(struct debug_info *info)
 {
     map_free(&info->indexed);
-
     map_free(&info->names);
 }
 
