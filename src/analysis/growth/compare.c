@@ -1,5 +1,7 @@
 #include "analysis/growth/compare.h"
 
+#include "common/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,8 +17,7 @@ static int order_number(int64_t a, int64_t b)
 
 static const char *file_name(const struct frame *frame)
 {
-    const char *slash = frame->file ? strrchr(frame->file, '/') : NULL;
-    return slash ? slash + 1 : frame->file;
+    return frame->file ? base_name(frame->file) : NULL;
 }
 
 static int order_frames(const struct frame *a, const struct frame *b, bool by_line)
@@ -157,8 +158,8 @@ static void follow_moved_lines(struct comparison *comparison)
 /* A segment's cached bytes fall as the blocks in it rise, which would only confuse. */
 static bool is_seen_through(const struct report *report, const struct usage *usage)
 {
-    if (!usage->is_segment || usage->process >= report->processes.count)
-        return usage->is_segment;
+    if (!usage->is_segment)
+        return false;
     EACH (pool, report->processes.items[usage->process].pools)
         if (pool->opaque && order_text(pool->name, usage->pool) == 0)
             return false;

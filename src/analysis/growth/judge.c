@@ -19,11 +19,6 @@ static bool is_library_code(const struct account *account)
            (resource == RESOURCE_MODULE || resource == RESOURCE_LIBRARY);
 }
 
-static bool is_seen_through(const struct account *account)
-{
-    return account->is_segment && !account->is_opaque;
-}
-
 static int order(uintptr_t a, uintptr_t b)
 {
     return (a > b) - (a < b);

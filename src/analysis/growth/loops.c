@@ -40,7 +40,7 @@ static void join(struct loop *loop, const struct loop *more)
 
 struct loops loops_find(struct books *books)
 {
-    struct loops loops = {.books = books};
+    struct loops loops = {0};
     EACH (account, books->accounts) {
         if (!account->record || account->record->allocated.count <= LEAST_RISES)
             continue;

@@ -18,7 +18,6 @@ struct loop {
 };
 
 struct loops {
-    struct books *books;
     LIST(struct loop) all; /* the rarest first */
 };
 

@@ -1,7 +1,7 @@
 #include "analysis/growth/rhythm.h"
 
 enum {
-    MAX_SHIFT = 56,
+
     CLOCK_STEP = 1000000, /* the finest that the coarse clock has */
 };
 

@@ -15,6 +15,12 @@ struct rhythm {
     uint64_t first, last; /* moments */
 };
 
+/* A segment whose pool's blocks are seen, and stand for it. */
+static inline bool is_seen_through(const struct account *account)
+{
+    return account->is_segment && !account->is_opaque;
+}
+
 struct rhythm rhythm_of(const struct recording *recording, const struct rec_account *account);
 
 /* The hours from one time to another. Times are of a coarse clock, so for a span that it could

@@ -9,6 +9,7 @@
 enum {
     COURSE_POINTS = REC_WINDOWS + 2,
     LEAST_RISES = 3,
+    MAX_SHIFT = 56, /* of sound windows: more would overflow */
 };
 
 /* The least that was live from each point to the next; at the last point, what was live there. */

@@ -1,5 +1,6 @@
 #include "analysis/growth/selection.h"
 
+#include "analysis/growth/rhythm.h"
 #include "common/units.h"
 #include "recording/trend_windows.h"
 
@@ -164,7 +165,7 @@ void selection_compare(const struct selection *selection, struct books *books,
     comparison->after = selection->to.label;
     for (size_t i = 1; i < books->accounts.count; i++) {
         const struct account *account = &books->accounts.items[i];
-        if (account->is_segment && !account->is_opaque)
+        if (is_seen_through(account))
             continue;
         struct rec_amount before =
             held_at(&selection->from, books, account->record, older[i], &is_rough);

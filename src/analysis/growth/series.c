@@ -6,10 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MAX_SHIFT = 56
-};
-
 static uint64_t first_number(const struct series *series, size_t window)
 {
     return ((uint64_t)window << series->record.shift) + 1;

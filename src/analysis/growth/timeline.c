@@ -74,8 +74,7 @@ static void draw_pools(struct canvas *canvas)
 static uint64_t weight(const struct account *account)
 {
     const struct rec_account *record = account->record;
-    if (!record || !account->trace || !account->trace->site ||
-        (account->is_segment && !account->is_opaque))
+    if (!record || !account->trace || !account->trace->site || is_seen_through(account))
         return 0;
     const struct rec_account_trends *own = &record->trends;
     /* A block that was freed before the next allocation is in no sample but its own. */

@@ -14,7 +14,8 @@ struct trends {
     const struct options *options;
     struct comparison *comparison; /* between --from and --to, once a recording has had them */
     int standing;                  /* of the process that the report's iterations are of */
-                                   /* Of the latest recording. */
+
+    /* Of the latest recording. */
     const struct series *headline;
     struct selection selection;
     uint64_t labelled_mark;
