@@ -1,8 +1,7 @@
 #include "preload/exports.h"
 
-#include <link.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "preload/stack/loader.h"
+
 #include <string.h>
 
 struct search {
@@ -24,31 +23,6 @@ static uint32_t gnu_hash(const char *name)
     for (; *name; name++)
         hash = hash * 33 + (unsigned char)*name;
     return hash;
-}
-
-static const ElfW(Dyn) * dynamic_section(const struct dl_phdr_info *module)
-{
-    for (size_t i = 0; i < module->dlpi_phnum; i++)
-        if (module->dlpi_phdr[i].p_type == PT_DYNAMIC)
-            return (const void *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
-    return NULL;
-}
-
-static struct tables read_tables(const ElfW(Dyn) * entry, uintptr_t bias)
-{
-    struct tables tables = {0};
-    for (; entry->d_tag != DT_NULL; entry++) {
-        /* The loader has added the bias, unless the section is read-only. */
-        uintptr_t value = entry->d_un.d_ptr;
-        const void *address = (const void *)(value < bias ? value + bias : value);
-        if (entry->d_tag == DT_GNU_HASH)
-            tables.hashes = address;
-        else if (entry->d_tag == DT_SYMTAB)
-            tables.symbols = address;
-        else if (entry->d_tag == DT_STRTAB)
-            tables.names = address;
-    }
-    return tables;
 }
 
 static const ElfW(Sym) * look_up(const struct tables *tables, const struct search *search)
@@ -76,12 +50,15 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *argumen
 {
     (void)size;
     struct search *search = argument;
-    const ElfW(Dyn) *dynamic = dynamic_section(module);
-    if (dynamic == _DYNAMIC)
+    const Elf64_Phdr *dynamic = loader_segment(module, PT_DYNAMIC);
+    if (dynamic && module->dlpi_addr + dynamic->p_vaddr == (uintptr_t)_DYNAMIC) {
         search->waits_for_tracer = false;
-    if (!dynamic || dynamic == _DYNAMIC || search->waits_for_tracer)
         return 0;
-    struct tables tables = read_tables(dynamic, module->dlpi_addr);
+    }
+    if (search->waits_for_tracer)
+        return 0;
+    struct tables tables = {loader_table(module, DT_GNU_HASH), loader_table(module, DT_SYMTAB),
+                            loader_table(module, DT_STRTAB)};
     if (!tables.hashes || !tables.symbols || !tables.names)
         return 0;
     const ElfW(Sym) *symbol = look_up(&tables, search);
