@@ -114,6 +114,14 @@ static bool is_librarys_own(const struct account *account, const struct blame *b
     return is_lazy_load(account) || (blame->maker && blame->maker->owner == TRAIT_FRAMEWORK);
 }
 
+static bool ended_with_blocks_out(const struct recording *recording, uint32_t pool)
+{
+    EACH (account, recording->accounts)
+        if (account->pool == pool && account->lost.count)
+            return true;
+    return false;
+}
+
 static const char *reason_to_retain(struct books *books, const struct account *account,
                                     const struct blame *blame)
 {
@@ -122,6 +130,10 @@ static const char *reason_to_retain(struct books *books, const struct account *a
         return "allocated in a keep scope";
     if (account->is_segment && !books->recording->pools.items[account->segment_of].is_destroyed)
         return books_printf(books, "the pool %s keeps it for reuse", account->segment_name ?: "");
+    /* Those blocks are the leak, and the reason why the pool could not free it. */
+    if (account->is_segment && ended_with_blocks_out(books->recording, account->segment_of))
+        return books_printf(books, "the pool %s was destroyed with blocks still out",
+                            account->segment_name);
     if (account->is_created)
         return NULL;
     if (is_lazy_load(account))
