@@ -7,8 +7,7 @@ if(CUMEMTRACE_BUNDLE_FROM)
   install(SCRIPT ${CMAKE_CURRENT_LIST_DIR}/bundle_libraries.cmake)
 endif()
 
-file(GLOB documents ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE)
-install(FILES ${documents} DESTINATION share/doc/cumemtrace)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/cumemtrace)
 
 set(CPACK_GENERATOR TGZ)
 set(CPACK_PACKAGE_FILE_NAME cumemtrace-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})

@@ -1,5 +1,7 @@
 #include "analysis/sorted.h"
 
+#include "common/util.h"
+
 #include "common/arena.h"
 
 #include <stdlib.h>
@@ -18,7 +20,7 @@ static uint64_t key_at(const void *items, size_t index, size_t size)
 static int by_key(const void *left, const void *right)
 {
     uint64_t a = key_at(left, 0, 0), b = key_at(right, 0, 0);
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 static void sort_by_digit(char *to, const char *from, size_t count, size_t size, int shift)

@@ -3,17 +3,11 @@
 #include "analysis/growth/trends.h"
 #include "analysis/map.h"
 #include "analysis/policy/fingerprint.h"
-
-#include <string.h>
+#include "common/text.h"
 
 #define APPEND_ALL(arena, to, from) \
     EACH (item_, from)              \
     *ARENA_PUSH(arena, to) = *item_
-
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
 
 static bool same_frame(const struct frame *a, const struct frame *b)
 {

@@ -44,7 +44,7 @@ static int largest_first(const void *left, const void *right)
     const struct top_site *a = left, *b = right;
     if (a->bytes != b->bytes)
         return a->bytes > b->bytes ? -1 : 1;
-    return a->count != b->count ? (a->count > b->count ? -1 : 1) : by_name(a, b);
+    return COMPARE(b->count, a->count) ?: by_name(a, b);
 }
 
 static int fastest_first(const void *left, const void *right)
@@ -52,7 +52,7 @@ static int fastest_first(const void *left, const void *right)
     const struct top_site *a = left, *b = right;
     if (a->rise_bytes != b->rise_bytes)
         return a->rise_bytes > b->rise_bytes ? -1 : 1;
-    return a->change != b->change ? (a->change > b->change ? -1 : 1) : largest_first(a, b);
+    return COMPARE(b->change, a->change) ?: largest_first(a, b);
 }
 
 static void sort_sites(struct top_sites sites, int (*order)(const void *, const void *))

@@ -64,6 +64,11 @@ const char *nearest_word(const char *typed, const char *const *words, size_t cou
     return best;
 }
 
+bool same_text(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
+}
+
 bool starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

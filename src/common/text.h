@@ -14,6 +14,8 @@ size_t edit_distance(const char *a, const char *b);
 /* The word that is the fewest edits from `typed`. */
 const char *nearest_word(const char *typed, const char *const *words, size_t count);
 
+/* Either may be null. */
+bool same_text(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 /* What follows the last '/'. */

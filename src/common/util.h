@@ -6,6 +6,8 @@
 #include <sys/param.h> /* MIN, MAX, roundup */
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* -1, 0 or 1, as qsort wants it. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared. */
 

@@ -7,7 +7,7 @@
 static int by_address(const void *a, const void *b)
 {
     const struct extent *left = a, *right = b;
-    return (left->address > right->address) - (left->address < right->address);
+    return COMPARE(left->address, right->address);
 }
 
 static void sort_extents(struct extent *extents, size_t count)

@@ -124,11 +124,6 @@ const char *call_text(struct arena *arena, const struct trace *trace)
     return joined(arena, or_else(trace->call, ""), " at ", site_text(arena, trace->site));
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a == b || (a && b && strcmp(a, b) == 0);
-}
-
 bool same_place(const struct frame *a, const struct frame *b)
 {
     if (!a || !b || a == b)

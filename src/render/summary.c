@@ -252,7 +252,7 @@ static uint64_t weight(const struct share *share)
 
 static int by_weight(const void *a, const void *b)
 {
-    return (weight(a) > weight(b)) - (weight(a) < weight(b));
+    return COMPARE(weight(a), weight(b));
 }
 
 static const char *odd_owner_text(struct arena *arena, const struct report *report,

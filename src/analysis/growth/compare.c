@@ -10,11 +10,6 @@ static int order_text(const char *a, const char *b)
     return strcmp(a ? a : "", b ? b : "");
 }
 
-static int order_number(int64_t a, int64_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static const char *file_name(const struct frame *frame)
 {
     return frame->file ? base_name(frame->file) : NULL;
@@ -30,8 +25,7 @@ static int order_frames(const struct frame *a, const struct frame *b, bool by_li
         order = order ?: order_text(a->module, b->module);
     if (order || !by_line)
         return order;
-    return a->file ? order_number(a->line, b->line)
-                   : order_number((int64_t)a->offset, (int64_t)b->offset);
+    return a->file ? COMPARE(a->line, b->line) : COMPARE((int64_t)a->offset, (int64_t)b->offset);
 }
 
 /* The site and the user's frames count. Others differ with the versions of libraries. */
@@ -47,8 +41,8 @@ static const struct frame *next_frame(const struct trace *trace, size_t *place)
 
 static int order_changes(const struct change *a, const struct change *b, bool by_line)
 {
-    int order = order_number(a->resource, b->resource);
-    order = order ?: order_number(a->device, b->device);
+    int order = COMPARE(a->resource, b->resource);
+    order = order ?: COMPARE(a->device, b->device);
     order = order ?: order_text(a->trace.call, b->trace.call);
     for (size_t i = 0, j = 0; !order;) {
         const struct frame *x = next_frame(&a->trace, &i), *y = next_frame(&b->trace, &j);
@@ -67,11 +61,11 @@ static int by_stack(const void *a, const void *b)
 static int by_rise(const void *left, const void *right)
 {
     const struct change *a = left, *b = right;
-    int order = order_number((int64_t)(b->bytes_after - b->bytes_before),
-                             (int64_t)(a->bytes_after - a->bytes_before));
+    int order = COMPARE((int64_t)(b->bytes_after - b->bytes_before),
+                        (int64_t)(a->bytes_after - a->bytes_before));
     order = order
-                ?: order_number((int64_t)(b->count_after - b->count_before),
-                                (int64_t)(a->count_after - a->count_before));
+                ?: COMPARE((int64_t)(b->count_after - b->count_before),
+                           (int64_t)(a->count_after - a->count_before));
     return order ?: by_stack(a, b);
 }
 

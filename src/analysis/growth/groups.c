@@ -28,7 +28,7 @@ static int order_frames(const struct frame *a, const struct frame *b)
 {
     if (!a || !b || !a->file || !b->file)
         return (a && a->file) - (b && b->file);
-    return a->line != b->line ? (a->line < b->line ? -1 : 1) : strcmp(a->file, b->file);
+    return COMPARE(a->line, b->line) ?: strcmp(a->file, b->file);
 }
 
 static int by_group(const void *left, const void *right)

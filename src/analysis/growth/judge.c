@@ -19,11 +19,6 @@ static bool is_library_code(const struct account *account)
            (resource == RESOURCE_MODULE || resource == RESOURCE_LIBRARY);
 }
 
-static int order(uintptr_t a, uintptr_t b)
-{
-    return (a > b) - (a < b);
-}
-
 static const struct account *account_at(const void *item)
 {
     return *(struct account *const *)item;
@@ -31,24 +26,24 @@ static const struct account *account_at(const void *item)
 
 static int by_finding(const void *a, const void *b)
 {
-    return order((uintptr_t)account_at(a)->leader, (uintptr_t)account_at(b)->leader);
+    return COMPARE((uintptr_t)account_at(a)->leader, (uintptr_t)account_at(b)->leader);
 }
 
 static int by_pool(const void *left, const void *right)
 {
     const struct account *a = account_at(left), *b = account_at(right);
-    return order(a->record->pool, b->record->pool)
-               ?: order(a->record->resource, b->record->resource)
-               ?: order((uintptr_t)a->record->device, (uintptr_t)b->record->device)
-               ?: order(a->kind, b->kind) ?: order(a->kept, b->kept);
+    return COMPARE(a->record->pool, b->record->pool)
+               ?: COMPARE(a->record->resource, b->record->resource)
+               ?: COMPARE(a->record->device, b->record->device)
+               ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->kept, b->kept);
 }
 
 static int by_site(const void *left, const void *right)
 {
     const struct frame *a = account_at(left)->trace->site, *b = account_at(right)->trace->site;
     if (a && b && a->file && b->file)
-        return order(a->line, b->line) ?: strcmp(a->file, b->file) ?: by_pool(left, right);
-    return order(a && a->file, b && b->file) ?: order((uintptr_t)a, (uintptr_t)b) ?: by_pool(left, right);
+        return COMPARE(a->line, b->line) ?: strcmp(a->file, b->file) ?: by_pool(left, right);
+    return COMPARE(a && a->file, b && b->file) ?: COMPARE((uintptr_t)a, (uintptr_t)b) ?: by_pool(left, right);
 }
 
 typedef int comparator(const void *, const void *);
@@ -192,7 +187,7 @@ static void hear_segments(struct judge *judge, struct suspects suspects)
 
 static int by_segment(const void *a, const void *b)
 {
-    return order(account_at(a)->record->segment_of, account_at(b)->record->segment_of);
+    return COMPARE(account_at(a)->record->segment_of, account_at(b)->record->segment_of);
 }
 
 /* Those that have no growth yet, and have allocated since a moment. */

@@ -16,7 +16,7 @@ static int by_rarity(const void *left, const void *right)
     const struct rhythm *b = &((const struct loop *)right)->rhythm;
     if (a->allocations != b->allocations)
         return a->allocations < b->allocations ? -1 : 1;
-    return (a->first > b->first) - (a->first < b->first);
+    return COMPARE(a->first, b->first);
 }
 
 static bool are_alike(const struct rhythm *a, const struct rhythm *b)

@@ -35,7 +35,7 @@ static void drop_marks_after(struct rec_series *record, uint64_t mark)
 static int by_number(const void *left, const void *right)
 {
     const struct rec_mark *const *a = left, *const *b = right;
-    return ((*a)->number > (*b)->number) - ((*a)->number < (*b)->number);
+    return COMPARE((*a)->number, (*b)->number);
 }
 
 static void find_kept(struct series *series, struct books *books)
@@ -61,8 +61,7 @@ static int by_rarity(const void *left, const void *right)
     const struct rec_series *b = &((const struct series *)right)->record;
     if (a->marks != b->marks)
         return a->marks < b->marks ? -1 : 1;
-    return (a->windows[0].first > b->windows[0].first) -
-           (a->windows[0].first < b->windows[0].first);
+    return COMPARE(a->windows[0].first, b->windows[0].first);
 }
 
 struct series_set series_read(struct books *books)

@@ -16,7 +16,7 @@ struct canvas {
 static int by_serial(const void *left, const void *right)
 {
     const struct rec_sample *const *a = left, *const *b = right;
-    return ((*a)->serial > (*b)->serial) - ((*a)->serial < (*b)->serial);
+    return COMPARE((*a)->serial, (*b)->serial);
 }
 
 static void draw_times(struct canvas *canvas)
@@ -96,7 +96,7 @@ static int by_interest(const void *left, const void *right)
                          *b = *(const struct account *const *)right;
     if (!a->leader->growth != !b->leader->growth)
         return a->leader->growth ? -1 : 1;
-    return weight(a) != weight(b) ? (weight(a) > weight(b) ? -1 : 1) : (a > b) - (a < b);
+    return COMPARE(weight(b), weight(a)) ?: COMPARE(a, b);
 }
 
 static void add_floor(const struct canvas *canvas, const struct account *account,

@@ -13,7 +13,6 @@
 #include <strings.h>
 
 #define NOTE_PREFIX "the baseline "
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* The places in a baseline of the entries that have one fingerprint. */
 typedef LIST(size_t) namesakes;

@@ -197,7 +197,7 @@ static int worst_first(const void *left, const void *right)
         return a->bytes > b->bytes ? -1 : 1;
     if (a->count != b->count)
         return a->count > b->count ? -1 : 1;
-    return (a > b) - (a < b);
+    return COMPARE(a, b);
 }
 
 /* Through pointers, so that equal findings keep the order in which they were made. */

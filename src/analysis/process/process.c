@@ -7,7 +7,7 @@
 static int by_device(const void *left, const void *right)
 {
     const struct device_use *a = left, *b = right;
-    return (a->device > b->device) - (a->device < b->device);
+    return COMPARE(a->device, b->device);
 }
 
 static void describe_devices(struct books *books)

@@ -216,7 +216,7 @@ static int by_rank(const void *a, const void *b)
                          *second = *(const struct process *const *)b;
     if (first->rank != second->rank)
         return first->rank < second->rank ? -1 : 1;
-    return (first > second) - (first < second);
+    return COMPARE(first, second);
 }
 
 static void put_process_table(struct page *page, const struct process *focus)
