@@ -28,12 +28,14 @@ static inline unsigned hash_bytes(const void *key, size_t length)
 #define HASH_FUNCTION(key, length, hash) ((hash) = hash_bytes(key, length))
 #include <uthash.h>
 
-/* After an addition. uthash lets chains grow to ten, and in a program that does other work between
- * calls each link is a cache miss. Large tables stay dense, to spare memory. */
+/* After an addition. uthash itself doubles a table when some chain reaches ten. That is too late
+ * for a small table, where each link is a cache miss, and leaves a large one's memory to chance. */
 static inline void hash_spread(UT_hash_table *table)
 {
     int failed = 0; /* then the table is as it was */
-    if (table->num_items > table->num_buckets / 2 && table->num_buckets < 1 << 16)
+    unsigned buckets = table->num_buckets;
+    table->noexpand = 1;
+    if (table->num_items > (buckets < 1 << 16 ? buckets / 2 : buckets * 2))
         HASH_EXPAND_BUCKETS(hh, table, failed);
     (void)failed;
 }
