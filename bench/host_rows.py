@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rig import MB, NS, RATIO, SECONDS, Sample, Side, parse_facts, recorded_bytes, require, show
 
-REPORTS = 5
+REPEATS = 5
 
 
 def simulated_pair(rig, job):
@@ -79,7 +79,7 @@ def record(rig, job, count):
 
 
 def report_times(rig, *folders):
-    rounds = [[rig.time_report(folder)[0] for folder in folders] for _ in range(REPORTS)]
+    rounds = [[rig.time_report(folder)[0] for folder in folders] for _ in range(REPEATS)]
     return [Sample(times) for times in zip(*rounds)]
 
 
@@ -97,7 +97,10 @@ def long_run(rig):
 
 def blocks(rig):
     """1 million live blocks on 10,000 stacks"""
-    few, many = (record(rig, "count-leaks", rig.scaled(count)) for count in (1e5, 1e6))
+    counts = rig.scaled(1e5), rig.scaled(1e6)
+    runs = [[record(rig, "count-leaks", count) for count in counts] for _ in range(REPEATS)]
+    run_ratios = Sample(many.seconds / few.seconds for few, many in runs)
+    few, many = runs[0]
     findings = rig.read_report(many.folder)["findings"]
     require(sum(one["count"] for one in findings) == many.count, "the report lacks blocks")
     require(len(findings) == min(many.count, 10_000), "the report lacks stacks")
@@ -107,7 +110,7 @@ def blocks(rig):
     show("memory a block, with the mapped recording", added / many.count, "{:.0f} bytes", 200)
     show("recording a block", many.disk / many.count, "{:.0f} bytes")
     show("report", many_report, SECONDS, 2)
-    show("against a tenth of the blocks: run", many.seconds / few.seconds, RATIO, 12)
+    show("against a tenth of the blocks: run", run_ratios, RATIO, 12)
     show("against a tenth of the blocks: memory", many.memory / few.memory, RATIO, 12)
     show("against a tenth of the blocks: report", many_report / few_report, RATIO, 12)
 
