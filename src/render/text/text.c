@@ -6,8 +6,8 @@
 #include "render/buffer.h"
 #include "render/phrase.h"
 #include "render/summary.h"
-#include "render/verdict.h"
 #include "render/text/sections.h"
+#include "render/verdict.h"
 
 #include <math.h>
 #include <string.h>
