@@ -53,6 +53,7 @@ need_python() {
     if [[ ! -x $deps/venv/bin/pip ]]; then
         need_packages python3-venv ca-certificates
         python3 -m venv "$deps/venv"
+        hash -r # or the shell would go on using the python3 that it has just found
     fi
     say "Installing with pip into .deps/venv, if missing: $*"
     "$deps/venv/bin/pip" install --quiet --disable-pip-version-check "$@"
