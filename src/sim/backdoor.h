@@ -27,6 +27,7 @@ struct backdoor {
     /* Both are zero for a device that does not exist. */
     void (*usage)(int device, size_t *charged, size_t *total);
     bool (*faulted)(void);
+    _Atomic bool compiler_is_gone; /* its exit handler has run */
     void (*_Atomic subscriber)(const struct runtime_call *call);
 };
 

@@ -2,6 +2,8 @@
 #include "sim/backdoor.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 typedef enum {
     CUPTI_OK = 0,
@@ -61,6 +63,12 @@ SIM_EXPORT cupti_status cuptiSubscribe(struct subscriber **handle, callback_func
         return CUPTI_INVALID_PARAMETER;
     if (cudasim_backdoor()->faulted())
         return CUPTI_NOT_INITIALIZED;
+    if (cudasim_backdoor()->compiler_is_gone) {
+        (void)fputs("cudasim: cuptiSubscribe after the exit handlers of the driver's compiler, "
+                    "which on a GPU uses freed memory and may hang\n",
+                    stderr);
+        abort();
+    }
     if (atomic_exchange(&subscriber.taken, true))
         return CUPTI_MULTIPLE_SUBSCRIBERS;
     subscriber.callback = callback;

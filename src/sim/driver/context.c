@@ -155,7 +155,7 @@ cu_status context_destroy(struct context *context)
 
 cu_status context_get_current(struct context **context)
 {
-    return ANSWER(context, this_thread.context);
+    return this_thread.in_callback ? CU_NOT_PERMITTED : ANSWER(context, this_thread.context);
 }
 
 cu_status context_set_current(struct context *context)
@@ -204,7 +204,10 @@ static cu_status or_current(struct context **context)
 cu_status context_device(int *ordinal, struct context *context)
 {
     cu_status status = or_current(&context);
-    return status ? status : ANSWER(ordinal, context->device->ordinal);
+    /* A primary context knows its device even after a reset. */
+    if (status && !(context && context == &context->device->primary))
+        return status;
+    return ANSWER(ordinal, context->device->ordinal);
 }
 
 cu_status context_current_device(int *ordinal)

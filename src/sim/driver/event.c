@@ -50,6 +50,14 @@ cu_status event_record_with_flags(struct event *event, struct stream *stream, un
     return flags > 1 ? CU_INVALID_VALUE : event_record(event, stream);
 }
 
+cu_status event_record_context(struct context *context, struct event *event)
+{
+    cu_status status = context_check(context);
+    if (!status)
+        status = capture_forbid_in_context(context);
+    return status ? status : event_record(event, NULL);
+}
+
 cu_status event_wait(struct stream *stream, struct event *event, unsigned flags)
 {
     cu_status status = flags > 1 ? CU_INVALID_VALUE : resolve(event, &stream);

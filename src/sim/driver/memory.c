@@ -59,11 +59,10 @@ cu_status memory_alloc_host(void **address, size_t size)
 /* A free waits for the device, so it is where a kernel's fault may first show. */
 static cu_status release(void *address, unsigned kinds)
 {
-    if (!address)
-        return CU_OK;
     cu_status status = capture_forbid_unsafe();
-    if (!status)
-        status = context_wait(this_thread.context);
+    if (status || !address)
+        return status;
+    status = context_wait(this_thread.context);
     if (status)
         return status;
     struct block *block = block_at(address);

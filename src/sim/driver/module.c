@@ -1,5 +1,6 @@
 /* Modules, libraries and their kernels. No code is read: a module has whatever kernel it is asked
  * for, and a launch is checked, counted and skipped. */
+#include "sim/backdoor.h"
 #include "sim/driver/driver.h"
 
 #include <stdlib.h>
@@ -124,8 +125,21 @@ cu_status module_loading_mode(int *mode)
     return ANSWER(mode, LAZY_LOADING);
 }
 
+static void unload_compiler(void)
+{
+    cudasim_backdoor()->compiler_is_gone = true;
+}
+
+/* The real driver loads its compiler for the first kernel, with exit handlers of its own. */
+static void load_compiler(void)
+{
+    (void)atexit(unload_compiler);
+}
+
 static struct function *add_function(struct module *module, const char *name)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_compiler);
     /* Threads per block, no static memory, registers, PTX and binary versions, shared memory. */
     static const int attributes[ATTRIBUTE_COUNT] = {MAX_THREADS, 0, 0, 0, 32, 90, 90, 0, 49152, -1};
     size_t length = strlen(name) + 1;

@@ -62,11 +62,13 @@ static int current_device(void)
 
 cu_status device_bind(void)
 {
-    int device;
-    if (cu->cuCtxGetDevice(&device) != CU_OK)
-        return device_set(chosen);
-    chosen = device;
-    return CU_OK;
+    unsigned long long id;
+    if (cu->cuCtxGetId(NULL, &id) == CU_OK)
+        return cu->cuCtxGetDevice(&chosen);
+    /* Like the real runtime, it asks this only now, and in a stream callback gets no further. */
+    struct context *context;
+    cu_status status = cu->cuCtxGetCurrent(&context);
+    return status ? status : device_set(chosen);
 }
 
 cu_status device_reset(void)

@@ -69,8 +69,7 @@ TOPIC(resets)
     SHOW(cudaFree(p));
     SHOW(cuCtxGetId(before, &new_id));
     SHOW(new_id == old_id);
-    SHOW(cudaMalloc(&q, 64));
-    SHOW(p == q);
+    SHOW(cudaMalloc(&q, 64)); /* mostly at p's address, but not always */
     SHOW(cuDevicePrimaryCtxRetain(&after, 0));
     SHOW(cuDevicePrimaryCtxRelease(0));
     SHOW(cudaMemset(q, 0, 64));
