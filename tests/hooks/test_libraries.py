@@ -1,4 +1,4 @@
-"""A stand-in for cuDNN, whose real handles need a GPU: each leaves modules behind for good."""
+"""Stand-ins for libraries that need a GPU. Each of cuDNN's handles leaves modules for good."""
 
 import pytest
 
@@ -48,3 +48,22 @@ def test_kept_handles_grow_at_their_maker(cmt, program):
     leak = cmt.check(program).finding("leak")
     assert (leak["site"]["function"], leak["count"]) == ("main", 200)
     assert leak["per_iteration"]["bytes"] == 4096
+
+
+def test_a_create_functions_own_loop_is_no_growth(cmt):
+    """As in ncclCommInitAll, which makes 194 blocks."""
+    source = """
+        #include <cuda.h>
+        static CUdeviceptr blocks[200];
+        void ncclCommInitAll(void) { for (int i = 0; i < 200; i++) cuMemAlloc(&blocks[i], 4096); }
+        void ncclCommDestroy(void) { for (int i = 0; i < 200; i++) cuMemFree(blocks[i]); }
+        """
+    flags = ["-shared", "-fPIC", "-s", "-lcuda"]
+    library = cmt.compile(source, "nccl.c", flags, runtime=False, output="libnccl.so.2")
+    source = """
+        #include <cuda_runtime_api.h>
+        void ncclCommInitAll(void), ncclCommDestroy(void);
+        int main(void) { cudaFree(0); ncclCommInitAll(); ncclCommDestroy(); }
+        """
+    result = cmt.check(cmt.compile(source, flags=[library, "-Wl,--allow-shlib-undefined"]))
+    assert (result.report["processes"][0]["allocations"], result.findings()) == (200, [])

@@ -74,8 +74,11 @@ static void form(struct report *report, const struct member *members, size_t cou
         *growth = *finding->growth;
         growth->group = (uint32_t)report->trends.groups.count;
         finding->growth = growth;
-        group->count += growth->count;
-        group->bytes += growth->bytes;
+        /* A range of addresses holds nothing but the mapped memory, which has its own finding. */
+        if (finding->resource != RESOURCE_ADDRESS_RANGE) {
+            group->count += growth->count;
+            group->bytes += growth->bytes;
+        }
         if (growth->leads)
             group->site = finding->trace.site;
     }

@@ -61,10 +61,11 @@ static void each_set(struct judge *judge, struct suspects all, comparator *compa
 }
 
 /* With no real loop, a rate is worth giving for what is reported anyway, but only a long rise is
- * worth a finding of its own. */
+ * worth a finding of its own, and not one that a single create function may have made. */
 static struct growth *if_worth_showing(struct growth *growth, const struct account *account)
 {
-    bool shown = growth && (growth->conclusive || growth->iterations >= LOOP_ITERATIONS ||
+    bool shown = growth && (growth->conclusive ||
+                            (growth->iterations >= LOOP_ITERATIONS && !account->is_created) ||
                             (account->kind == KIND_LEAK && account->record->live.count));
     return shown ? growth : NULL;
 }
