@@ -121,6 +121,19 @@ void ledger_describe_device(struct ledger *ledger, int device, const char *name,
     books_leave(ledger);
 }
 
+void ledger_async_reserve(struct ledger *ledger, int device, uint64_t bytes)
+{
+    if (!books_enter(ledger))
+        return;
+    struct rec_device *record = books_device(ledger, device);
+    if (record) {
+        record_begin(&record->sequence);
+        record->async_reserve_kib = (uint32_t)MIN(bytes >> 10, UINT32_MAX);
+        record_end(&record->sequence);
+    }
+    books_leave(ledger);
+}
+
 struct rec_event books_event(struct ledger *ledger, enum rec_event_kind kind,
                              const struct call_facts *call, const struct rec_block *block)
 {

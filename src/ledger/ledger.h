@@ -140,6 +140,7 @@ void ledger_balance(struct ledger *ledger, struct rec_balance *sample);
 
 void ledger_describe_device(struct ledger *ledger, int device, const char *name,
                             uint64_t free_bytes, uint64_t total_bytes);
+void ledger_async_reserve(struct ledger *ledger, int device, uint64_t bytes);
 void ledger_mark(struct ledger *ledger, const char *label, uint64_t time);
 struct rec_totals ledger_totals(struct ledger *ledger);
 

@@ -14,7 +14,8 @@
     X(dlclose)            \
     X(sigaction)          \
     X(signal)             \
-    X(__sysv_signal) X(_exit) X(quick_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve)
+    X(__sysv_signal)      \
+    X(exit) X(_exit) X(quick_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve)
 
 #define ORIGINAL_ID(name) ORIGINAL_##name,
 enum original {

@@ -8,6 +8,7 @@ from importlib.util import find_spec
 
 import pytest
 
+from python.stages import pool_figures
 from samples import trainer
 from support.build import REPO, toolkit_root
 
@@ -50,6 +51,5 @@ def test_pytorch_script_lists_its_segments(cmt, keep):
     keep(result.stdout + result.stderr)
     assert (result.status, result.report["verdict"]) == (0, "clean"), result.stderr
     reserved = int(re.search(r"reserved (\d+)", result.stdout).group(1))
-    pools = result.report["processes"][0]["pools"]
-    assert sum(pool["reserved"] for pool in pools) == reserved
+    assert pool_figures(result.report, "PyTorch")[1] == reserved
     assert result.findings("retained")

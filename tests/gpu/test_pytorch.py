@@ -27,9 +27,8 @@ def test_pytorch_totals(cmt, setting):
 
 def test_pytorch_totals_with_the_async_backend(cmt):
     env = {"PYTORCH_CUDA_ALLOC_CONF": "backend:cudaMallocAsync"}
-    for allocated, _, report in stages(cmt, 5, TOTALS, env=env):
-        tensors = (use for use in report["usage"] if "Async" in use["call"])
-        assert sum(use["live_bytes"] for use in tensors) == allocated
+    for allocated, reserved, report in stages(cmt, 5, TOTALS, env=env):
+        assert pool_figures(report, "cudaMallocAsync") == (allocated, reserved)
 
 
 def test_fragmentation_is_named(cmt):
@@ -79,3 +78,5 @@ def test_search_with_trials(cmt):
     assert (
         f"torch_search.py:{line_of('torch_search.py', 'largest')}" in result.stdout.splitlines()[1]
     )
+    balance = result.report["processes"][0]["devices"][0]["balance"]
+    assert (balance["whole_device"], balance["remainder_rise"]) == (False, 0)

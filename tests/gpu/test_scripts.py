@@ -27,7 +27,9 @@ def test_planted_leak_is_named(cmt, script):
     assert result.status == 23, result.stderr
     failing = [finding for finding in result.findings() if finding["failing"]]
     assert {finding["kind"] for finding in failing} == {"growth"}, result.stderr
-    assert len({finding["growth"].get("group") for finding in failing}) == 1, result.stderr
+    # JAX keeps an event with each array too, which it makes on another line.
+    memory = [finding for finding in failing if finding["resource"] != "event"]
+    assert len({finding["growth"].get("group") for finding in memory}) == 1, result.stderr
     lines = enumerate(script.read_text().splitlines(), 1)
     if kept := [number for number, line in lines if line.endswith("# kept")]:
         site = failing[0]["site"]

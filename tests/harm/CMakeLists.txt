@@ -22,13 +22,15 @@ harm_program(unwinding LIBRARY FROM libraries/unwinding.cpp)
 
 harm_program(dlsym_scopes LINK -Wl,--no-as-needed harm-upper harm-lower)
 harm_program(from_constructor STATIC_TOO LINK harm-early)
+harm_program(exit_while_busy STATIC_TOO FROM programs/exit_while_busy.cu)
 foreach(name plugin_host probe_for_cuda bystander)
   harm_program(${name} NO_RUNTIME)
 endforeach()
 foreach(name dlerror_and_errno no_context)
   harm_program(${name} DRIVER)
 endforeach()
-foreach(name plugin_beside_host last_error handoff capture exit_while_allocating)
+foreach(name plugin_beside_host last_error handoff capture exit_while_allocating
+             exit_unannounced)
   harm_program(${name} STATIC_TOO)
 endforeach()
 foreach(name plugin_replaced fork_while_allocating fork_and_exit spawn ending closed_descriptors

@@ -33,6 +33,30 @@ def test_freed_by_another_thread_while_the_address_is_reused(cmt, variant):
 
 
 @pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("arguments", "obstacle"), [([], "still at work"), (["signal"], "inside a CUDA call")]
+)
+def test_exit_does_not_wait_for_a_kernel(cmt, arguments, obstacle):
+    result = harmless(cmt, cmt.program("harm-exit_while_busy", "static"), *arguments)
+    assert result.finding("leak")["bytes"] == 1000
+    assert obstacle in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("way", "obstacle"),
+    [
+        # CUDA does not say what becomes of a program that calls exit there.
+        pytest.param("callback", "inside a CUDA call", marks=pytest.mark.simulator),
+        ("errx", "the start of exit was not seen"),
+    ],
+)
+def test_cupti_is_left_alone_where_it_is_unsafe(cmt, way, obstacle):
+    result = harmless(cmt, cmt.program("harm-exit_unannounced", "static"), way)
+    assert result.finding("leak")["bytes"] == 1000
+    assert obstacle in result.stderr
+
+
+@pytest.mark.gpu
 @pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
 def test_torch_profiler_gives_the_same_events(cmt):
     result = harmless(cmt, sys.executable, Path(__file__).parent / "programs/profiled.py")

@@ -24,6 +24,8 @@ def test_scenario(cmt, scenario, linking):
         options=scenario.words("options"),
         env=dict(word.split("=", 1) for word in scenario.words("env")),
     )
+    if cmt.gpu and result.status == 77:
+        pytest.skip(f"the driver did not oblige this time: {result.stderr}")
     wrong = scenario.differences(result.report)
     wrong += [
         f"not said: {text}" for text in scenario.settings["says"] if text not in result.stderr

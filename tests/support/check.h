@@ -14,6 +14,9 @@ static inline void check_answer(long got, long wanted, const char *call, int lin
     }
 }
 
+/* For what CUDA mostly does but does not promise. Status 77 has a scenario skipped on a GPU. */
+#define NEEDS(condition) ((condition) ? (void)0 : (fputs(#condition, stderr), _exit(77)))
+
 #define ANSWERS(call, wanted) check_answer((long)(call), (long)(wanted), #call, __LINE__)
 #define OK(call) check_answer((long)(call), 0, #call, __LINE__)
 #define TRUE(condition) check_answer(!!(condition), 1, #condition, __LINE__)

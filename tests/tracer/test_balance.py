@@ -24,7 +24,8 @@ def balance(result):
     ],
 )
 def test_remainder_is_under_two_percent(cmt, way, blocks, largest_extra):
-    sheet = balance(cmt.run(cmt.program("tracer-charged", "static" if cmt.gpu else "shared"), way))
+    program = cmt.program("tracer-charged", "static" if cmt.gpu else "shared")
+    sheet = balance(cmt.run(program, way, env={"CUDA_DEVICE_MAX_CONNECTIONS": None}))
     print(way, sheet)
     assert not sheet["whole_device"]
     assert sheet["blocks"] == blocks

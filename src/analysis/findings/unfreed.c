@@ -147,6 +147,15 @@ static const char *refusal_hint(struct books *books, int status)
     }
 }
 
+/* Where only the runtime's question about its context was seen, any call may have asked it. */
+static bool was_free_refused(struct books *books, const struct rec_account *record)
+{
+    if (strcmp(recording_text(books->recording, record->refused_call), "cuCtxGetCurrent") != 0)
+        return true;
+    const char *call = books_trace(books, record->refused_where, record->refused_call)->call;
+    return call && starts_with(call, "cudaFree");
+}
+
 static void tell_history(struct books *books, struct finding *finding,
                          const struct account *account)
 {
@@ -156,7 +165,7 @@ static void tell_history(struct books *books, struct finding *finding,
             HISTORY_ALLOC, "allocated", *account->trace, record->first_time, 0};
     if (finding->history.count > 1)
         return;
-    if (account->refused) {
+    if (account->refused && was_free_refused(books, record)) {
         add_history(
             books, finding, HISTORY_FREE, "free refused",
             &(struct rec_event){.call = record->refused_call, .where = record->refused_where});

@@ -1,6 +1,7 @@
 #include "analysis/process/pools.h"
 
 #include "analysis/sorted.h"
+#include "common/text.h"
 #include "recording/gaps.h"
 
 struct segment {
@@ -102,6 +103,31 @@ static void add_opaque_segments(struct books *books, const struct account *accou
     use->reserved += account->record->live.bytes;
 }
 
+static bool draws_on_async_pool(const struct books *books, const struct rec_account *record)
+{
+    return record->flags & ACCOUNT_ASYNC &&
+           starts_with(recording_text(books->recording, record->call), "cuMemAllocAsync");
+}
+
+/* Its blocks are ordinary ones, and its gaps are the driver's secret. */
+static void describe_async_pool(struct books *books, const struct rec_device *device)
+{
+    struct rec_amount live = {0};
+    EACH_ACCOUNT (account, books)
+        if (account->record->device == device->device &&
+            draws_on_async_pool(books, account->record))
+            add_amount(&live, account->record->live);
+    uint64_t reserved = MAX((uint64_t)device->async_reserve_kib << 10, live.bytes);
+    *ARENA_PUSH(&books->report->arena, books->process->pools) = (struct pool_use){
+        .name = "cudaMallocAsync",
+        .device = device->device,
+        .reserved = reserved,
+        .in_use = live.bytes,
+        .cached = reserved - live.bytes,
+        .blocks = live.count,
+    };
+}
+
 void describe_pools(struct books *books)
 {
     const struct recording *recording = books->recording;
@@ -114,6 +140,9 @@ void describe_pools(struct books *books)
     EACH_ACCOUNT (account, books)
         if (account->is_opaque)
             add_opaque_segments(books, account);
+    EACH (device, recording->devices)
+        if (device->async_reserve_kib)
+            describe_async_pool(books, device);
 }
 
 void take_blocks_from_segments(struct books *books, struct rec_amount *amounts)

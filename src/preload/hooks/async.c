@@ -22,6 +22,7 @@ static CUresult finish(struct allocation *a, const CUdeviceptr *address, CUstrea
 {
     if (a->status || !*address)
         return alloc_end(a, 0);
+    a->uses_current_pool = !names_pool;
     stream = call_stream(a->call, stream);
     if (capture_includes(stream)) {
         plan_alloc(capture_graph(stream), a->call, *address, a->size, driver_current().device);

@@ -16,9 +16,7 @@ enum {
     CU_LIMIT_STACK_SIZE = 0,
     CU_DEVICE_MULTIPROCESSORS = 16,
     CU_DEVICE_THREADS_PER_MULTIPROCESSOR = 39,
-    CU_POOL_RESERVED = 5,
     CU_GRAPH_RESERVED = 2,
-    CU_CAPTURE_MODE_RELAXED = 2,
 };
 
 struct context {
@@ -51,15 +49,13 @@ static bool begin_turn(struct turn *turn, bool waits)
         return false;
     turn->error = errno;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &turn->cancel_state);
-    /* In any other mode, asking about a pool would break a capture that another thread begins. */
-    turn->capture_mode = CU_CAPTURE_MODE_RELAXED;
-    DRIVER(cuThreadExchangeStreamCaptureMode, (int *), &turn->capture_mode);
+    turn->capture_mode = driver_relax_capture();
     return true;
 }
 
 static void end_turn(struct turn *turn)
 {
-    DRIVER(cuThreadExchangeStreamCaptureMode, (int *), &turn->capture_mode);
+    driver_restore_capture(turn->capture_mode);
     lock_release(&balance.lock);
     pthread_setcancelstate(turn->cancel_state, NULL);
     errno = turn->error;
@@ -165,13 +161,6 @@ static uint64_t attribute(int device, int name)
     return (uint64_t)value;
 }
 
-static uint64_t reserved_by(void *pool)
-{
-    uint64_t bytes = 0;
-    DRIVER(cuMemPoolGetAttribute, (void *, int, uint64_t *), pool, CU_POOL_RESERVED, &bytes);
-    return bytes;
-}
-
 /* What the driver's pools hold beyond the blocks that they have handed out. */
 static uint64_t cached_by_driver(int device, const struct census *census)
 {
@@ -182,9 +171,9 @@ static uint64_t cached_by_driver(int device, const struct census *census)
     DRIVER(cuDeviceGetGraphMemAttribute, (CUdevice, int, uint64_t *), device, CU_GRAPH_RESERVED,
            &reserved);
     if (DRIVER(cuDeviceGetDefaultMemPool, (void **, CUdevice), &pool, device) == CUDA_SUCCESS)
-        reserved += reserved_by(pool);
+        reserved += driver_pool_reserve(pool);
     for (size_t i = 0; i < census->pool_count; i++)
-        reserved += reserved_by((void *)(uintptr_t)census->pools[i]);
+        reserved += driver_pool_reserve((void *)(uintptr_t)census->pools[i]);
     return reserved > census->pooled_bytes ? reserved - census->pooled_bytes : 0;
 }
 

@@ -2,7 +2,6 @@
 
 #include "common/units.h"
 #include "preload/hooks/driver.h"
-#include "preload/hooks/last_look.h"
 #include "preload/hooks/quarantine.h"
 #include "preload/hooks/survey.h"
 #include "preload/say.h"
@@ -129,9 +128,9 @@ CUresult alloc_end(const struct allocation *allocation, uint64_t address)
         if (status == CUDA_SUCCESS) {
             struct call_facts facts = tracer_facts(name, BOTH_STACKS);
             book_alloc(ledger, &facts, &block);
+            if (allocation->uses_current_pool)
+                survey_async_pool_used(block.device);
             survey_after_alloc(current.device, facts.time);
-            if (is_memory(allocation->resource))
-                last_look_after_alloc();
         } else {
             book_failure(
                 ledger, name,

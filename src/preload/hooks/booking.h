@@ -14,9 +14,10 @@ struct allocation {
     const struct call *call;
     enum resource resource;
     uint64_t size;
-    uint16_t flags;        /* enum rec_account_flag */
-    bool outlives_context; /* as stream-ordered and mapped memory do */
-    bool has_device;       /* else it is the current context's */
+    uint16_t flags;         /* enum rec_account_flag */
+    bool outlives_context;  /* as stream-ordered and mapped memory do */
+    bool uses_current_pool; /* the device's, as cudaMallocAsync does */
+    bool has_device;        /* else it is the current context's */
     int device;
     CUresult status;
     unsigned attempts;

@@ -1,4 +1,5 @@
-/* Contexts, whose end takes their blocks with it. */
+#include "preload/hooks/context.h"
+
 #include "preload/hooks/balance.h"
 #include "preload/hooks/booking.h"
 #include "preload/hooks/capture.h"
@@ -40,6 +41,12 @@ static bool is_active(CUdevice device)
     int active = 1;
     DRIVER(cuDevicePrimaryCtxGetState, (CUdevice, unsigned *, int *), device, &flags, &active);
     return active;
+}
+
+CUcontext context_primary(CUdevice device)
+{
+    CUcontext context = is_device(device) ? primary_contexts[device] : NULL;
+    return context && is_active(device) ? context : NULL;
 }
 
 static CUresult on_retain(const struct call *call, CUcontext *context, CUdevice device)

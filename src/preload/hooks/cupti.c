@@ -6,6 +6,7 @@
 #include "preload/exports.h"
 #include "preload/hooks/booking.h"
 #include "preload/hooks/driver.h"
+#include "preload/hooks/idle.h"
 #include "preload/hooks/runtime_frees.h"
 #include "preload/originals.h"
 #include "preload/stack/loader.h"
@@ -75,6 +76,9 @@ static void *find_subscribe(void)
 /* Null, or why it could not be done. */
 static const char *subscribe(void)
 {
+    /* CUPTI loads a module into each context, which waits for the kernels there. */
+    if (!idle_soon())
+        return "the GPU was still at work when exit began";
     int (*start)(void **, cupti_callback *, void *) = find_subscribe();
     int (*enable)(uint32_t, void *, int, uint32_t) =
         start ? symbol_seen_from(start, "cuptiEnableCallback", NULL, true) : NULL;
@@ -89,6 +93,12 @@ static const char *subscribe(void)
     return status ? "CUPTI refused to start" : NULL;
 }
 
+void cupti_forgo(const char *obstacle)
+{
+    if (may_have_static_runtime)
+        ledger_note(tracer.ledger, NOTE_NO_LATE_NET, obstacle);
+}
+
 void cupti_watch_frees(void)
 {
     if (!may_have_static_runtime)
@@ -97,5 +107,5 @@ void cupti_watch_frees(void)
     const char *obstacle = subscribe();
     loader_restore_error(error);
     if (obstacle)
-        ledger_note(tracer.ledger, NOTE_NO_LATE_NET, obstacle);
+        cupti_forgo(obstacle);
 }

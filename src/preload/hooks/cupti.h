@@ -8,5 +8,7 @@ void cupti_driver_sought_by(const void *caller);
 
 /* As exit begins. */
 void cupti_watch_frees(void);
+/* In its place: notes that late frees will go unseen, and why. */
+void cupti_forgo(const char *obstacle);
 
 #endif

@@ -63,6 +63,35 @@ void driver_forget_contexts(void)
     contexts_ended++;
 }
 
+static int exchange_capture_mode(int mode)
+{
+    DRIVER(cuThreadExchangeStreamCaptureMode, (int *), &mode);
+    return mode;
+}
+
+int driver_relax_capture(void)
+{
+    enum {
+        CU_CAPTURE_MODE_RELAXED = 2
+    };
+    return exchange_capture_mode(CU_CAPTURE_MODE_RELAXED);
+}
+
+void driver_restore_capture(int mode)
+{
+    exchange_capture_mode(mode);
+}
+
+uint64_t driver_pool_reserve(void *pool)
+{
+    enum {
+        CU_POOL_RESERVED = 5
+    };
+    uint64_t bytes = 0;
+    DRIVER(cuMemPoolGetAttribute, (void *, int, uint64_t *), pool, CU_POOL_RESERVED, &bytes);
+    return bytes;
+}
+
 bool driver_status_is_sticky(CUresult status)
 {
     enum {

@@ -43,6 +43,12 @@ struct current driver_current(void);
 /* A context has ended, and its address may come back for another device. */
 void driver_forget_contexts(void);
 
+/* Around calls that would otherwise break a capture which another thread begins meanwhile. */
+int driver_relax_capture(void);
+void driver_restore_capture(int mode);
+/* One of those. The bytes that a stream-ordered pool holds, in use or not. */
+uint64_t driver_pool_reserve(void *pool);
+
 /* Whether the status is a kernel's fault, which every later call in the context repeats. */
 bool driver_status_is_sticky(CUresult status);
 

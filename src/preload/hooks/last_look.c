@@ -3,41 +3,63 @@
 #include "preload/hooks/balance.h"
 #include "preload/hooks/booking.h"
 #include "preload/hooks/cupti.h"
+#include "preload/hooks/driver.h"
+#include "preload/hooks/survey.h"
+#include "preload/originals.h"
 #include "preload/tracer.h"
 
-int register_at_exit(void (*function)(void *), void *argument,
-                     void *module) __asm__("__cxa_atexit");
+#include <stdatomic.h>
 
-static _Atomic bool handler_is_due;
+int register_at_thread_exit(void (*function)(void *), void *argument,
+                            void *module) __asm__("__cxa_thread_atexit_impl");
 
-static void as_exit_begins(void *unused)
+static atomic_bool is_settled;
+
+/* True once, in a process that has made something. */
+static bool is_due(void)
+{
+    return tracer_is_running_here() && ledger_serial(tracer.ledger) &&
+           !atomic_exchange(&is_settled, true);
+}
+
+static void look(void *unused)
 {
     (void)unused;
-    static _Atomic bool has_run;
     int saved;
-    if (!tracer_is_running_here() || has_run || !tracer_enter(&saved))
+    if (!tracer_enter(&saved))
         return;
-    has_run = true;
-    watch_for_unseen_fault();
-    balance_sample_all();
-    cupti_watch_frees();
+    if (is_due()) {
+        /* Under a signal's handler or a stream callback, the driver may hold its locks. */
+        if (native_stack_passes_through(driver_symbol("cuInit"))) {
+            cupti_forgo("exit was called from inside a CUDA call");
+        } else {
+            watch_for_unseen_fault();
+            survey_async_pools();
+            balance_sample_all();
+            cupti_watch_frees();
+        }
+    }
     tracer_leave(saved);
 }
 
-void last_look_after_init(void)
+/* exit runs its own thread's destructors before the handlers. This serves a return from main, where
+ * libc calls exit directly. */
+__attribute__((constructor)) static void watch_main_thread(void)
 {
-    /* Handlers cannot be taken back, and some programs call cuInit in a loop. */
-    static _Atomic int starts;
-    if (starts < 256) {
-        starts++;
-        handler_is_due = true;
-    }
+    register_at_thread_exit(look, NULL, &is_settled);
 }
 
-void last_look_after_alloc(void)
+/* This serves every other thread. */
+EXPORT void exit(int status)
 {
-    if (handler_is_due) {
-        handler_is_due = false;
-        register_at_exit(as_exit_begins, NULL, NULL);
-    }
+    look(NULL);
+    ORIGINAL(exit)(status);
+    __builtin_unreachable();
+}
+
+void last_look_conclude(void)
+{
+    /* A signal's handler that interrupted a hook may be on top of the ledger's lock. */
+    if (!this_thread.inside && is_due())
+        cupti_forgo("the start of exit was not seen");
 }

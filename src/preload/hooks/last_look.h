@@ -1,11 +1,12 @@
-/* Work that needs CUDA, done as exit begins and before the runtime is torn down.
+/* Work that needs CUDA, done as exit begins and before any exit handler has run.
  *
- * A runtime calls cuInit before it registers its teardown for exit. A handler that is registered at
- * the next allocation of memory therefore runs before that teardown. */
+ * An exit handler of the tracer's would be too late. The driver loads its compiler at the first
+ * launch that needs it, and that library's handlers, being younger, would run first. CUPTI calls
+ * the compiler as it starts, and would wait for ever on a lock that has been freed. */
 #ifndef CMT_LAST_LOOK_H
 #define CMT_LAST_LOOK_H
 
-void last_look_after_init(void);
-void last_look_after_alloc(void);
+/* After the exit handlers: notes it if the look was never taken. */
+void last_look_conclude(void);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "common/util.h"
 #include "preload/hooks/booking.h"
-#include "preload/hooks/last_look.h"
 #include "preload/hooks/side_table.h"
 
 #include <stdlib.h>
@@ -49,7 +48,6 @@ static void add_step(void *graph, const struct call *call, struct step step)
     side_lock(&plans);
     append(graph, &step);
     side_unlock(&plans);
-    last_look_after_alloc();
     errno = saved;
 }
 

@@ -2,6 +2,7 @@
  * else it is replayed, if all its return addresses have confirmed rules; else it is walked. */
 #include "preload/stack/native.h"
 
+#include "common/util.h"
 #include "preload/stack/loader.h"
 #include "preload/stack/module.h"
 #include "preload/stack/replay.h"
@@ -137,16 +138,21 @@ static uint32_t enter_stack(const struct walk *walk)
                  : 0;
 }
 
-static uint32_t walk_from(const void *frame, const void *cfa)
+static void catch_up(uint64_t now)
 {
-    uint64_t now = era;
-    bool is_unloading = now & UNLOADS_MASK;
-    if (walker.era != now || is_unloading) {
+    if (walker.era != now || now & UNLOADS_MASK) {
         walker.era = now;
         module_forget_all();
         replay_forget();
         unwinder_forget();
     }
+}
+
+static uint32_t walk_from(const void *frame, const void *cfa)
+{
+    uint64_t now = era;
+    bool is_unloading = now & UNLOADS_MASK;
+    catch_up(now);
 
     struct replay *replay = &walker.replay;
     const struct walk *walk = &replay->walk;
@@ -184,4 +190,30 @@ __attribute__((noinline)) uint32_t native_stack(void)
         stack = walk_in_turn(frame, REPLAY_CFA());
     thread.is_inside = false;
     return stack;
+}
+
+static bool has_frame_in(const struct walk *walk, const struct dl_phdr_info *wanted)
+{
+    struct dl_phdr_info module;
+    for (size_t i = 0; i < walk->count; i++)
+        if (loader_find(walk->addresses[i] - 1, &module) && module.dlpi_phdr == wanted->dlpi_phdr)
+            return true;
+    return false;
+}
+
+bool native_stack_passes_through(const void *address)
+{
+    uintptr_t addresses[64]; /* whatever --depth is */
+    struct walk walk = {addresses, .capacity = COUNT_OF(addresses)};
+    struct dl_phdr_info module;
+    if (thread.is_inside || !walker.is_usable || !address ||
+        !loader_find((uintptr_t)address, &module))
+        return false;
+    thread.is_inside = true;
+    pthread_mutex_lock(&walker.lock);
+    catch_up(era);
+    unwinder_walk(&walk);
+    pthread_mutex_unlock(&walker.lock);
+    thread.is_inside = false;
+    return has_frame_in(&walk, &module);
 }

@@ -14,6 +14,9 @@ void native_stack_start(struct ledger *ledger, uint32_t depth);
 /* Without the tracer's own frames. 0 if there is none. May change errno; never dlerror's state. */
 uint32_t native_stack(void);
 
+/* Whether the module at this address has a frame on it. The address may be null. */
+bool native_stack_passes_through(const void *address);
+
 /* Around each dlclose, since another module may take the addresses. They take no lock, and may be
  * called before the start. */
 void native_stack_before_unload(void);

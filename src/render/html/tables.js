@@ -34,7 +34,7 @@ function poolsCard(model) {
   return card("pools", "Pools",
     table(["Pool", "#Reserved", "#In use", "#Cached", "#Largest gap", "#Blocks"], pools, (pool) => [
       `${pool.name}${model.whose(pool.process)}${onDevice(pool.device)}`, size(pool.reserved),
-      ...(pool.opaque ? Array(4).fill("unseen") : [size(pool.in_use), size(pool.cached), size(pool.largest_gap), number(pool.blocks)])]),
+      ...(pool.opaque ? Array(4).fill("unseen") : [size(pool.in_use), size(pool.cached), pool.largest_gap || !pool.cached ? size(pool.largest_gap) : "unseen", number(pool.blocks)])]),
     [...new Set(pools.map((pool) => pool.advice))].map((advice) => advice && callout("neutral", "Hint", advice)));
 }
 

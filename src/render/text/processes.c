@@ -96,9 +96,10 @@ static void put_pool(struct page *page, const struct process *process, const str
         put(page, PLAIN, " %s in use in %s", format_size(pool->in_use).text,
             counted(page->arena, (double)pool->blocks, "block"));
         if (pool->reserved)
-            put(page, PLAIN, ", %s reserved, %s cached, largest free gap %s",
-                format_size(pool->reserved).text, format_size(pool->cached).text,
-                format_size(pool->largest_gap).text);
+            put(page, PLAIN, ", %s reserved, %s cached", format_size(pool->reserved).text,
+                format_size(pool->cached).text);
+        if (pool->largest_gap)
+            put(page, PLAIN, ", largest free gap %s", format_size(pool->largest_gap).text);
         end_line(page);
     }
     if (pool->advice)

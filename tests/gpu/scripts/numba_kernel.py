@@ -6,6 +6,7 @@ import numpy
 from numba import cuda
 
 LEAK = "leak" in sys.argv
+numpy.row_stack = numpy.vstack  # NumPy 2.5 dropped it, and Numba's CUDA target still looks it up
 
 
 @cuda.jit

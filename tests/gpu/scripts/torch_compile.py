@@ -7,7 +7,8 @@ import torch
 LEAK = "leak" in sys.argv
 
 
-@torch.compile
+# What is compiled has no lines of its own but its first.
+@torch.compile  # kept
 def activate(values, scale):
     return torch.tanh(values * scale)
 
@@ -16,7 +17,7 @@ scale = torch.ones(4096, device="cuda", requires_grad=True)
 optimizer = torch.optim.SGD([scale], lr=0.1)
 outputs = []
 for _ in range(80):
-    output = activate(torch.randn(4096, device="cuda"), scale)  # kept
+    output = activate(torch.randn(4096, device="cuda"), scale)
     optimizer.zero_grad()
     output.sum().backward()
     optimizer.step()

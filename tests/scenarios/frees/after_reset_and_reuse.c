@@ -10,7 +10,7 @@ int main(void)
     OK(cudaMalloc(&old, 4096));   // at: old_made
     OK(cudaDeviceReset());        // at: reset
     OK(cudaMalloc(&young, 4096)); // at: young_made
-    TRUE(young == old);
+    NEEDS(young == old);
     OK(cudaFree(old)); // at: stale
     // expect: free-after-teardown cause=device-reset site=any
     // also: history=alloc@old_made,teardown@reset,alloc@young_made,free@stale,free
