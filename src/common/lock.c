@@ -1,17 +1,16 @@
 #include "common/lock.h"
 
 #include <errno.h>
-#include <linux/futex.h>
 #include <stddef.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
-static void futex(struct lock *lock, int operation, int value)
-{
-    int saved = errno;
-    syscall(SYS_futex, &lock->state, operation, value, NULL, NULL, 0);
-    errno = saved;
-}
+enum {
+    SPINS = 200, /* it is held for far less time than a sleep takes */
+    FIRST_PAUSE_NS = 20000,
+    LONGEST_PAUSE_NS = 1000000,
+};
 
 static void relax(void)
 {
@@ -22,19 +21,21 @@ static void relax(void)
 #endif
 }
 
-void lock_wait(struct lock *lock)
+void lock_pause(long nanoseconds)
 {
-    /* It is held for far less time than a sleep takes. */
-    for (int spin = 0; spin < 200; spin++) {
-        relax();
-        if (__atomic_load_n(&lock->state, __ATOMIC_RELAXED) == LOCK_FREE && lock_try(lock))
-            return;
-    }
-    while (__atomic_exchange_n(&lock->state, LOCK_AWAITED, __ATOMIC_SEQ_CST) != LOCK_FREE)
-        futex(lock, FUTEX_WAIT_PRIVATE, LOCK_AWAITED);
+    int saved = errno;
+    syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = nanoseconds}, NULL);
+    errno = saved;
 }
 
-void lock_wake(struct lock *lock)
+void lock_wait(struct lock *lock)
 {
-    futex(lock, FUTEX_WAKE_PRIVATE, 1);
+    for (long pause = FIRST_PAUSE_NS;; pause *= pause < LONGEST_PAUSE_NS ? 2 : 1) {
+        for (int spin = 0; spin < SPINS; spin++) {
+            relax();
+            if (!__atomic_load_n(&lock->is_held, __ATOMIC_RELAXED) && lock_try(lock))
+                return;
+        }
+        lock_pause(pause);
+    }
 }

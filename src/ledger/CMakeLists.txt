@@ -1,3 +1,5 @@
 cmt_sources(sources)
 add_library(cmt_ledger STATIC ${sources})
 target_link_libraries(cmt_ledger PUBLIC cmt_recording)
+# Sums are written as pairs and read back as single words, or the reverse, which stalls the load.
+target_compile_options(cmt_ledger PRIVATE -fno-tree-vectorize)

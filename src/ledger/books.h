@@ -74,6 +74,17 @@ struct recent_account {
     uint32_t index;
 };
 
+struct span {
+    uint64_t start, end;
+    uint32_t slot;
+};
+
+/* A pool's segments are whole pages, so a page's number spreads them over a small cache. */
+enum {
+    RECENT_SPANS = 64,
+    SPAN_PAGE_BITS = 21
+};
+
 struct pool {
     uint32_t name;
     bool is_framework;
@@ -107,7 +118,7 @@ struct ledger {
 
     bool has_spans; /* the index is built on first need */
     void *spans;
-    const struct span *recent_span;
+    struct span recent_spans[RECENT_SPANS];
 
     LIST(struct pool) pools; /* pool number 1 is the first */
     uint32_t latest_failure;

@@ -3,7 +3,10 @@
 #include "ledger/trend.h"
 
 #include <stdlib.h>
-#include <time.h>
+
+enum {
+    PAUSE_NS = 100000
+};
 
 struct ledger *ledger_open(struct writer *writer)
 {
@@ -34,7 +37,8 @@ void ledger_close(struct ledger *ledger)
 }
 
 /* A request is looked for after the lock is released, and a requester tries the lock after it has
- * asked, so one of the two always sees the other. */
+ * asked. A release takes a moment to show on other processors, so the requester tries once more
+ * after a pause. Then one of the two has seen the other. */
 void books_serve_requests(struct ledger *ledger)
 {
     while (__atomic_load_n(&ledger->when_idle, __ATOMIC_SEQ_CST) && lock_try(&ledger->lock)) {
@@ -47,8 +51,12 @@ void books_serve_requests(struct ledger *ledger)
 
 void ledger_when_idle(struct ledger *ledger, void (*action)(void))
 {
-    __atomic_store_n(&ledger->when_idle, action, __ATOMIC_SEQ_CST);
+    bool is_first = !__atomic_exchange_n(&ledger->when_idle, action, __ATOMIC_SEQ_CST);
     books_serve_requests(ledger);
+    if (is_first && __atomic_load_n(&ledger->when_idle, __ATOMIC_SEQ_CST)) {
+        lock_pause(PAUSE_NS);
+        books_serve_requests(ledger);
+    }
 }
 
 void ledger_freeze(struct ledger *ledger)
@@ -60,7 +68,7 @@ void ledger_freeze(struct ledger *ledger)
             books_leave(ledger);
             return;
         }
-        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+        lock_pause(PAUSE_NS);
     }
 }
 

@@ -5,11 +5,6 @@
 #include <search.h>
 #include <stdlib.h>
 
-struct span {
-    uint64_t start, end;
-    uint32_t slot;
-};
-
 /* Spans that overlap are equal. */
 static int compare(const void *a, const void *b)
 {
@@ -27,7 +22,10 @@ static struct span *find(struct ledger *ledger, uint64_t start, uint64_t size)
 static void erase(struct ledger *ledger, struct span *span)
 {
     tdelete(span, &ledger->spans, compare);
-    ledger->recent_span = NULL;
+    for (struct span *recent = ledger->recent_spans; recent < ledger->recent_spans + RECENT_SPANS;
+         recent++)
+        if (recent->slot == span->slot)
+            *recent = (struct span){0};
     free(span);
 }
 
@@ -65,10 +63,12 @@ uint32_t span_around(struct ledger *ledger, uint64_t place)
             if (address->slot)
                 span_add(ledger, address);
     }
-    const struct span *span = ledger->recent_span;
-    if (!span || place < span->start || place >= span->end)
-        span = ledger->recent_span = find(ledger, place, 1);
-    return span ? span->slot : 0;
+    struct span *recent = &ledger->recent_spans[(place >> SPAN_PAGE_BITS) % RECENT_SPANS];
+    if (place < recent->start || place >= recent->end) {
+        const struct span *span = find(ledger, place, 1);
+        *recent = span ? *span : (struct span){0};
+    }
+    return recent->slot;
 }
 
 void spans_clear(struct ledger *ledger)
