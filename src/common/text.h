@@ -1,9 +1,10 @@
-/* Comparing names: patterns, and the distance between a typo and a word. */
+/* Small helpers for text: patterns, the distance between a typo and a word, and UTF-8. */
 #ifndef CMT_TEXT_H
 #define CMT_TEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* LeakSanitizer's patterns: found anywhere in the text, unless '^' or '$' ties them to an end; '*'
  * stands for any run of characters. Null or empty text never matches. */
@@ -20,5 +21,8 @@ bool starts_with(const char *text, const char *prefix);
 bool ends_with(const char *text, const char *suffix);
 /* What follows the last '/'. */
 const char *base_name(const char *path);
+
+/* Writes a character in up to four bytes, and returns how many. */
+size_t put_utf8(char *out, uint32_t code);
 
 #endif

@@ -1,5 +1,6 @@
 #include "preload/exports.h"
 
+#include "preload/stack/dynamic.h"
 #include "preload/stack/loader.h"
 
 #include <string.h>
@@ -57,8 +58,8 @@ static int search_module(struct dl_phdr_info *module, size_t size, void *argumen
     }
     if (search->waits_for_tracer)
         return 0;
-    struct tables tables = {loader_table(module, DT_GNU_HASH), loader_table(module, DT_SYMTAB),
-                            loader_table(module, DT_STRTAB)};
+    struct tables tables = {dynamic_table(module, DT_GNU_HASH), dynamic_table(module, DT_SYMTAB),
+                            dynamic_table(module, DT_STRTAB)};
     if (!tables.hashes || !tables.symbols || !tables.names)
         return 0;
     const ElfW(Sym) *symbol = look_up(&tables, search);

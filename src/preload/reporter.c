@@ -30,15 +30,11 @@ static struct {
 static void find_program(void)
 {
     static const char *const places[] = {"../bin/cumemtrace", "cumemtrace"};
-    static char path[PATH_MAX], library[PATH_MAX];
-    settings_resolve(settings()->library, path);
-    if (!realpath(path, library))
-        return;
-    int folder_length = (int)(base_name(library) - library);
+    static char path[PATH_MAX];
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         struct stat status;
-        snprintf(path, sizeof path, "%.*s%s", folder_length, library, places[i]);
-        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && realpath(path, reporter.program))
+        if (settings_beside_library(places[i], path) && stat(path, &status) == 0 &&
+            S_ISREG(status.st_mode) && realpath(path, reporter.program))
             return;
     }
     *reporter.program = '\0';

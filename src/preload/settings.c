@@ -78,3 +78,15 @@ void settings_resolve(const char *path, char resolved[PATH_MAX])
     snprintf(resolved, PATH_MAX, "%s%s%s", is_relative ? state.folder : "", is_relative ? "/" : "",
              path);
 }
+
+bool settings_beside_library(const char *name, char path[PATH_MAX])
+{
+    settings_capture();
+    settings_resolve(state.library, path);
+    char *library = realpath(path, NULL);
+    if (!library)
+        return false;
+    snprintf(path, PATH_MAX, "%.*s%s", (int)(base_name(library) - library), library, name);
+    free(library);
+    return true;
+}

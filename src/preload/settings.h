@@ -29,4 +29,8 @@ const struct settings *settings(void);
 /* The path as it was meant when the process started. */
 void settings_resolve(const char *path, char resolved[PATH_MAX]);
 
+/* The path of a file, given from this library's folder. Links to the library are followed, which
+ * leads to the installed tree. */
+bool settings_beside_library(const char *name, char path[PATH_MAX]);
+
 #endif

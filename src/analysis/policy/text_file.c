@@ -11,16 +11,6 @@ enum {
     LARGEST_TEXT_FILE = 16 << 20
 };
 
-static size_t put_utf8(char *out, uint32_t code)
-{
-    static const uint8_t lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
-    size_t length = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i > 0; i--, code >>= 6)
-        out[i] = (char)(0x80 | (code & 0x3f));
-    out[0] = (char)(lead[length] | code);
-    return length;
-}
-
 static uint32_t utf16_unit(const char *pair, bool big_endian)
 {
     return (uint32_t)(uint8_t)pair[!big_endian] << 8 | (uint8_t)pair[big_endian];

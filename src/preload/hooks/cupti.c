@@ -10,6 +10,7 @@
 #include "preload/hooks/runtime_frees.h"
 #include "preload/originals.h"
 #include "preload/stack/loader.h"
+#include "preload/stack/loader_error.h"
 
 enum {
     CUPTI_DOMAIN_RUNTIME = 2,

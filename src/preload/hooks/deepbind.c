@@ -4,6 +4,7 @@
 #include "preload/exports.h"
 #include "preload/originals.h"
 #include "preload/stack/loader.h"
+#include "preload/stack/loader_error.h"
 #include "preload/tracer.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 
 #include "common/vocabulary.h"
 #include "preload/originals.h"
-#include "preload/stack/loader.h"
+#include "preload/stack/loader_error.h"
 
 #include <errno.h>
 

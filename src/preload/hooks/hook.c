@@ -3,7 +3,7 @@
 #include "common/text.h"
 #include "preload/hooks/driver.h"
 #include "preload/originals.h"
-#include "preload/stack/loader.h"
+#include "preload/stack/loader_error.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 
 #include "preload/hooks/driver.h"
 #include "preload/originals.h"
-#include "preload/stack/loader.h"
+#include "preload/stack/loader_error.h"
 #include "preload/tracer.h"
 
 enum {

@@ -7,6 +7,7 @@
 #include "preload/hooks/runtime_frees.h"
 #include "preload/originals.h"
 #include "preload/stack/loader.h"
+#include "preload/stack/loader_error.h"
 
 /* The stream is passed on to those that take none too, where it is an unused register. */
 typedef int runtime_free(void *pointer, CUstream stream);

@@ -2,6 +2,8 @@
 
 #ifdef __x86_64__
 
+#include "preload/settings.h"
+#include "preload/stack/dynamic.h"
 #include "preload/stack/loader.h"
 #include "preload/stack/module.h"
 
@@ -100,23 +102,19 @@ static bool redirect_imports(void)
 {
     struct dl_phdr_info module;
     return loader_find((uintptr_t)libunwind.step, &module) &&
-           loader_redirect(&module, "pipe2", open_no_pipe) &&
-           loader_redirect(&module, "pipe", open_no_pipe) &&
-           loader_redirect(&module, "read", read_no_pipe) &&
-           loader_redirect(&module, "write", write_no_pipe) &&
-           loader_redirect(&module, "syscall", syscall_no_pipe) &&
-           loader_redirect(&module, "dl_iterate_phdr", iterate_modules);
+           dynamic_redirect(&module, "pipe2", open_no_pipe) &&
+           dynamic_redirect(&module, "pipe", open_no_pipe) &&
+           dynamic_redirect(&module, "read", read_no_pipe) &&
+           dynamic_redirect(&module, "write", write_no_pipe) &&
+           dynamic_redirect(&module, "syscall", syscall_no_pipe) &&
+           dynamic_redirect(&module, "dl_iterate_phdr", iterate_modules);
 }
 
 static void *open_bundled(void)
 {
     static char path[PATH_MAX];
-    const char *own = module_own_path();
-    if (!own)
-        return NULL;
-    int folder_length = (int)(strrchr(own, '/') - own);
-    snprintf(path, sizeof path, "%.*s/cumemtrace/" SONAME, folder_length, own);
-    return dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    bool is_known = settings_beside_library("cumemtrace/" SONAME, path);
+    return is_known ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
 }
 
 /* Step by step: unw_backtrace has a cache that outlives dlclose and cannot be flushed. */

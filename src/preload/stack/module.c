@@ -207,10 +207,3 @@ void module_forget_all(void)
 {
     modules.count = 0;
 }
-
-const char *module_own_path(void)
-{
-    /* The kernel's name has links resolved, which leads to the installed tree. */
-    static struct maps_buffer buffer;
-    return mapped_path(&buffer, (uintptr_t)__ehdr_start);
-}

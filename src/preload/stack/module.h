@@ -21,8 +21,4 @@ void module_frames(struct ledger *ledger, const uintptr_t *addresses, size_t cou
 /* When a module may have gone, or the ledger is another. */
 void module_forget_all(void);
 
-/* The absolute path of the tracer's library, or null. Needs no turn, but only one thread may ask.
- */
-const char *module_own_path(void);
-
 #endif

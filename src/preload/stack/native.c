@@ -4,6 +4,7 @@
 
 #include "common/util.h"
 #include "preload/stack/loader.h"
+#include "preload/stack/loader_error.h"
 #include "preload/stack/module.h"
 #include "preload/stack/replay.h"
 

@@ -1,5 +1,6 @@
 #include "preload/stack/python_frames.h"
 
+#include "common/text.h"
 #include "common/util.h"
 #include "preload/exports.h"
 
@@ -201,19 +202,13 @@ uint32_t python_place_line(const struct python_place *place)
     return line > 0 ? (uint32_t)line : 0;
 }
 
-static size_t encode_character(uint32_t character, unsigned char bytes[4])
+static size_t encode_character(uint32_t character, char bytes[4])
 {
     /* Python stands these lone surrogates in for the bytes of a file name that are not text. */
-    bool is_raw_byte = character >= 0xdc80 && character <= 0xdcff;
-    if (character < 0x80 || is_raw_byte) {
-        bytes[0] = (unsigned char)character;
-        return 1;
-    }
-    size_t length = character < 0x800 ? 2 : character < 0x10000 ? 3 : 4;
-    for (size_t i = length - 1; i > 0; i--, character >>= 6)
-        bytes[i] = (unsigned char)(0x80 | (character & 0x3f));
-    bytes[0] = (unsigned char)(0xf00U >> length | character);
-    return length;
+    if (character < 0xdc80 || character > 0xdcff)
+        return put_utf8(bytes, character);
+    bytes[0] = (char)character;
+    return 1;
 }
 
 static void copy_string(const char *string, char *text, size_t size)
@@ -231,7 +226,7 @@ static void copy_string(const char *string, char *text, size_t size)
         uint32_t character = width == 1   ? FIELD(uint8_t, data, 0)
                              : width == 2 ? FIELD(uint16_t, data, 0)
                                           : FIELD(uint32_t, data, 0);
-        unsigned char bytes[4];
+        char bytes[4];
         size_t count = encode_character(character, bytes);
         if (used + count >= size)
             break;

@@ -1,5 +1,5 @@
-// Ends while a kernel would run for some 15 seconds more: from main, or with "signal" from a handler
-// that interrupts the wait for it.
+// Ends while a kernel would run for some 15 seconds more: from main, or with "signal" from a
+// handler that interrupts the wait for it.
 #include "harm.h"
 
 __global__ void spin(long long cycles)
