@@ -55,8 +55,12 @@ EXPORT int cumemtrace_get_totals(struct cumemtrace_totals *totals)
 {
     if (!totals)
         return 1;
-    struct ledger *ledger = this_thread.inside ? NULL : tracer_ledger();
-    struct rec_totals now = ledger ? ledger_totals(ledger) : (struct rec_totals){0};
+    struct rec_totals now = {0};
+    int saved;
+    if (tracer_ledger() && tracer_enter(&saved)) {
+        now = ledger_totals(tracer.ledger);
+        tracer_leave(saved);
+    }
     struct cumemtrace_totals all = {
         .size = totals->size,
         .blocks = now.live[CLASS_GPU].count + now.live[CLASS_HOST].count,

@@ -1,7 +1,6 @@
 #include "preload/ending.h"
 
 #include "preload/hooks/deepbind.h"
-#include "preload/hooks/last_look.h"
 #include "preload/originals.h"
 #include "preload/reporter.h"
 #include "preload/tracer.h"
@@ -43,7 +42,6 @@ static void at_exit(int status, void *unused)
 {
     (void)unused;
     deepbind_check();
-    last_look_conclude();
     int judged = conclude(END_EXIT, status);
     /* glibc allows this second call. _exit would lose buffered output, and flushing it here would
      * hang while another thread reads stdin. */

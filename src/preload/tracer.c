@@ -6,7 +6,6 @@
 #include "preload/ending.h"
 #include "preload/hooks/nvtx.h"
 #include "preload/hooks/quarantine.h"
-#include "preload/hooks/survey.h"
 #include "preload/opening.h"
 #include "preload/originals.h"
 #include "preload/reporter.h"
@@ -132,9 +131,7 @@ void tracer_mark(const char *label)
     if (!tracer_enter(&saved))
         return;
     struct ledger *ledger = tracer_start();
-    if (ledger) {
-        survey_async_pools();
+    if (ledger)
         ledger_mark(ledger, label && *label ? label : "iteration", tracer_time());
-    }
     tracer_leave(saved);
 }

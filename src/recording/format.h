@@ -70,9 +70,10 @@ enum rec_flag {
     REC_SIMULATED = 1 << 1,
     REC_LOCKED =
         1 << 2, /* the process holds an exclusive flock on the file for as long as it lives */
-    REC_ABANDONED = 1 << 3, /* the file could not grow, and the process went on in memory */
-    REC_DUMP = 1 << 4,      /* a copy, taken while the process ran */
-    REC_PYTHON = 1 << 5,    /* the process is a Python interpreter */
+    REC_ABANDONED = 1 << 3,      /* the file could not grow, and the process went on in memory */
+    REC_DUMP = 1 << 4,           /* a copy, taken while the process ran */
+    REC_PYTHON = 1 << 5,         /* the process is a Python interpreter */
+    REC_EXIT_UNWATCHED = 1 << 6, /* it may have a static runtime, and CUPTI was unsafe to start */
 };
 
 struct rec_header {

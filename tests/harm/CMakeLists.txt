@@ -30,7 +30,7 @@ foreach(name dlerror_and_errno no_context)
   harm_program(${name} DRIVER)
 endforeach()
 foreach(name plugin_beside_host last_error handoff capture exit_while_allocating
-             exit_unannounced)
+             exit_unannounced exit_while_capturing)
   harm_program(${name} STATIC_TOO)
 endforeach()
 foreach(name plugin_replaced fork_while_allocating fork_and_exit spawn ending closed_descriptors

@@ -47,13 +47,21 @@ def test_exit_does_not_wait_for_a_kernel(cmt, arguments, obstacle):
     [
         # CUDA does not say what becomes of a program that calls exit there.
         pytest.param("callback", "inside a CUDA call", marks=pytest.mark.simulator),
-        ("errx", "the start of exit was not seen"),
+        pytest.param("cancelled", "still at work", marks=pytest.mark.simulator),
+        ("errx", "inside libc"),
     ],
 )
 def test_cupti_is_left_alone_where_it_is_unsafe(cmt, way, obstacle):
-    result = harmless(cmt, cmt.program("harm-exit_unannounced", "static"), way)
+    program = cmt.program("harm-exit_unannounced", "static")
+    result = harmless(cmt, program, way, env={"CUDASIM_BUSY": 1})
     assert result.finding("leak")["bytes"] == 1000
     assert obstacle in result.stderr
+
+
+def test_exit_breaks_no_other_threads_capture(cmt):
+    for _ in range(3 if cmt.gpu else 60):
+        result = cmt.preload(cmt.program("harm-exit_while_capturing", "static"))
+        assert result.status == 0, result.stderr
 
 
 @pytest.mark.gpu

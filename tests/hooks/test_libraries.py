@@ -50,20 +50,34 @@ def test_kept_handles_grow_at_their_maker(cmt, program):
     assert leak["per_iteration"]["bytes"] == 4096
 
 
-def test_a_create_functions_own_loop_is_no_growth(cmt):
-    """As in ncclCommInitAll, which makes 194 blocks."""
-    source = """
-        #include <cuda.h>
-        static CUdeviceptr blocks[200];
-        void ncclCommInitAll(void) { for (int i = 0; i < 200; i++) cuMemAlloc(&blocks[i], 4096); }
-        void ncclCommDestroy(void) { for (int i = 0; i < 200; i++) cuMemFree(blocks[i]); }
-        """
+NCCL = """
+    #include <cuda.h>
+    static CUdeviceptr blocks[1000], *next = blocks;
+    void ncclCommInitAll(int channels)
+    {
+        while (channels--)
+            cuMemAlloc(next++, 4096);
+        cuMemAlloc(next++, 64);
+    }
+    void ncclCommDestroy(void) { while (next > blocks) cuMemFree(*--next); }
+    """
+
+
+@pytest.mark.parametrize(("calls", "channels", "kinds"), [(1, 200, []), (200, 1, ["growth"])])
+def test_a_create_functions_own_loop_is_no_growth(cmt, calls, channels, kinds):
     flags = ["-shared", "-fPIC", "-s", "-lcuda"]
-    library = cmt.compile(source, "nccl.c", flags, runtime=False, output="libnccl.so.2")
-    source = """
+    library = cmt.compile(NCCL, "nccl.c", flags, runtime=False, output="libnccl.so.2")
+    source = f"""
         #include <cuda_runtime_api.h>
-        void ncclCommInitAll(void), ncclCommDestroy(void);
-        int main(void) { cudaFree(0); ncclCommInitAll(); ncclCommDestroy(); }
+        void ncclCommInitAll(int), ncclCommDestroy(void);
+        int main(void)
+        {{
+            cudaFree(0);
+            for (int i = 0; i < {calls}; i++)
+                ncclCommInitAll({channels});
+            ncclCommDestroy();
+        }}
         """
     result = cmt.check(cmt.compile(source, flags=[library, "-Wl,--allow-shlib-undefined"]))
-    assert (result.report["processes"][0]["allocations"], result.findings()) == (200, [])
+    assert result.report["processes"][0]["allocations"] == calls * (channels + 1)
+    assert [found["kind"] for found in result.findings()] == kinds

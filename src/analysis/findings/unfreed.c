@@ -147,13 +147,21 @@ static const char *refusal_hint(struct books *books, int status)
     }
 }
 
-/* Where only the runtime's question about its context was seen, any call may have asked it. */
-static bool was_free_refused(struct books *books, const struct rec_account *record)
+static void tell_refusal(struct books *books, struct finding *finding,
+                         const struct rec_account *record)
 {
-    if (strcmp(recording_text(books->recording, record->refused_call), "cuCtxGetCurrent") != 0)
-        return true;
-    const char *call = books_trace(books, record->refused_where, record->refused_call)->call;
-    return call && starts_with(call, "cudaFree");
+    /* Where only the runtime's question about its context was seen, any call may have asked it. */
+    if (same_text(recording_text(books->recording, record->refused_call), "cuCtxGetCurrent")) {
+        const char *call = books_trace(books, record->refused_where, record->refused_call)->call;
+        if (!call || !starts_with(call, "cudaFree"))
+            return;
+        add_note(
+            books, finding,
+            "A static runtime does not say which block that free was for; this is the likely one.");
+    }
+    add_history(books, finding, HISTORY_FREE, "free refused",
+                &(struct rec_event){.call = record->refused_call, .where = record->refused_where});
+    finding->hint = refusal_hint(books, record->refused_status);
 }
 
 static void tell_history(struct books *books, struct finding *finding,
@@ -165,12 +173,8 @@ static void tell_history(struct books *books, struct finding *finding,
             HISTORY_ALLOC, "allocated", *account->trace, record->first_time, 0};
     if (finding->history.count > 1)
         return;
-    if (account->refused && was_free_refused(books, record)) {
-        add_history(
-            books, finding, HISTORY_FREE, "free refused",
-            &(struct rec_event){.call = record->refused_call, .where = record->refused_where});
-        finding->hint = refusal_hint(books, record->refused_status);
-    }
+    if (account->refused)
+        tell_refusal(books, finding, record);
     if (was_torn_down(books, record)) {
         finding->cause = record->lost_cause;
         add_history(books, finding, HISTORY_TEARDOWN, teardown_label(finding->cause),
@@ -182,6 +186,8 @@ static void tell_history(struct books *books, struct finding *finding,
 
 static const char *late_net_problem(const struct recording *recording)
 {
+    if (recording->header.flags & REC_EXIT_UNWATCHED)
+        return "exit began inside a CUDA call, or inside libc on another thread than main's";
     EACH (note, recording->notes)
         if (note->kind == NOTE_NO_LATE_NET && note->count)
             return recording_text(recording, note->text);

@@ -68,14 +68,17 @@ static void form(struct report *report, const struct member *members, size_t cou
     struct growth_group *group = ARENA_PUSH(&report->arena, report->trends.groups);
     group->site = common_frame(members, count);
     group->unit = members[0].finding->growth->unit;
+    bool has_mapped = false;
+    for (size_t i = 0; i < count; i++)
+        has_mapped |= members[i].finding->resource == RESOURCE_MAPPED;
     for (size_t i = 0; i < count; i++) {
         struct finding *finding = members[i].finding;
         struct growth *growth = ARENA_NEW(&report->arena, struct growth);
         *growth = *finding->growth;
         growth->group = (uint32_t)report->trends.groups.count;
         finding->growth = growth;
-        /* A range of addresses holds nothing but the mapped memory, which has its own finding. */
-        if (finding->resource != RESOURCE_ADDRESS_RANGE) {
+        /* A range of addresses is the same bytes as the memory that is mapped to it. */
+        if (finding->resource != RESOURCE_ADDRESS_RANGE || !has_mapped) {
             group->count += growth->count;
             group->bytes += growth->bytes;
         }

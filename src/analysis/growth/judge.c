@@ -61,20 +61,32 @@ static void each_set(struct judge *judge, struct suspects all, comparator *compa
 }
 
 /* With no real loop, a rate is worth giving for what is reported anyway, but only a long rise is
- * worth a finding of its own, and not one that a single create function may have made. */
+ * worth a finding of its own. */
 static struct growth *if_worth_showing(struct growth *growth, const struct account *account)
 {
-    bool shown = growth && (growth->conclusive ||
-                            (growth->iterations >= LOOP_ITERATIONS && !account->is_created) ||
+    bool shown = growth && (growth->conclusive || growth->iterations >= LOOP_ITERATIONS ||
                             (account->kind == KIND_LEAK && account->record->live.count));
     return shown ? growth : NULL;
+}
+
+/* A create function's own loop: the same call went on to make something that came only once. */
+static bool is_inside_one_create(const struct books *books, const struct account *riser)
+{
+    if (!riser->is_created)
+        return false;
+    EACH_ACCOUNT (account, books)
+        if (account->trace == riser->trace && account->record->allocated.count == 1 &&
+            account->record->first_serial > riser->record->last_serial)
+            return true;
+    return false;
 }
 
 static struct growth *growth_of(struct judge *judge, struct suspects suspects)
 {
     if (judge->by_marks)
         return growth_by_marks(judge, suspects, 0);
-    return if_worth_showing(growth_by_loops(judge, suspects), suspects.items[0]);
+    struct growth *growth = if_worth_showing(growth_by_loops(judge, suspects), suspects.items[0]);
+    return growth && is_inside_one_create(judge->books, suspects.items[0]) ? NULL : growth;
 }
 
 /* With no marks each account has a clock of its own, and is exact on that. */

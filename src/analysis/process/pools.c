@@ -103,19 +103,31 @@ static void add_opaque_segments(struct books *books, const struct account *accou
     use->reserved += account->record->live.bytes;
 }
 
-static bool draws_on_async_pool(const struct books *books, const struct rec_account *record)
+static bool has_made_pools(const struct books *books)
 {
-    return record->flags & ACCOUNT_ASYNC &&
-           starts_with(recording_text(books->recording, record->call), "cuMemAllocAsync");
+    EACH_ACCOUNT (account, books)
+        if (account->record->resource == RESOURCE_MEMORY_POOL)
+            return true;
+    return false;
+}
+
+/* A program that names a pool and has made none means the device's own. */
+static bool draws_on_async_pool(const struct books *books, const struct rec_account *record,
+                                bool has_others)
+{
+    const char *call = recording_text(books->recording, record->call);
+    return (record->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH)) == ACCOUNT_ASYNC &&
+           (!has_others || starts_with(call, "cuMemAllocAsync"));
 }
 
 /* Its blocks are ordinary ones, and its gaps are the driver's secret. */
 static void describe_async_pool(struct books *books, const struct rec_device *device)
 {
     struct rec_amount live = {0};
+    bool has_others = has_made_pools(books);
     EACH_ACCOUNT (account, books)
         if (account->record->device == device->device &&
-            draws_on_async_pool(books, account->record))
+            draws_on_async_pool(books, account->record, has_others))
             add_amount(&live, account->record->live);
     uint64_t reserved = MAX((uint64_t)device->async_reserve_kib << 10, live.bytes);
     *ARENA_PUSH(&books->report->arena, books->process->pools) = (struct pool_use){

@@ -1,4 +1,5 @@
 /* Stream-ordered memory. It belongs to a pool of the device's, so it survives a reset. */
+#include "preload/hooks/async_pool.h"
 #include "preload/hooks/booking.h"
 #include "preload/hooks/capture.h"
 #include "preload/hooks/driver.h"
@@ -23,6 +24,7 @@ static CUresult finish(struct allocation *a, const CUdeviceptr *address, CUstrea
     if (a->status || !*address)
         return alloc_end(a, 0);
     a->uses_current_pool = !names_pool;
+    async_pool_touched();
     stream = call_stream(a->call, stream);
     if (capture_includes(stream)) {
         plan_alloc(capture_graph(stream), a->call, *address, a->size, driver_current().device);
@@ -80,6 +82,7 @@ static CUresult on_free(const struct call *call, CUdeviceptr address, CUstream s
         return capture_free(call, address, stream);
     struct release release;
     CUresult status;
+    async_pool_touched();
     free_begin(&release, call, RESOURCE_DEVICE, address);
     if (!quarantine_takes(&release, false, &status))
         status = REAL(call, (CUdeviceptr, CUstream))(address, stream);

@@ -161,6 +161,12 @@ static uint64_t attribute(int device, int name)
     return (uint64_t)value;
 }
 
+static uint64_t reserved_by(void *pool)
+{
+    uint64_t bytes;
+    return driver_pool_reserve(pool, &bytes) ? bytes : 0;
+}
+
 /* What the driver's pools hold beyond the blocks that they have handed out. */
 static uint64_t cached_by_driver(int device, const struct census *census)
 {
@@ -171,9 +177,9 @@ static uint64_t cached_by_driver(int device, const struct census *census)
     DRIVER(cuDeviceGetGraphMemAttribute, (CUdevice, int, uint64_t *), device, CU_GRAPH_RESERVED,
            &reserved);
     if (DRIVER(cuDeviceGetDefaultMemPool, (void **, CUdevice), &pool, device) == CUDA_SUCCESS)
-        reserved += driver_pool_reserve(pool);
+        reserved += reserved_by(pool);
     for (size_t i = 0; i < census->pool_count; i++)
-        reserved += driver_pool_reserve((void *)(uintptr_t)census->pools[i]);
+        reserved += reserved_by((void *)(uintptr_t)census->pools[i]);
     return reserved > census->pooled_bytes ? reserved - census->pooled_bytes : 0;
 }
 

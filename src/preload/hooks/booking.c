@@ -1,6 +1,7 @@
 #include "preload/hooks/booking.h"
 
 #include "common/units.h"
+#include "preload/hooks/async_pool.h"
 #include "preload/hooks/driver.h"
 #include "preload/hooks/quarantine.h"
 #include "preload/hooks/survey.h"
@@ -129,7 +130,7 @@ CUresult alloc_end(const struct allocation *allocation, uint64_t address)
             struct call_facts facts = tracer_facts(name, BOTH_STACKS);
             book_alloc(ledger, &facts, &block);
             if (allocation->uses_current_pool)
-                survey_async_pool_used(block.device);
+                async_pool_drawn_on(block.device);
             survey_after_alloc(current.device, facts.time);
         } else {
             book_failure(

@@ -3,6 +3,7 @@
  * the runtime's frames. Which of its functions was called shows only in the report, which tells of
  * the refusal if it was a free. */
 #include "preload/hooks/booking.h"
+#include "preload/hooks/runtime_frees.h"
 
 enum {
     /* CUDA 13 has the argument 19 and 31 words up. The driver's frames beyond the callback are
@@ -10,28 +11,37 @@ enum {
     RUNTIME_WORDS = 64
 };
 
-/* False unless the words name exactly one live block. */
+/* Earlier calls leave stale words behind, so it is the live block that the most words name. False
+ * if there is none, or a tie. */
 __attribute__((no_sanitize_address)) static bool find_argument(const uintptr_t *words,
                                                                struct rec_block *found)
 {
-    struct rec_block block;
-    found->serial = 0;
+    size_t most = 0;
+    bool is_tie = false;
     for (size_t i = 0; i < RUNTIME_WORDS; i++) {
+        struct rec_block block;
+        size_t count = 0;
         if (!ledger_find(tracer.ledger, (struct block_key){words[i], RESOURCE_DEVICE, 0}, &block,
                          NULL))
             continue;
-        if (found->serial && found->serial != block.serial)
-            return false;
-        *found = block;
+        for (size_t later = i; later < RUNTIME_WORDS; later++)
+            count += words[later] == words[i];
+        if (count >= most) {
+            is_tie = count == most;
+            most = count;
+            *found = block;
+        }
     }
-    return found->serial != 0;
+    return most && !is_tie;
 }
 
-__attribute__((noinline)) static void note_refusal(const struct call *call, const void *frames)
+__attribute__((noinline)) static void note_refusal(const struct call *call, const void *frames,
+                                                   const void *caller)
 {
     int saved = errno;
     struct rec_block block;
-    if (tracer_ledger() && find_argument(frames, &block) && !(block.flags & BLOCK_REFUSED)) {
+    /* A shared runtime's frees are seen whole, by runtime.c. */
+    if (tracer_ledger() && !is_in_shared_runtime(caller) && find_argument(frames, &block)) {
         struct pending_free refused = {.call = tracer_facts(call->hook->symbol, BOTH_STACKS),
                                        .key = {block.address, RESOURCE_DEVICE, 0},
                                        .serial = block.serial};
@@ -40,11 +50,13 @@ __attribute__((noinline)) static void note_refusal(const struct call *call, cons
     errno = saved;
 }
 
-static CUresult on_get_current(const struct call *call, CUcontext *context)
+/* Inlined, its frame and its caller are the wrapper's. */
+__attribute__((always_inline)) static inline CUresult on_get_current(const struct call *call,
+                                                                     CUcontext *context)
 {
     CUresult status = REAL(call, (CUcontext *))(context);
     if (status == CUDA_ERROR_NOT_PERMITTED && !call->is_linked)
-        note_refusal(call, __builtin_frame_address(0));
+        note_refusal(call, __builtin_frame_address(0), __builtin_return_address(0));
     return status;
 }
 

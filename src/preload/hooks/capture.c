@@ -1,5 +1,6 @@
 #include "preload/hooks/capture.h"
 
+#include "common/lock.h"
 #include "preload/hooks/driver.h"
 #include "preload/hooks/handle.h"
 #include "preload/hooks/plan.h"
@@ -21,6 +22,30 @@ SIDE_TABLE(existing_graphs);
 bool capture_is_under_way(void)
 {
     return !side_is_empty(&origins);
+}
+
+static _Atomic bool is_held_off;
+static _Atomic int beginning; /* calls that may be about to add an origin */
+
+bool capture_hold_off(void)
+{
+    is_held_off = true;
+    return !beginning && !capture_is_under_way();
+}
+
+void capture_let_go(void)
+{
+    is_held_off = false;
+}
+
+static void before_begin(void)
+{
+    enum {
+        PATIENCE_MS = 5000
+    };
+    beginning++;
+    for (int waited = 0; is_held_off && waited < PATIENCE_MS; waited++)
+        lock_pause(NS_PER_SECOND / 1000);
 }
 
 bool capture_includes(CUstream stream)
@@ -101,12 +126,19 @@ static bool set_existing(void *graph, bool exists)
     return was_listed;
 }
 
+static bool after_begin(const struct call *call, CUresult status, CUstream stream)
+{
+    if (status == CUDA_SUCCESS)
+        add_origin(call_stream(call, stream));
+    beginning--;
+    return status == CUDA_SUCCESS;
+}
+
 /* The new graph may have the handle of one whose capture was broken, and which left traces. */
 static CUresult began(const struct call *call, CUresult status, CUstream stream)
 {
-    if (status != CUDA_SUCCESS)
+    if (!after_begin(call, status, stream))
         return status;
-    add_origin(call_stream(call, stream));
     void *graph = capture_graph(call_stream(call, stream));
     plan_forget(graph);
     set_existing(graph, false);
@@ -115,23 +147,24 @@ static CUresult began(const struct call *call, CUresult status, CUstream stream)
 
 static CUresult on_begin_v1(const struct call *call, CUstream stream)
 {
+    before_begin();
     return began(call, REAL(call, (CUstream))(stream), stream);
 }
 
 static CUresult on_begin(const struct call *call, CUstream stream, int mode)
 {
+    before_begin();
     return began(call, REAL(call, (CUstream, int))(stream, mode), stream);
 }
 
 static CUresult on_begin_to_graph(const struct call *call, CUstream stream, void *graph,
                                   const void *nodes, const void *edges, size_t count, int mode)
 {
+    before_begin();
     CUresult status = REAL(call, (CUstream, void *, const void *, const void *, size_t, int))(
         stream, graph, nodes, edges, count, mode);
-    if (status == CUDA_SUCCESS) {
-        add_origin(call_stream(call, stream));
+    if (after_begin(call, status, stream))
         set_existing(graph, true);
-    }
     return status;
 }
 

@@ -1,15 +1,14 @@
 #include "preload/hooks/cupti.h"
 
 #include "common/cupti_search.h"
-#include "common/text.h"
 #include "common/util.h"
 #include "preload/exports.h"
 #include "preload/hooks/booking.h"
+#include "preload/hooks/capture.h"
 #include "preload/hooks/driver.h"
 #include "preload/hooks/idle.h"
 #include "preload/hooks/runtime_frees.h"
 #include "preload/originals.h"
-#include "preload/stack/loader.h"
 #include "preload/stack/loader_error.h"
 
 enum {
@@ -39,9 +38,7 @@ static _Atomic bool may_have_static_runtime;
 
 void cupti_driver_sought_by(const void *caller)
 {
-    struct dl_phdr_info module;
-    if (!loader_find((uintptr_t)caller, &module) ||
-        !starts_with(base_name(module.dlpi_name), "libcudart"))
+    if (!is_in_shared_runtime(caller))
         may_have_static_runtime = true;
 }
 
@@ -77,9 +74,6 @@ static void *find_subscribe(void)
 /* Null, or why it could not be done. */
 static const char *subscribe(void)
 {
-    /* CUPTI loads a module into each context, which waits for the kernels there. */
-    if (!idle_soon())
-        return "the GPU was still at work when exit began";
     int (*start)(void **, cupti_callback *, void *) = find_subscribe();
     int (*enable)(uint32_t, void *, int, uint32_t) =
         start ? symbol_seen_from(start, "cuptiEnableCallback", NULL, true) : NULL;
@@ -94,10 +88,10 @@ static const char *subscribe(void)
     return status ? "CUPTI refused to start" : NULL;
 }
 
-void cupti_forgo(const char *obstacle)
+void cupti_forgo(void)
 {
     if (may_have_static_runtime)
-        ledger_note(tracer.ledger, NOTE_NO_LATE_NET, obstacle);
+        __atomic_fetch_or(&tracer.writer.header->flags, REC_EXIT_UNWATCHED, __ATOMIC_RELAXED);
 }
 
 void cupti_watch_frees(void)
@@ -105,8 +99,11 @@ void cupti_watch_frees(void)
     if (!may_have_static_runtime)
         return;
     void *error = loader_set_error_aside();
-    const char *obstacle = subscribe();
+    /* CUPTI loads a module into each context, which would wait for a kernel or break a capture. */
+    bool is_quiet = capture_hold_off() && idle_soon();
+    const char *obstacle = is_quiet ? subscribe() : "the GPU was still at work when exit began";
+    capture_let_go();
     loader_restore_error(error);
     if (obstacle)
-        cupti_forgo(obstacle);
+        ledger_note(tracer.ledger, NOTE_NO_LATE_NET, obstacle);
 }

@@ -8,7 +8,7 @@ void cupti_driver_sought_by(const void *caller);
 
 /* As exit begins. */
 void cupti_watch_frees(void);
-/* In its place: notes that late frees will go unseen, and why. */
-void cupti_forgo(const char *obstacle);
+/* In its place: records that late frees will go unseen. It takes no lock. */
+void cupti_forgo(void);
 
 #endif

@@ -82,14 +82,12 @@ void driver_restore_capture(int mode)
     exchange_capture_mode(mode);
 }
 
-uint64_t driver_pool_reserve(void *pool)
+bool driver_pool_reserve(void *pool, uint64_t *bytes)
 {
     enum {
         CU_POOL_RESERVED = 5
     };
-    uint64_t bytes = 0;
-    DRIVER(cuMemPoolGetAttribute, (void *, int, uint64_t *), pool, CU_POOL_RESERVED, &bytes);
-    return bytes;
+    return !DRIVER(cuMemPoolGetAttribute, (void *, int, uint64_t *), pool, CU_POOL_RESERVED, bytes);
 }
 
 bool driver_status_is_sticky(CUresult status)

@@ -47,7 +47,7 @@ void driver_forget_contexts(void);
 int driver_relax_capture(void);
 void driver_restore_capture(int mode);
 /* One of those. The bytes that a stream-ordered pool holds, in use or not. */
-uint64_t driver_pool_reserve(void *pool);
+bool driver_pool_reserve(void *pool, uint64_t *bytes);
 
 /* Whether the status is a kernel's fault, which every later call in the context repeats. */
 bool driver_status_is_sticky(CUresult status);

@@ -1,6 +1,7 @@
 /* The driver's front door: cuInit, where tracing starts, and cuGetProcAddress. */
 #include "preload/hooks/driver.h"
 #include "preload/hooks/hook.h"
+#include "preload/hooks/last_look.h"
 #include "preload/hooks/nvml.h"
 
 static void note_simulation(const char *unsupported_call)
@@ -39,6 +40,7 @@ static CUresult on_init(const struct call *call, unsigned flags)
     if (status == CUDA_SUCCESS && tracer_start_for_cuda()) {
         load_what_hooks_need();
         watch_simulator();
+        last_look_after_init();
     }
     errno = saved;
     return status;

@@ -1,7 +1,7 @@
 #include "preload/hooks/idle.h"
 
 #include "common/clock.h"
-#include "preload/hooks/capture.h"
+#include "common/lock.h"
 #include "preload/hooks/context.h"
 #include "preload/hooks/driver.h"
 #include "recording/format.h"
@@ -22,7 +22,7 @@ static bool completes_by(void *event, uint64_t deadline)
     while (DRIVER(cuEventQuery, (void *), event) == CUDA_ERROR_NOT_READY) {
         if (clock_ns(CLOCK_MONOTONIC) > deadline)
             return false;
-        nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+        lock_pause(NS_PER_SECOND / 1000);
     }
     return true;
 }
@@ -46,8 +46,6 @@ static bool is_idle_by(CUcontext context, uint64_t deadline)
 bool idle_soon(void)
 {
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + NS_PER_SECOND;
-    if (capture_is_under_way())
-        return false;
     for (int device = 0; device < REC_MAX_DEVICES; device++)
         if (!is_idle_by(context_primary(device), deadline))
             return false;

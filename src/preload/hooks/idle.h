@@ -4,7 +4,8 @@
 
 #include <stdbool.h>
 
-/* Of the primary contexts and the thread's own. It gives them a second. */
+/* Of the primary contexts and the thread's own. It gives them a second, and would break a capture.
+ */
 bool idle_soon(void);
 
 #endif

@@ -1,65 +1,87 @@
 #include "preload/hooks/last_look.h"
 
+#include "preload/hooks/async_pool.h"
 #include "preload/hooks/balance.h"
 #include "preload/hooks/booking.h"
 #include "preload/hooks/cupti.h"
 #include "preload/hooks/driver.h"
-#include "preload/hooks/survey.h"
 #include "preload/originals.h"
 #include "preload/tracer.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 
+int register_at_exit(void (*function)(void *), void *argument,
+                     void *module) __asm__("__cxa_atexit");
 int register_at_thread_exit(void (*function)(void *), void *argument,
                             void *module) __asm__("__cxa_thread_atexit_impl");
 
-static atomic_bool is_settled;
+static const void *_Atomic driver_code; /* null until the driver has started */
 
-/* True once, in a process that has made something. */
-static bool is_due(void)
+/* False unless it also watches for late frees, or there can be none. */
+static bool ask_driver(bool is_first)
 {
-    return tracer_is_running_here() && ledger_serial(tracer.ledger) &&
-           !atomic_exchange(&is_settled, true);
+    /* Under a signal's handler or a stream callback, the driver may hold its locks. */
+    if (native_stack_passes_through(driver_code))
+        return false;
+    if (!ledger_serial(tracer.ledger))
+        return true;
+    watch_for_unseen_fault();
+    async_pool_ask();
+    balance_sample_all();
+    if (is_first)
+        cupti_watch_frees();
+    return is_first;
 }
 
-static void look(void *unused)
+static void look(bool is_first)
+{
+    static atomic_bool has_looked;
+    if (!driver_code || !tracer_is_running_here() || atomic_exchange(&has_looked, true))
+        return;
+    int saved, cancel_state;
+    bool is_watched = false;
+    if (tracer_enter(&saved)) {
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+        is_watched = ask_driver(is_first);
+        pthread_setcancelstate(cancel_state, NULL);
+        tracer_leave(saved);
+    }
+    if (!is_watched)
+        cupti_forgo();
+}
+
+static void before_handlers(void *unused)
 {
     (void)unused;
-    int saved;
-    if (!tracer_enter(&saved))
-        return;
-    if (is_due()) {
-        /* Under a signal's handler or a stream callback, the driver may hold its locks. */
-        if (native_stack_passes_through(driver_symbol("cuInit"))) {
-            cupti_forgo("exit was called from inside a CUDA call");
-        } else {
-            watch_for_unseen_fault();
-            survey_async_pools();
-            balance_sample_all();
-            cupti_watch_frees();
-        }
-    }
-    tracer_leave(saved);
+    look(true);
 }
 
-/* exit runs its own thread's destructors before the handlers. This serves a return from main, where
- * libc calls exit directly. */
+/* exit runs its own thread's destructors first. This serves a return from main, where libc calls
+ * exit directly. */
 __attribute__((constructor)) static void watch_main_thread(void)
 {
-    register_at_thread_exit(look, NULL, &is_settled);
+    register_at_thread_exit(before_handlers, NULL, (void *)&driver_code);
 }
 
 /* This serves every other thread. */
 EXPORT void exit(int status)
 {
-    look(NULL);
+    look(true);
     ORIGINAL(exit)(status);
     __builtin_unreachable();
 }
 
-void last_look_conclude(void)
+/* And this what is left: libc's own call to exit on another thread, as in errx. */
+static void among_handlers(void *unused)
 {
-    /* A signal's handler that interrupted a hook may be on top of the ledger's lock. */
-    if (!this_thread.inside && is_due())
-        cupti_forgo("the start of exit was not seen");
+    (void)unused;
+    look(false);
+}
+
+/* The handler is younger than the driver's own, so it runs while the driver still answers. */
+void last_look_after_init(void)
+{
+    if (!atomic_exchange(&driver_code, driver_symbol("cuInit")))
+        register_at_exit(among_handlers, NULL, NULL);
 }

@@ -18,10 +18,10 @@ struct target {
     runtime_free *_Atomic function;
 };
 
-static bool is_in_a_runtime(const void *function)
+bool is_in_shared_runtime(const void *code)
 {
     struct dl_phdr_info module;
-    return loader_find((uintptr_t)function, &module) &&
+    return loader_find((uintptr_t)code, &module) &&
            starts_with(base_name(module.dlpi_name), "libcudart");
 }
 
@@ -30,7 +30,7 @@ static bool is_in_a_runtime(const void *function)
 static void *find_function(const struct target *target, const void *caller)
 {
     void *found = libc_dlsym(RTLD_NEXT, target->name);
-    if (found && !is_in_a_runtime(found))
+    if (found && !is_in_shared_runtime(found))
         return found;
     found = dlvsym(RTLD_NEXT, target->name, target->version);
     if (!found)

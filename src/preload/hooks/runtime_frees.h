@@ -3,6 +3,10 @@
 #ifndef CMT_RUNTIME_FREES_H
 #define CMT_RUNTIME_FREES_H
 
+#include <stdbool.h>
+
+bool is_in_shared_runtime(const void *code);
+
 /* clang-format off */
 /* X(function, resource, CUPTI's callback id) */
 #define RUNTIME_FREES(X) \

@@ -2,43 +2,17 @@
 
 #include "common/clock.h"
 #include "common/util.h"
+#include "preload/hooks/async_pool.h"
 #include "preload/hooks/balance.h"
-#include "preload/hooks/capture.h"
 #include "preload/hooks/driver.h"
 #include "preload/tracer.h"
-
-#include <stdatomic.h>
 
 /* Races between threads only shift a survey, so nothing is locked. */
 static struct schedule {
     _Atomic uint64_t next_time;
     _Atomic uint32_t allocations, next_count;
-    _Atomic bool is_named, uses_async_pool;
+    _Atomic bool is_named;
 } schedules[REC_MAX_DEVICES];
-
-static _Atomic int async_devices; /* none from this one on uses its pool */
-
-void survey_async_pool_used(int device)
-{
-    if (device < 0 || device >= REC_MAX_DEVICES || schedules[device].uses_async_pool)
-        return;
-    schedules[device].uses_async_pool = true;
-    for (int seen = async_devices; seen <= device;)
-        atomic_compare_exchange_weak(&async_devices, &seen, device + 1);
-}
-
-void survey_async_pools(void)
-{
-    for (int device = 0; device < async_devices && !tracer.is_forked; device++) {
-        void *pool;
-        if (!schedules[device].uses_async_pool || capture_is_under_way())
-            continue;
-        int mode = driver_relax_capture();
-        if (DRIVER(cuDeviceGetMemPool, (void **, CUdevice), &pool, device) == CUDA_SUCCESS)
-            ledger_async_reserve(tracer.ledger, device, driver_pool_reserve(pool));
-        driver_restore_capture(mode);
-    }
-}
 
 void survey_memory(int device, uint64_t *free_bytes, uint64_t *total_bytes)
 {
@@ -76,7 +50,7 @@ void survey_after_alloc(int device, uint64_t time)
     schedules[device].next_time = time + NS_PER_SECOND;
     uint64_t free_bytes, total_bytes, began = clock_ns(CLOCK_MONOTONIC);
     survey_memory(device, &free_bytes, &total_bytes);
-    survey_async_pools();
+    async_pool_ask();
     balance_sample(device);
     /* A million blocks take a while to count. The survey stays a thousandth of the run. */
     uint64_t effort = clock_ns(CLOCK_MONOTONIC) - began;

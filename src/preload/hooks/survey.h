@@ -7,10 +7,6 @@
 /* Mostly returns at once. */
 void survey_after_alloc(int device, uint64_t time);
 
-/* Asks now what cudaMallocAsync's pool holds, on each device where the program has called that. */
-void survey_async_pools(void);
-void survey_async_pool_used(int device);
-
 /* Asks now. Zeros, unless the device is that of the thread's current context. */
 void survey_memory(int device, uint64_t *free_bytes, uint64_t *total_bytes);
 

@@ -1,10 +1,14 @@
 /* The calls that wait for kernels, which are mostly the first to learn of a fault. Launches are not
  * hooked, so that they cost nothing. */
+#include "preload/hooks/async_pool.h"
 #include "preload/hooks/booking.h"
 
 static CUresult on_wait(const struct call *call, void *handle)
 {
-    return watch_status(call, REAL(call, (void *))(handle));
+    CUresult status = REAL(call, (void *))(handle);
+    if (status == CUDA_SUCCESS)
+        async_pool_ask();
+    return watch_status(call, status);
 }
 
 /* HOOK needs an argument. A function that takes none is not harmed by one in a register. */

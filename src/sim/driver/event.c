@@ -1,6 +1,7 @@
-/* Events. Each is complete as soon as it is recorded. */
+/* Events. Each is complete as soon as it is recorded, unless CUDASIM_BUSY is set. */
 #include "sim/driver/driver.h"
 
+#include <stdlib.h>
 #include <time.h>
 
 enum {
@@ -71,6 +72,12 @@ cu_status event_synchronize(struct event *event)
     if (!object_find(event, OBJECT_EVENT))
         return CU_INVALID_HANDLE;
     return context_wait(event->object.context);
+}
+
+cu_status event_query(struct event *event)
+{
+    cu_status status = event_synchronize(event);
+    return !status && event->recorded && getenv("CUDASIM_BUSY") ? CU_NOT_READY : status;
 }
 
 static bool has_time(const struct event *event)

@@ -1,5 +1,4 @@
-// Ends on another thread than main's: by exit in a stream callback, or by errx, whose call to exit
-// stays inside libc.
+// Ends in one of the ways that leave the tracer no safe moment to start CUPTI.
 #include "harm.h"
 #include <err.h>
 
@@ -8,6 +7,7 @@ static void in_callback(void *unused)
     exit(0);
 }
 
+// Its call to exit stays inside libc.
 static void *in_worker(void *unused)
 {
     errx(0, "giving up");
@@ -16,6 +16,10 @@ static void *in_worker(void *unused)
 int main(int argc, char **argv)
 {
     allocate(1000);
+    if (strcmp(argv[1], "cancelled") == 0) {
+        OK(pthread_cancel(pthread_self()));
+        exit(0);
+    }
     if (strcmp(argv[1], "callback") == 0)
         OK(cudaLaunchHostFunc(0, in_callback, NULL));
     else

@@ -6,6 +6,7 @@ static void *device, *pinned, *forgotten;
 
 static void when_done(void *unused)
 {
+    ANSWERS(cudaMemset(device, 0, 4096), cudaErrorNotPermitted);
     ANSWERS(cudaFree(device), cudaErrorNotPermitted);     // at: first
     ANSWERS(cudaFreeHost(pinned), cudaErrorNotPermitted); // at: second
 }

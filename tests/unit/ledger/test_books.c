@@ -64,6 +64,26 @@ static enum kind release(uint64_t address, enum free_outcome outcome)
     return ledger_settle(ledger, &pending, outcome, outcome != FREE_DONE, 0).kind;
 }
 
+static uint64_t size_around(uint64_t address)
+{
+    struct rec_block block;
+    return ledger_find_around(ledger, address, &block, NULL) ? block.size : 0;
+}
+
+static void the_block_around_an_address_is_forgotten_when_freed(void **state)
+{
+    (void)state;
+    const uint64_t start = 1 << 30, far = start + (5 << 20);
+    allocate(1, start, 6 << 20);
+    assert_int_equal(size_around(start + 8), 6 << 20);
+    assert_int_equal(size_around(far), 6 << 20);
+    release(start, FREE_DONE);
+    allocate(2, start, 100);
+    assert_int_equal(size_around(start + 200), 0);
+    assert_int_equal(size_around(start + 8), 100);
+    assert_int_equal(size_around(far), 0);
+}
+
 static void each_account_keeps_its_share_of_the_peak(void **state)
 {
     (void)state;
@@ -204,6 +224,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WITH_BOOKS(each_account_keeps_its_share_of_the_peak),
+        WITH_BOOKS(the_block_around_an_address_is_forgotten_when_freed),
         WITH_BOOKS(a_refused_free_is_undone),
         WITH_BOOKS(two_frees_at_once_are_a_double_free_whichever_wins),
         WITH_BOOKS(a_hot_loop_spares_histories_and_many_addresses_expire_them),
