@@ -39,7 +39,7 @@ __attribute__((noinline)) static void note_refusal(const struct call *call, cons
                                                    const void *caller)
 {
     int saved = errno;
-    struct rec_block block;
+    struct rec_block block = {0};
     /* A shared runtime's frees are seen whole, by runtime.c. */
     if (tracer_ledger() && !is_in_shared_runtime(caller) && find_argument(frames, &block)) {
         struct pending_free refused = {.call = tracer_facts(call->hook->symbol, BOTH_STACKS),
