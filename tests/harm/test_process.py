@@ -74,7 +74,12 @@ def test_gate_keeps_buffered_output_and_the_programs_own_failure(cmt, own, statu
 
 
 def test_gate_does_not_wait_for_a_thread_that_reads_stdin(cmt):
-    result = cmt.preload(cmt.program("harm-blocked_on_stdin"), options={"exit-code": 9}, timeout=60)
+    program = cmt.program("harm-blocked_on_stdin")
+    plain = cmt.start(program, how="untraced")
+    plain.wait_for("still in the buffer")
+    if not plain.ends_within(5):
+        pytest.skip("this glibc's exit waits for that thread in an untraced program too")
+    result = cmt.preload(program, options={"exit-code": 9}, timeout=60)
     assert (result.status, result.stdout) == (9, "still in the buffer\n")
 
 

@@ -36,6 +36,9 @@ def declared():
 
 @pytest.fixture(scope="module")
 def hooked():
+    probe = subprocess.run(["cc", "-E", "-"], input=b"#include <uthash.h>", capture_output=True)
+    if probe.returncode:
+        pytest.skip("needs uthash.h, as the build does")
     sources = sorted((REPO / "src/preload/hooks").glob("*.c"))
     return parameter_counts(r"CUresult cmt_versioned_(cu\w+)", preprocess(*sources))
 

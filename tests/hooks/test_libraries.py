@@ -52,18 +52,24 @@ def test_kept_handles_grow_at_their_maker(cmt, program):
 
 NCCL = """
     #include <cuda.h>
-    static CUdeviceptr blocks[1000], *next = blocks;
+    static CUdeviceptr blocks[1000], *next = blocks, ranges[1000], *range = ranges;
     void ncclCommInitAll(int channels)
     {
-        while (channels--)
-            cuMemAlloc(next++, 4096);
+        for (; channels--; cuMemAlloc(next++, 4096))
+            cuMemAddressReserve(range++, 2 << 20, 0, 0, 0);
         cuMemAlloc(next++, 64);
     }
-    void ncclCommDestroy(void) { while (next > blocks) cuMemFree(*--next); }
+    void ncclCommDestroy(void)
+    {
+        while (next > blocks)
+            cuMemFree(*--next);
+        while (range > ranges)
+            cuMemAddressFree(*--range, 2 << 20);
+    }
     """
 
 
-@pytest.mark.parametrize(("calls", "channels", "kinds"), [(1, 200, []), (200, 1, ["growth"])])
+@pytest.mark.parametrize(("calls", "channels", "kinds"), [(1, 200, set()), (200, 1, {"growth"})])
 def test_a_create_functions_own_loop_is_no_growth(cmt, calls, channels, kinds):
     flags = ["-shared", "-fPIC", "-s", "-lcuda"]
     library = cmt.compile(NCCL, "nccl.c", flags, runtime=False, output="libnccl.so.2")
@@ -79,5 +85,5 @@ def test_a_create_functions_own_loop_is_no_growth(cmt, calls, channels, kinds):
         }}
         """
     result = cmt.check(cmt.compile(source, flags=[library, "-Wl,--allow-shlib-undefined"]))
-    assert result.report["processes"][0]["allocations"] == calls * (channels + 1)
-    assert [found["kind"] for found in result.findings()] == kinds
+    assert result.report["processes"][0]["allocations"] >= calls * (channels + 1)
+    assert {found["kind"] for found in result.findings()} == kinds

@@ -89,6 +89,11 @@ class Process:
     def signal(self, number):
         self._popen.send_signal(number)
 
+    def ends_within(self, seconds):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._popen.wait(seconds)
+        return self._popen.returncode is not None
+
     def finish(self, stdin="", timeout=TIMEOUT):
         """Closes its input and waits for its end."""
         try:

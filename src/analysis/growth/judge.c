@@ -69,10 +69,10 @@ static struct growth *if_worth_showing(struct growth *growth, const struct accou
     return shown ? growth : NULL;
 }
 
-/* A create function's own loop: the same call went on to make something that came only once. */
-static bool is_inside_one_create(const struct books *books, const struct account *riser)
+/* A library function's own loop: the same call went on to make something that came only once. */
+static bool is_inside_one_call(const struct books *books, const struct account *riser)
 {
-    if (!riser->is_created)
+    if (!riser->is_created && !riser->is_library)
         return false;
     EACH_ACCOUNT (account, books)
         if (account->trace == riser->trace && account->record->allocated.count == 1 &&
@@ -86,7 +86,8 @@ static struct growth *growth_of(struct judge *judge, struct suspects suspects)
     if (judge->by_marks)
         return growth_by_marks(judge, suspects, 0);
     struct growth *growth = if_worth_showing(growth_by_loops(judge, suspects), suspects.items[0]);
-    return growth && is_inside_one_create(judge->books, suspects.items[0]) ? NULL : growth;
+    bool is_unsure = growth && !growth->conclusive;
+    return is_unsure && is_inside_one_call(judge->books, suspects.items[0]) ? NULL : growth;
 }
 
 /* With no marks each account has a clock of its own, and is exact on that. */
