@@ -34,3 +34,11 @@ def test_planted_leak_is_named(cmt, script):
     if kept := [number for number, line in lines if line.endswith("# kept")]:
         site = failing[0]["site"]
         assert (site["file"], [site["line"]]) == (str(script), kept), result.stderr
+
+
+def test_numbas_setting_shows_frees_as_they_happen(cmt):
+    script = Path(__file__).parent / "scripts/numba_kernel.py"
+    result = cmt.run(sys.executable, script, env={"NUMBA_CUDA_MAX_PENDING_DEALLOCS_COUNT": 0})
+    array_bytes = 32768 * 4
+    assert result.status == 0, result.stderr
+    assert result.report["processes"][0]["peak_bytes"] <= 4 * array_bytes  # 13 without it

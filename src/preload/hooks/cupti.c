@@ -99,7 +99,7 @@ void cupti_watch_frees(void)
     if (!may_have_static_runtime)
         return;
     void *error = loader_set_error_aside();
-    /* CUPTI loads a module into each context, which would wait for a kernel or break a capture. */
+    /* CUPTI loads a module into each context, which may wait for a kernel or break a capture. */
     bool is_quiet = capture_hold_off() && idle_soon();
     const char *obstacle = is_quiet ? subscribe() : "the GPU was still at work when exit began";
     capture_let_go();
