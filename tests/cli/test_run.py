@@ -17,13 +17,15 @@ from support.build import Build, toolkit_folder
 from support.process import wait_until
 from support.runner import Runner
 
-# Prints the number of each signal that it gets, and ends at a line of input.
+# Prints the number of each signal that it gets, and ends at a line of input. It polls, since Python
+# would not run the handler of a signal that came just before a blocking read until that returned.
 LISTENER = """
-import signal, sys
+import os, select, signal
 for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2:
-    signal.signal(number, lambda number, frame: print("got", number, flush=True))
-print("ready", flush=True)
-sys.stdin.readline()
+    signal.signal(number, lambda number, frame: os.write(1, b"got %d\\n" % number))
+os.write(1, b"ready\\n")
+while not select.select([0], [], [], 0.01)[0]:
+    pass
 """
 
 
