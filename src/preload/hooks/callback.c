@@ -60,5 +60,5 @@ __attribute__((always_inline)) static inline CUresult on_get_current(const struc
     return status;
 }
 
-/* The runtime asks only when a thread has no context yet, so no launch comes through here. */
+/* Launches, allocations and frees come through here only on a thread that has no context yet. */
 HOOK(cuCtxGetCurrent, 0, on_get_current, (CUcontext * context), (context))
