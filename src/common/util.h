@@ -9,6 +9,11 @@
 /* -1, 0 or 1, as qsort wants it. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* For the functions that every allocation or free runs, and for those beside them that few do. The
+ * first take in all that they call but the second, and lie together: their code is mostly cold. */
+#define EVERY_CALL __attribute__((hot, flatten))
+#define SELDOM __attribute__((cold, noinline))
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared. */
 
 /* A growable array, and a loop over pointers to its items. See ARENA_PUSH. */

@@ -17,15 +17,15 @@ static uint32_t append_account(struct ledger *ledger, const struct account_key *
     return writer_append(ledger->writer, TABLE_ACCOUNTS, &account);
 }
 
-static void find_account(struct ledger *ledger, struct recent_account *recent,
-                         const struct call_facts *call, const struct new_block *block)
+SELDOM static void find_account(struct ledger *ledger, struct recent_account *recent,
+                                const struct call_facts *call, const struct new_block *block)
 {
     struct account_key key = {call->name,   call->where,     block->key.resource,
                               block->flags, block->key.pool, block->device};
     uint32_t index = name_find(ledger, NAMES_ACCOUNTS, &key, sizeof key);
     if (!index)
         index = name_add(ledger, NAMES_ACCOUNTS, &key, sizeof key, append_account(ledger, &key));
-    *recent = (struct recent_account){key, index};
+    *recent = (struct recent_account){key, index, index ? account_at(ledger, index) : NULL};
 }
 
 /* Field by field: building a key to compare would stall the processor on its own stores. */
@@ -38,14 +38,14 @@ static bool is_key_of(const struct account_key *key, const struct call_facts *ca
            key->device == block->device;
 }
 
-uint32_t account_for(struct ledger *ledger, const struct call_facts *call,
-                     const struct new_block *block)
+const struct recent_account *account_for(struct ledger *ledger, const struct call_facts *call,
+                                         const struct new_block *block)
 {
     uint32_t place = call->where.native + call->where.python;
     struct recent_account *recent = &ledger->recent_accounts[place % RECENT_ACCOUNTS];
     if (!recent->index || !is_key_of(&recent->key, call, block))
         find_account(ledger, recent, call, block);
-    return recent->index;
+    return recent;
 }
 
 /* A decrease is a change that wraps around. */
@@ -124,9 +124,9 @@ static void book_in_pool(struct rec_pool *pool, struct rec_amount change)
     record_end(&pool->sequence);
 }
 
-static void book(struct ledger *ledger, const struct rec_block *block, enum booking booking)
+void account_book(struct ledger *ledger, struct rec_account *account, const struct rec_block *block,
+                  enum booking booking)
 {
-    struct rec_account *account = account_at(ledger, block->account);
     enum resource_class class = resource_classes[account->resource];
     bool rises = booking == BOOK_ALLOC || booking == BOOK_UNDO_FREE;
     struct rec_amount change = {rises ? 1 : UINT64_MAX, rises ? block->size : -block->size};
@@ -142,16 +142,4 @@ static void book(struct ledger *ledger, const struct rec_block *block, enum book
     if (booking == BOOK_ALLOC && !trends_after_alloc(ledger->trends, account, block->time))
         books_lose(ledger);
     record_end(&account->sequence);
-}
-
-/* The two usual bookings get copies of their own, without the others' tests. */
-__attribute__((flatten)) void account_book(struct ledger *ledger, const struct rec_block *block,
-                                           enum booking booking)
-{
-    if (booking == BOOK_ALLOC)
-        book(ledger, block, BOOK_ALLOC);
-    else if (booking == BOOK_FREE)
-        book(ledger, block, BOOK_FREE);
-    else
-        book(ledger, block, booking);
 }

@@ -9,12 +9,6 @@ enum {
     MOST_HISTORIES = 32768
 };
 
-/* There is an address for each live block, and malloc would add a fifth to each. */
-struct address_slab {
-    struct address_slab *older;
-    struct address addresses[200];
-};
-
 static struct address_key key_of(struct block_key key)
 {
     bool is_unified = key.resource == RESOURCE_MANAGED || key.resource == RESOURCE_PINNED ||
@@ -27,53 +21,13 @@ static struct address_key key_of(struct block_key key)
 
 struct address *address_find(const struct ledger *ledger, struct block_key key)
 {
-    struct address_key wanted = key_of(key);
-    struct address *address;
-    HASH_FIND(hh, ledger->addresses, &wanted, sizeof wanted, address);
-    return address;
-}
-
-static void put_spare(struct ledger *ledger, struct address *address)
-{
-    address->hh.next = ledger->spare_addresses;
-    ledger->spare_addresses = address;
-}
-
-static bool add_slab(struct ledger *ledger)
-{
-    struct address_slab *slab = malloc(sizeof *slab);
-    if (!slab)
-        return false;
-    slab->older = ledger->slabs;
-    ledger->slabs = slab;
-    for (size_t i = COUNT_OF(slab->addresses); i--;)
-        put_spare(ledger, &slab->addresses[i]);
-    return true;
-}
-
-__attribute__((noinline)) static struct address *address_add(struct ledger *ledger,
-                                                             struct block_key key)
-{
-    if (!ledger->spare_addresses && !add_slab(ledger))
-        return NULL;
-    struct address *address = ledger->spare_addresses;
-    ledger->spare_addresses = address->hh.next;
-    *address = (struct address){.key = key_of(key)};
-    HASH_ADD(hh, ledger->addresses, key, sizeof address->key, address);
-    if (!address->hh.tbl) {
-        put_spare(ledger, address);
-        return NULL;
-    }
-    hash_spread(address->hh.tbl);
-    return address;
+    return addresses_find(&ledger->addresses, key_of(key));
 }
 
 static void drop_if_unused(struct ledger *ledger, struct address *address)
 {
-    if (address->slot || address->history)
-        return;
-    HASH_DEL(ledger->addresses, address);
-    put_spare(ledger, address);
+    if (!address->slot && !address->history)
+        addresses_remove(&ledger->addresses, address);
 }
 
 static struct pool *pool_of(const struct ledger *ledger, const struct address *address)
@@ -89,8 +43,13 @@ static void count_in_pool(struct ledger *ledger, const struct address *address, 
         pool->live_blocks += change;
 }
 
-static bool occupy(struct ledger *ledger, struct address *address, const struct rec_block *block,
-                   enum booking booking)
+static bool has_span(const struct ledger *ledger, const struct address *address)
+{
+    return ledger->has_spans && address->key.space < RESOURCE_COUNT;
+}
+
+static bool occupy(struct ledger *ledger, struct address *address, struct rec_account *account,
+                   const struct rec_block *block, enum booking booking)
 {
     uint32_t slot = ledger->vacant_slot;
     if (!slot && !(slot = writer_add(ledger->writer, TABLE_BLOCKS, 1)))
@@ -104,17 +63,17 @@ static bool occupy(struct ledger *ledger, struct address *address, const struct 
     record_end(&record->sequence);
     address->slot = slot;
     count_in_pool(ledger, address, 1);
-    if (ledger->has_spans)
+    if (has_span(ledger, address))
         span_add(ledger, address);
-    account_book(ledger, record, booking);
+    account_book(ledger, account, block, booking);
     return true;
 }
 
 static void vacate(struct ledger *ledger, struct address *address, enum booking booking)
 {
     struct rec_block *record = block_at(ledger, address->slot);
-    account_book(ledger, record, booking);
-    if (ledger->has_spans && address->key.space < RESOURCE_COUNT)
+    account_book(ledger, account_at(ledger, record->account), record, booking);
+    if (has_span(ledger, address))
         span_remove(ledger, address->slot);
     count_in_pool(ledger, address, UINT64_MAX);
     record_begin(&record->sequence);
@@ -125,19 +84,19 @@ static void vacate(struct ledger *ledger, struct address *address, enum booking 
     address->slot = 0;
 }
 
-static void expire_oldest(struct ledger *ledger)
+SELDOM static void expire_oldest(struct ledger *ledger)
 {
     struct history *history = ledger->histories;
+    struct address *owner = addresses_find(&ledger->addresses, history->owner);
     DL_DELETE(ledger->histories, history);
-    history->owner->history = NULL;
-    drop_if_unused(ledger, history->owner);
+    owner->history = NULL;
+    drop_if_unused(ledger, owner);
     free(history);
     ledger->history_count--;
     ledger->history_expired = true;
 }
 
-/* A teardown drops none, since the program may yet free every block that it lost. */
-static struct history *history_for(struct ledger *ledger, struct address *address, bool may_expire)
+static struct history *history_for(struct ledger *ledger, struct address *address)
 {
     struct history *history = address->history;
     if (history && !history->next)
@@ -145,12 +104,9 @@ static struct history *history_for(struct ledger *ledger, struct address *addres
     if (history) {
         DL_DELETE(ledger->histories, history);
     } else {
-        size_t limit = may_expire ? MOST_HISTORIES : 32 * (size_t)MOST_HISTORIES;
-        if (ledger->history_count >= limit)
-            expire_oldest(ledger);
         if (!(history = calloc(1, sizeof *history)))
             return NULL;
-        history->owner = address;
+        history->owner = address->key;
         address->history = history;
         ledger->history_count++;
     }
@@ -158,34 +114,45 @@ static struct history *history_for(struct ledger *ledger, struct address *addres
     return history;
 }
 
+static void remember(struct ledger *ledger, struct address *address, const struct call_facts *call,
+                     enum cause cause, bool is_loss)
+{
+    struct history *history = history_for(ledger, address);
+    if (!history) {
+        books_lose(ledger);
+        return;
+    }
+    history->earlier = history->last;
+    history->last.block = *block_at(ledger, address->slot);
+    history->last.end = *call;
+    history->last.cause = cause;
+    history->last.claimed = !is_loss;
+    history->rival.name = NULL;
+}
+
 void block_retire(struct ledger *ledger, struct address *address, const struct call_facts *call,
                   enum cause cause)
 {
-    /* A framework's frees are never judged, so its histories only keep their addresses known. */
-    const struct pool *pool = pool_of(ledger, address);
-    if (pool && pool->is_framework && address->history && cause == CAUSE_NONE) {
-        vacate(ledger, address, BOOK_FREE);
-        return;
-    }
-    const struct rec_block *block = block_at(ledger, address->slot);
     /* An excused block has its finding already. */
-    bool is_loss = cause != CAUSE_NONE && !(block->flags & BLOCK_EXCUSED);
-    struct history *history = history_for(ledger, address, cause == CAUSE_NONE);
-    if (history) {
-        history->earlier = history->last;
-        history->last = (struct past){*block, *call, cause, !is_loss};
-        history->rival.name = NULL;
-    } else {
-        books_lose(ledger);
-    }
+    bool is_loss = cause != CAUSE_NONE && !(block_at(ledger, address->slot)->flags & BLOCK_EXCUSED);
+    /* A framework's frees are never judged. */
+    const struct pool *pool = pool_of(ledger, address);
+    bool needs_history = !pool || !pool->is_framework || cause != CAUSE_NONE;
+    bool adds_history = needs_history && !address->history;
+    if (needs_history)
+        remember(ledger, address, call, cause, is_loss);
     vacate(ledger, address, is_loss ? BOOK_LOSS : BOOK_FREE);
     drop_if_unused(ledger, address);
+    /* A teardown may keep far more, since the program may yet free every block that it lost. */
+    if (adds_history && ledger->history_count > (size_t)MOST_HISTORIES * (cause ? 32 : 1))
+        expire_oldest(ledger);
 }
 
 bool block_restore(struct ledger *ledger, struct address *address)
 {
     struct history *history = address->history;
-    if (!occupy(ledger, address, &history->last.block, BOOK_UNDO_FREE))
+    const struct rec_block *block = &history->last.block;
+    if (!occupy(ledger, address, account_at(ledger, block->account), block, BOOK_UNDO_FREE))
         return books_lose(ledger);
     history->last = history->earlier;
     history->earlier = (struct past){0};
@@ -200,23 +167,31 @@ void block_flag(struct ledger *ledger, uint32_t slot, uint32_t flags)
     record_end(&block->sequence);
 }
 
+/* The address is handed out again, so the block that was there has gone unseen. */
+SELDOM static struct address *take_over(struct ledger *ledger, struct address *address,
+                                        const struct call_facts *call)
+{
+    struct address_key key = address->key;
+    const struct pool *pool = pool_of(ledger, address);
+    if (pool && !pool->is_framework)
+        books_note(ledger, NOTE_REMARK,
+                   "a pool handed out a block again that was never given to "
+                   "cumemtrace_pool_free; it counts as freed");
+    block_retire(ledger, address, call, CAUSE_NONE);
+    return addresses_get(&ledger->addresses, key);
+}
+
 static bool add_block(struct ledger *ledger, const struct call_facts *call,
                       const struct new_block *block)
 {
-    struct address *address = address_find(ledger, block->key);
-    if (address && address->slot) {
-        /* The address is handed out again, so the block that was there has gone unseen. */
-        if (block->key.pool && !ledger->pools.items[block->key.pool - 1].is_framework)
-            books_note(ledger, NOTE_REMARK,
-                       "a pool handed out a block again that was never given to "
-                       "cumemtrace_pool_free; it counts as freed");
-        block_retire(ledger, address, call, CAUSE_NONE);
-        address = address_find(ledger, block->key);
-    }
-    if (!address && !(address = address_add(ledger, block->key)))
+    struct address *address = addresses_get(&ledger->addresses, key_of(block->key));
+    if (address && address->slot)
+        address = take_over(ledger, address, call);
+    if (!address)
         return false;
+    const struct recent_account *account = account_for(ledger, call, block);
     struct rec_block record = {
-        .account = account_for(ledger, call, block),
+        .account = account->index,
         .address = block->key.address,
         .size = block->size,
         .serial = ledger->totals->allocations + 1,
@@ -225,14 +200,14 @@ static bool add_block(struct ledger *ledger, const struct call_facts *call,
         .context = block->context,
         .thread = call->thread,
     };
-    if (record.account && occupy(ledger, address, &record, BOOK_ALLOC))
+    if (record.account && occupy(ledger, address, account->record, &record, BOOK_ALLOC))
         return true;
     drop_if_unused(ledger, address);
     return false;
 }
 
-__attribute__((flatten)) void ledger_alloc(struct ledger *ledger, const struct call_facts *call,
-                                           const struct new_block *block)
+EVERY_CALL void ledger_alloc(struct ledger *ledger, const struct call_facts *call,
+                             const struct new_block *block)
 {
     if (!books_enter(ledger))
         return;
@@ -273,7 +248,7 @@ bool ledger_find_around(struct ledger *ledger, uint64_t address, struct rec_bloc
 {
     if (!books_enter(ledger))
         return false;
-    bool found = copy_out(ledger, span_around(ledger, address), block, account);
+    bool found = copy_out(ledger, span_around(ledger, address)->slot, block, account);
     books_leave(ledger);
     return found;
 }
@@ -297,12 +272,8 @@ void ledger_place(struct ledger *ledger, struct block_key key, uint64_t place)
 
 void blocks_clear(struct ledger *ledger)
 {
-    for (struct address *address = ledger->addresses; address; address = address->hh.next)
-        free(address->history);
-    HASH_CLEAR(hh, ledger->addresses);
-    while (ledger->slabs) {
-        struct address_slab *slab = ledger->slabs;
-        ledger->slabs = slab->older;
-        free(slab);
-    }
+    struct history *history, *next;
+    DL_FOREACH_SAFE (ledger->histories, history, next)
+        free(history);
+    addresses_close(&ledger->addresses);
 }

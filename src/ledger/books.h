@@ -5,6 +5,7 @@
 #include "common/hash.h"
 #include "common/lock.h"
 #include "common/util.h"
+#include "ledger/addresses.h"
 #include "ledger/ledger.h"
 #include "recording/writer.h"
 
@@ -40,21 +41,10 @@ struct past {
 };
 
 struct history {
-    struct address *owner;
+    struct address_key owner;
     struct history *prev, *next; /* utlist; least recently used first */
     struct past last, earlier;
     struct call_facts rival; /* a free that came after the last one's was booked */
-};
-
-/* An address or handle that has a live block, a history, or both. */
-struct address {
-    UT_hash_handle hh;
-    struct __attribute__((packed, aligned(4))) address_key {
-        uint64_t address;
-        uint32_t space;
-    } key;
-    uint32_t slot;
-    struct history *history;
 };
 
 struct account_key {
@@ -72,11 +62,16 @@ enum {
 struct recent_account {
     struct account_key key;
     uint32_t index;
+    struct rec_account *record;
 };
 
+/* With what a pool's block needs to know of its segment, to spare it the segment's records. */
 struct span {
     uint64_t start, end;
+    uint64_t context;
     uint32_t slot;
+    int16_t device;
+    bool is_claimed; /* its account is known to be a pool's */
 };
 
 /* A pool's segments are whole pages, so a page's number spreads them over a small cache. */
@@ -108,9 +103,7 @@ struct ledger {
     struct name *names[NAME_TABLES];
     struct rec_device *devices[REC_MAX_DEVICES];
 
-    struct address *addresses;
-    struct address *spare_addresses; /* linked by hh.next */
-    struct address_slab *slabs;
+    struct addresses addresses;
     uint32_t vacant_slot; /* the first; each one's `thread` holds the next */
     struct history *histories;
     size_t history_count;
@@ -189,20 +182,22 @@ void names_clear(struct ledger *ledger);
 
 /* accounts.c */
 
-uint32_t account_for(struct ledger *ledger, const struct call_facts *call,
-                     const struct new_block *block);
+/* Its index is 0 if there was no room. It holds until the next call. */
+const struct recent_account *account_for(struct ledger *ledger, const struct call_facts *call,
+                                         const struct new_block *block);
 enum booking {
     BOOK_ALLOC,
     BOOK_FREE,
     BOOK_UNDO_FREE,
     BOOK_LOSS
 };
-void account_book(struct ledger *ledger, const struct rec_block *block, enum booking booking);
+void account_book(struct ledger *ledger, struct rec_account *account, const struct rec_block *block,
+                  enum booking booking);
 
 /* blocks.c */
 
 struct address *address_find(const struct ledger *ledger, struct block_key key);
-/* The live block becomes the last one in its address's history. */
+/* The live block becomes the last one in its address's history. Entries may move. */
 void block_retire(struct ledger *ledger, struct address *address, const struct call_facts *call,
                   enum cause cause);
 /* Undoes that. False if there was no room. */
@@ -214,8 +209,8 @@ void blocks_clear(struct ledger *ledger);
 
 void span_add(struct ledger *ledger, const struct address *address);
 void span_remove(struct ledger *ledger, uint32_t slot);
-/* The slot, or 0. */
-uint32_t span_around(struct ledger *ledger, uint64_t address);
+/* Its slot is 0 if there is none. It holds until the next call. */
+struct span *span_around(struct ledger *ledger, uint64_t address);
 void spans_clear(struct ledger *ledger);
 
 /* pools.c */
@@ -226,7 +221,8 @@ struct address *address_of_block(const struct ledger *ledger, uint32_t slot);
 uint32_t pool_record(struct ledger *ledger, uint32_t pool, int device);
 /* Finds the segment around a new pool block, which takes its device and context. */
 void pool_locate(struct ledger *ledger, struct new_block *block);
-/* A framework's pool that is dropped before its blocks frees its segments and tells of no more. */
+/* A framework's pool that is dropped before its blocks frees its segments and tells of no more.
+ * Entries may move. */
 void pool_drop_inside(struct ledger *ledger, const struct rec_block *segment,
                       const struct call_facts *call);
 struct rec_pool_state pool_state(struct ledger *ledger, uint32_t record);

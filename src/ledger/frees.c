@@ -23,7 +23,7 @@ static bool suits(enum resource function, enum resource block)
                                  (block == RESOURCE_MANAGED || block == RESOURCE_EXTERNAL));
 }
 
-void ledger_free(struct ledger *ledger, struct pending_free *pending)
+EVERY_CALL void ledger_free(struct ledger *ledger, struct pending_free *pending)
 {
     pending->booked = false;
     pending->serial = pending->size = 0;
@@ -39,8 +39,10 @@ void ledger_free(struct ledger *ledger, struct pending_free *pending)
         pending->resource = account->resource;
         pending->account_flags = account->flags;
         pending->booked = suits(pending->key.resource, pending->resource);
-        if (pending->booked && account->segment_of)
+        if (pending->booked && account->segment_of) {
             pool_drop_inside(ledger, block, &pending->call);
+            address = address_find(ledger, pending->key);
+        }
         if (pending->booked)
             block_retire(ledger, address, &pending->call, CAUSE_NONE);
     } else if (address) {
@@ -241,7 +243,7 @@ static struct misuse free_of_the_unknown(struct inquiry *inquiry)
     struct ledger *ledger = inquiry->ledger;
     struct block_key key = inquiry->pending->key;
     uint32_t slot =
-        key.pool ? pool_block_around(ledger, key.address) : span_around(ledger, key.address);
+        key.pool ? pool_block_around(ledger, key.address) : span_around(ledger, key.address)->slot;
     if (slot && block_at(ledger, slot)->address != key.address) {
         inquiry->record.flags |= BAD_FREE_INTERIOR;
         return miss_block(inquiry, slot, KIND_INVALID_FREE);

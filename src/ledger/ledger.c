@@ -13,13 +13,14 @@ struct ledger *ledger_open(struct writer *writer)
     struct ledger *ledger = calloc(1, sizeof *ledger);
     uint32_t totals = writer_add(writer, TABLE_TOTALS, 1);
     uint32_t lost = writer_append(writer, TABLE_NOTES, &(struct rec_note){.kind = NOTE_LOST});
-    if (ledger && totals && lost) {
+    if (ledger && totals && lost && addresses_open(&ledger->addresses)) {
         ledger->writer = writer;
         ledger->totals = writer_at(writer, TABLE_TOTALS, totals);
         ledger->lost = writer_at(writer, TABLE_NOTES, lost);
         ledger->trends = trends_open(writer, ledger->totals);
         if (ledger->trends)
             return ledger;
+        addresses_close(&ledger->addresses);
     }
     free(ledger);
     return NULL;
@@ -39,7 +40,7 @@ void ledger_close(struct ledger *ledger)
 /* A request is looked for after the lock is released, and a requester tries the lock after it has
  * asked. A release takes a moment to show on other processors, so the requester tries once more
  * after a pause. Then one of the two has seen the other. */
-void books_serve_requests(struct ledger *ledger)
+SELDOM void books_serve_requests(struct ledger *ledger)
 {
     while (__atomic_load_n(&ledger->when_idle, __ATOMIC_SEQ_CST) && lock_try(&ledger->lock)) {
         void (*action)(void) = __atomic_exchange_n(&ledger->when_idle, NULL, __ATOMIC_SEQ_CST);
@@ -79,7 +80,7 @@ static void count_note(struct rec_note *note)
     record_end(&note->sequence);
 }
 
-uint32_t books_lose(struct ledger *ledger)
+SELDOM uint32_t books_lose(struct ledger *ledger)
 {
     count_note(ledger->lost);
     return 0;
@@ -101,7 +102,7 @@ void ledger_note(struct ledger *ledger, enum rec_note_kind kind, const char *tex
     books_leave(ledger);
 }
 
-struct rec_device *books_add_device(struct ledger *ledger, int device)
+SELDOM struct rec_device *books_add_device(struct ledger *ledger, int device)
 {
     uint32_t index =
         writer_append(ledger->writer, TABLE_DEVICES, &(struct rec_device){.device = device});

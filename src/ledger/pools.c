@@ -49,22 +49,28 @@ struct address *address_of_block(const struct ledger *ledger, uint32_t slot)
     return address && address->slot == slot ? address : NULL;
 }
 
-static void claim_segment(struct ledger *ledger, struct new_block *block, uint64_t address)
+SELDOM static bool claim_account(struct ledger *ledger, uint32_t slot, uint32_t pool, int device)
 {
-    uint32_t slot = span_around(ledger, address);
-    if (!slot)
-        return;
-    const struct rec_block *segment = block_at(ledger, slot);
-    struct rec_account *account = account_at(ledger, segment->account);
-    block->context = segment->context;
-    if (block->device == NO_DEVICE)
-        block->device = account->device;
+    struct rec_account *account = account_at(ledger, block_at(ledger, slot)->account);
     if (!account->segment_of) {
-        uint32_t record = pool_record(ledger, block->key.pool, block->device);
+        uint32_t record = pool_record(ledger, pool, device);
         record_begin(&account->sequence);
         account->segment_of = record;
         record_end(&account->sequence);
     }
+    return account->segment_of != 0;
+}
+
+static void claim_segment(struct ledger *ledger, struct new_block *block, uint64_t address)
+{
+    struct span *segment = span_around(ledger, address);
+    if (!segment->slot)
+        return;
+    block->context = segment->context;
+    if (block->device == NO_DEVICE)
+        block->device = segment->device;
+    if (!segment->is_claimed)
+        segment->is_claimed = claim_account(ledger, segment->slot, block->key.pool, block->device);
 }
 
 /* In mapped memory a block may begin in an old segment and end in those mapped for it. */
@@ -75,8 +81,8 @@ void pool_locate(struct ledger *ledger, struct new_block *block)
         claim_segment(ledger, block, block->key.address + block->size - 1);
 }
 
-void pool_drop_inside(struct ledger *ledger, const struct rec_block *segment,
-                      const struct call_facts *call)
+SELDOM void pool_drop_inside(struct ledger *ledger, const struct rec_block *segment,
+                             const struct call_facts *call)
 {
     uint32_t record = account_at(ledger, segment->account)->segment_of;
     const struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, record);

@@ -14,8 +14,8 @@ static int compare(const void *a, const void *b)
 
 static struct span *find(struct ledger *ledger, uint64_t start, uint64_t size)
 {
-    struct span **node =
-        (struct span **)tfind(&(struct span){start, start + size, 0}, &ledger->spans, compare);
+    struct span **node = (struct span **)tfind(&(struct span){.start = start, .end = start + size},
+                                               &ledger->spans, compare);
     return node ? *node : NULL;
 }
 
@@ -29,7 +29,7 @@ static void erase(struct ledger *ledger, struct span *span)
     free(span);
 }
 
-void span_add(struct ledger *ledger, const struct address *address)
+SELDOM void span_add(struct ledger *ledger, const struct address *address)
 {
     const struct rec_block *block = block_at(ledger, address->slot);
     bool is_placed = address->key.space == RESOURCE_MAPPED && block->address &&
@@ -41,34 +41,56 @@ void span_add(struct ledger *ledger, const struct address *address)
         erase(ledger, stale);
     struct span *span = malloc(sizeof *span);
     if (span)
-        *span = (struct span){block->address, block->address + block->size, address->slot};
+        *span = (struct span){block->address,
+                              block->address + block->size,
+                              block->context,
+                              address->slot,
+                              (int16_t)account_at(ledger, block->account)->device,
+                              false};
     if (!span || !tsearch(span, &ledger->spans, compare)) {
         free(span);
         books_lose(ledger);
     }
 }
 
-void span_remove(struct ledger *ledger, uint32_t slot)
+SELDOM void span_remove(struct ledger *ledger, uint32_t slot)
 {
     struct span *span = find(ledger, block_at(ledger, slot)->address, 1);
     if (span && span->slot == slot)
         erase(ledger, span);
 }
 
-uint32_t span_around(struct ledger *ledger, uint64_t place)
+/* Where blocks overlap, the older one has gone unseen. */
+static bool is_covered_by_newer(struct ledger *ledger, const struct rec_block *block)
 {
-    if (!ledger->has_spans) {
-        ledger->has_spans = true;
-        for (const struct address *address = ledger->addresses; address; address = address->hh.next)
-            if (address->slot)
-                span_add(ledger, address);
-    }
+    const struct span *other = find(ledger, block->address, block->size);
+    return other && block_at(ledger, other->slot)->serial > block->serial;
+}
+
+static void build(struct ledger *ledger)
+{
+    const struct addresses *table = &ledger->addresses;
+    for (const struct address *entry = table->entries; entry < table->entries + table->capacity;
+         entry++)
+        if (entry->slot && !is_covered_by_newer(ledger, block_at(ledger, entry->slot)))
+            span_add(ledger, entry);
+    ledger->has_spans = true;
+}
+
+SELDOM static struct span look_up(struct ledger *ledger, uint64_t place)
+{
+    if (!ledger->has_spans)
+        build(ledger);
+    const struct span *span = find(ledger, place, 1);
+    return span ? *span : (struct span){0};
+}
+
+struct span *span_around(struct ledger *ledger, uint64_t place)
+{
     struct span *recent = &ledger->recent_spans[(place >> SPAN_PAGE_BITS) % RECENT_SPANS];
-    if (place < recent->start || place >= recent->end) {
-        const struct span *span = find(ledger, place, 1);
-        *recent = span ? *span : (struct span){0};
-    }
-    return recent->slot;
+    if (place < recent->start || place >= recent->end)
+        *recent = look_up(ledger, place);
+    return recent;
 }
 
 void spans_clear(struct ledger *ledger)

@@ -108,8 +108,7 @@ static struct rec_rhythm *rhythm_of(struct trends *trends, struct rec_account *a
     return writer_at(trends->writer, TABLE_RHYTHMS, account->trends.rhythm);
 }
 
-__attribute__((noinline)) static bool open_window(struct trends *trends,
-                                                  struct rec_account *account)
+SELDOM static bool open_window(struct trends *trends, struct rec_account *account)
 {
     struct rec_account_trends *own = &account->trends;
     if (!own->rhythm && account->allocated.count > 2)
@@ -135,7 +134,7 @@ __attribute__((noinline)) static bool open_window(struct trends *trends,
 
 /* A thread that was started after another was joined usually gets its bit, as suits a loop that
  * runs each iteration in a new thread. */
-__attribute__((noinline)) static uint64_t thread_bit(struct trends *trends)
+SELDOM static uint64_t thread_bit(struct trends *trends)
 {
     pthread_t self = pthread_self();
     for (uint32_t i = 0; i < MIN(trends->thread_count, THREAD_BITS); i++)

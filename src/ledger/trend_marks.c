@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void vacate(struct rec_mark *mark)
+static void vacate_mark(struct rec_mark *mark)
 {
     record_begin(&mark->sequence);
     mark->number = 0;
@@ -38,7 +38,7 @@ static uint32_t least_used(const struct trends *trends)
 static void restart(struct series *series, const char *name, uint64_t live_bytes)
 {
     while (series->kept > 0)
-        vacate(series->marks[--series->kept]);
+        vacate_mark(series->marks[--series->kept]);
     series->stride = 1;
     series->peak_bytes = live_bytes;
     record_begin(&series->record->sequence);
@@ -90,7 +90,7 @@ static void advance(struct rec_series *series, const struct rec_totals *totals, 
 
 /* Drops the older marks that are off the stride, but never the first. Each leaves its peak to the
  * next that stays. */
-static void thin(struct series *series)
+static void thin_marks(struct series *series)
 {
     uint32_t kept = 1;
     uint64_t peak_bytes = 0;
@@ -98,7 +98,7 @@ static void thin(struct series *series)
         struct rec_mark *mark = series->marks[i];
         peak_bytes = MAX(peak_bytes, mark->peak_bytes);
         if (i + MARKS_RECENT < series->kept && (mark->number & (series->stride - 1)) != 0) {
-            vacate(mark);
+            vacate_mark(mark);
             continue;
         }
         record_begin(&mark->sequence);
@@ -116,7 +116,7 @@ static struct rec_mark *vacant_mark(struct trends *trends, struct series *series
     if (series->kept == MARKS_KEPT) {
         while (series->record->marks / series->stride > (MARKS_KEPT - MARKS_RECENT) / 2)
             series->stride *= 2;
-        thin(series);
+        thin_marks(series);
     }
     if (series->kept == series->made) {
         uint32_t index = writer_add(trends->writer, TABLE_MARKS, 1);

@@ -8,7 +8,7 @@ enum {
 };
 
 /* Of each two neighbours the later stays, with the greater peak. */
-static void thin(struct sampler *sampler, uint64_t serial, uint64_t time)
+static void thin_samples(struct sampler *sampler, uint64_t serial, uint64_t time)
 {
     sampler->kept = REC_MAX_SAMPLES / 2;
     for (size_t i = 0; i < sampler->kept; i++) {
@@ -31,7 +31,7 @@ static struct rec_sample *vacant_sample(struct trends *trends, uint64_t time)
 {
     struct sampler *sampler = &trends->sampler;
     if (sampler->kept == REC_MAX_SAMPLES)
-        thin(sampler, trends->totals->allocations, time);
+        thin_samples(sampler, trends->totals->allocations, time);
     if (sampler->kept == sampler->made) {
         uint32_t index = writer_add(trends->writer, TABLE_SAMPLES, 1);
         if (!index)
@@ -53,7 +53,7 @@ static void read_levels(struct rec_sample *sample, const struct writer *writer)
     }
 }
 
-bool trends_sample(struct trends *trends, uint64_t time)
+SELDOM bool trends_sample(struct trends *trends, uint64_t time)
 {
     struct sampler *sampler = &trends->sampler;
     struct rec_sample *sample = vacant_sample(trends, time);

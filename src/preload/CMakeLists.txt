@@ -3,7 +3,7 @@ add_library(cumemtrace SHARED ${sources})
 target_link_libraries(cumemtrace PRIVATE cmt_ledger Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(cumemtrace PRIVATE CUMEMTRACE_IMPLEMENTATION)
 # As in the ledger, vector moves of a call's facts would stall the loads that follow.
-target_compile_options(cumemtrace PRIVATE -ftls-model=initial-exec -fno-tree-vectorize)
+target_compile_options(cumemtrace PRIVATE -ftls-model=initial-exec -fno-tree-vectorize -fno-plt)
 # Binding at load keeps the loader out of signal handlers and off small stacks.
 target_link_options(cumemtrace PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map

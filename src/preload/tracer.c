@@ -30,7 +30,7 @@ static bool has_given_up, nvtx_is_taken;
 static void forget_parent(void)
 {
     tracer.is_forked |= tracer.ledger != NULL;
-    tracer.ledger = NULL;
+    tracer.ledger = tracer.cuda_ledger = NULL;
     start_lock = (struct lock){0};
     this_thread.id = 0;
     signals_give_back();
@@ -75,6 +75,7 @@ static void start(void)
         say("out of memory: this process is not traced");
         return;
     }
+    tracer.began_tick = tracer.writer.header->began_tick;
     native_stack_start(ledger, (uint32_t)tracer.options->depth);
     if (python_stack_start(ledger, (uint32_t)tracer.options->depth))
         __atomic_fetch_or(&tracer.writer.header->flags, REC_PYTHON, __ATOMIC_RELAXED);
@@ -104,14 +105,13 @@ struct ledger *tracer_start(void)
     return tracer_ledger();
 }
 
-struct ledger *tracer_start_for_cuda(void)
+struct ledger *tracer_first_use_of_cuda(void)
 {
     struct ledger *ledger = tracer_start();
     if (!ledger)
         return NULL;
-    uint32_t *flags = &tracer.writer.header->flags;
-    if (!(__atomic_load_n(flags, __ATOMIC_RELAXED) & REC_USED_CUDA))
-        __atomic_fetch_or(flags, REC_USED_CUDA, __ATOMIC_RELAXED);
+    __atomic_fetch_or(&tracer.writer.header->flags, REC_USED_CUDA, __ATOMIC_RELAXED);
+    __atomic_store_n(&tracer.cuda_ledger, ledger, __ATOMIC_RELEASE);
     return ledger;
 }
 

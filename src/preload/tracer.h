@@ -4,6 +4,7 @@
 #define CMT_TRACER_H
 
 #include "common/clock.h"
+#include "common/util.h"
 #include "ledger/ledger.h"
 #include "preload/settings.h"
 #include "preload/stack/native.h"
@@ -16,11 +17,13 @@
 
 struct tracer {
     struct ledger *ledger;         /* null until the start; read it with tracer_ledger */
+    struct ledger *cuda_ledger;    /* the same, from the first use of CUDA */
     const struct options *options; /* like the rest, valid once there is a ledger */
-    struct writer writer;
+    uint64_t began_tick;           /* as in the recording's header, which is seldom in a cache */
     int pid;
     uint32_t generation; /* rises at each start: an index from another one's ledger is void */
     bool is_forked;      /* from a process whose tracer had started */
+    struct writer writer;
 };
 
 struct thread_state {
@@ -31,7 +34,7 @@ struct thread_state {
     uint32_t frees_seen;
 };
 
-extern struct tracer tracer;
+extern __attribute__((visibility("hidden"))) struct tracer tracer;
 extern __thread struct thread_state this_thread;
 
 static inline struct ledger *tracer_ledger(void)
@@ -41,8 +44,13 @@ static inline struct ledger *tracer_ledger(void)
 
 /* Starts the tracer if need be. Null if it cannot run. The caller must be inside. */
 struct ledger *tracer_start(void);
+SELDOM struct ledger *tracer_first_use_of_cuda(void);
+
 /* The same, and the process counts as one that used CUDA. */
-struct ledger *tracer_start_for_cuda(void);
+static inline struct ledger *tracer_start_for_cuda(void)
+{
+    return __atomic_load_n(&tracer.cuda_ledger, __ATOMIC_ACQUIRE) ?: tracer_first_use_of_cuda();
+}
 
 /* Whether this is the process that started the tracer, and not a child that shares its memory. */
 bool tracer_is_running_here(void);
@@ -72,10 +80,10 @@ enum stacks {
 
 static inline uint64_t tracer_time(void)
 {
-    return clock_ns(CLOCK_MONOTONIC_COARSE) - tracer.writer.header->began_tick;
+    return clock_ns(CLOCK_MONOTONIC_COARSE) - tracer.began_tick;
 }
 
-uint32_t tracer_learn_thread_id(void);
+SELDOM uint32_t tracer_learn_thread_id(void);
 
 /* Of the call that the thread is making. The name must live as long as the process. Inlined, it
  * writes the facts where they are needed, and adds no frame to every stack. */

@@ -16,7 +16,6 @@
 #include <unistd.h>
 
 enum {
-    CHUNK_BYTES = 16 * 1024,
     LEAST_GROWTH = 128 * 1024
 };
 
@@ -123,11 +122,12 @@ static bool add_chunk(struct writer *writer, enum rec_table id)
             return false;
         table->chunks = chunks;
     }
-    size_t size = sizeof(struct rec_chunk) + ((size_t)table->record_size << table->shift);
+    struct rec_chunk head = {id, rec_record_size(id), 1U << writer_shift(id), 0};
+    size_t size = sizeof head + (size_t)head.record_size * head.capacity;
     struct rec_chunk *chunk = take_room(writer, size);
     if (!chunk)
         return false;
-    *chunk = (struct rec_chunk){id, table->record_size, 1U << table->shift, 0};
+    *chunk = head;
     table->chunks[table->chunk_count++] = (char *)(chunk + 1);
     __atomic_store_n(&writer->header->size, writer->header->size + size, __ATOMIC_RELEASE);
     return true;
@@ -136,7 +136,7 @@ static bool add_chunk(struct writer *writer, enum rec_table id)
 uint32_t writer_add(struct writer *writer, enum rec_table id, uint32_t count)
 {
     struct writer_table *table = &writer->tables[id];
-    uint64_t capacity = UINT64_C(1) << table->shift, first = MAX(writer_count(writer, id), 1);
+    uint64_t capacity = UINT64_C(1) << writer_shift(id), first = MAX(writer_count(writer, id), 1);
     if (first % capacity + count > capacity)
         first = roundup(first, capacity);
     if (count > capacity || first + count > UINT32_MAX)
@@ -152,8 +152,7 @@ void writer_put(struct writer *writer, enum rec_table table, uint32_t index, con
 {
     uint32_t *sequence = writer_at(writer, table, index);
     record_begin(sequence);
-    memcpy(sequence + 1, (const uint32_t *)record + 1,
-           writer->tables[table].record_size - sizeof *sequence);
+    memcpy(sequence + 1, (const uint32_t *)record + 1, rec_record_size(table) - sizeof *sequence);
     record_end(sequence);
 }
 
@@ -174,16 +173,6 @@ uint32_t writer_text(struct writer *writer, const char *text)
     return offset;
 }
 
-static void lay_out_tables(struct writer *writer)
-{
-    for (size_t id = 0; id < TABLE_COUNT; id++) {
-        struct writer_table *table = &writer->tables[id];
-        table->record_size = rec_record_size((enum rec_table)id);
-        while (table->record_size << (table->shift + 1) <= CHUNK_BYTES)
-            table->shift++;
-    }
-}
-
 /* The mapping keeps the file's description open, and with it the lock, until the image ends.
  * Some kernels drop the lock at close, so it is tried. */
 static bool lock_has_held(const struct writer *writer)
@@ -199,7 +188,6 @@ static bool lock_has_held(const struct writer *writer)
 bool writer_open(struct writer *writer, int descriptor, const char *path)
 {
     memset(writer, 0, sizeof *writer);
-    lay_out_tables(writer);
     struct stat status;
     if (descriptor >= 0 && fstat(descriptor, &status) == 0) {
         snprintf(writer->path, sizeof writer->path, "%s", path);

@@ -11,8 +11,6 @@
 struct writer_table {
     char **chunks; /* their first records */
     uint32_t chunk_count;
-    uint32_t record_size;
-    uint32_t shift; /* a chunk holds 1 << shift records */
 };
 
 struct writer {
@@ -35,10 +33,18 @@ void writer_close(struct writer *writer);
  * Records never move. */
 uint32_t writer_add(struct writer *writer, enum rec_table table, uint32_t count);
 
+/* A chunk holds 1 << shift records. For a named table, the compiler works that out. */
+static inline uint32_t writer_shift(enum rec_table table)
+{
+    const uint32_t chunk_bytes = 16 * 1024;
+    return 31 - (uint32_t)__builtin_clz(chunk_bytes / rec_record_size(table));
+}
+
 static inline void *writer_at(const struct writer *writer, enum rec_table table, uint32_t index)
 {
-    const struct writer_table *t = &writer->tables[table];
-    return t->chunks[index >> t->shift] + (size_t)(index & ((1U << t->shift) - 1)) * t->record_size;
+    uint32_t shift = writer_shift(table);
+    size_t place = index & ((1U << shift) - 1);
+    return writer->tables[table].chunks[index >> shift] + place * rec_record_size(table);
 }
 
 /* Includes the empty record 0. */

@@ -7,36 +7,42 @@
 #include "preload/hooks/plan.h"
 #include "preload/hooks/quarantine.h"
 
-static bool has_several_devices(void)
+static bool has_one_device(void)
 {
     static _Atomic int known;
     int count = known;
     if (!count && DRIVER(cuDeviceGetCount, (int *), &count) == CUDA_SUCCESS)
         known = count;
-    return count > 1;
+    return count == 1;
 }
 
 /* The stream may be another device's than the current one, and a pool the host's too. Asking the
  * stream would break a capture, so the block is asked. */
+static void locate(struct allocation *a, CUdeviceptr address, bool names_pool)
+{
+    struct location location = {LOCATION_DEVICE, 0};
+    if (names_pool || !has_one_device())
+        location = pointer_location(address);
+    a->has_device = true;
+    a->device = location.type == LOCATION_UNKNOWN ? driver_current().device : location.id;
+    if (location.type == LOCATION_HOST)
+        a->resource = RESOURCE_PINNED;
+}
+
 static CUresult finish(struct allocation *a, const CUdeviceptr *address, CUstream stream,
                        bool names_pool)
 {
     if (a->status || !*address)
         return alloc_end(a, 0);
-    a->uses_current_pool = !names_pool;
     async_pool_touched();
     stream = call_stream(a->call, stream);
     if (capture_includes(stream)) {
         plan_alloc(capture_graph(stream), a->call, *address, a->size, driver_current().device);
         return a->status;
     }
-    if (names_pool || has_several_devices()) {
-        struct location location = pointer_location(*address);
-        a->has_device = location.type != LOCATION_UNKNOWN;
-        a->device = location.id;
-        if (location.type == LOCATION_HOST)
-            a->resource = RESOURCE_PINNED;
-    }
+    locate(a, *address, names_pool);
+    if (!names_pool)
+        async_pool_drawn_on(a->device);
     return alloc_end(a, *address);
 }
 
@@ -49,8 +55,8 @@ static struct allocation request(const struct call *call, size_t size)
                                .outlives_context = true};
 }
 
-static CUresult on_alloc(const struct call *call, CUdeviceptr *address, size_t size,
-                         CUstream stream)
+EVERY_CALL static CUresult on_alloc(const struct call *call, CUdeviceptr *address, size_t size,
+                                    CUstream stream)
 {
     struct allocation a = request(call, size);
     while (alloc_attempt(&a))
@@ -68,7 +74,7 @@ static CUresult on_alloc_from_pool(const struct call *call, CUdeviceptr *address
     return finish(&a, address, stream, true);
 }
 
-static CUresult capture_free(const struct call *call, CUdeviceptr address, CUstream stream)
+SELDOM static CUresult capture_free(const struct call *call, CUdeviceptr address, CUstream stream)
 {
     CUresult status = REAL(call, (CUdeviceptr, CUstream))(address, stream);
     if (status == CUDA_SUCCESS)
@@ -76,7 +82,7 @@ static CUresult capture_free(const struct call *call, CUdeviceptr address, CUstr
     return status;
 }
 
-static CUresult on_free(const struct call *call, CUdeviceptr address, CUstream stream)
+EVERY_CALL static CUresult on_free(const struct call *call, CUdeviceptr address, CUstream stream)
 {
     if (capture_includes(call_stream(call, stream)))
         return capture_free(call, address, stream);

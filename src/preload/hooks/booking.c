@@ -1,7 +1,6 @@
 #include "preload/hooks/booking.h"
 
 #include "common/units.h"
-#include "preload/hooks/async_pool.h"
 #include "preload/hooks/driver.h"
 #include "preload/hooks/quarantine.h"
 #include "preload/hooks/survey.h"
@@ -28,7 +27,7 @@ static struct device_words on_device(int device)
     return words;
 }
 
-static void note_fault(struct ledger *ledger, const char *name, CUresult status)
+SELDOM static void note_fault(struct ledger *ledger, const char *name, CUresult status)
 {
     /* Every later call repeats the status, and a loop that polls need not pay for a stack. */
     static __thread CUcontext noted;
@@ -62,34 +61,36 @@ CUresult watch_status(const struct call *call, CUresult status)
 
 /* Allocations. */
 
-static bool is_chosen_to_fail(const struct allocation *allocation)
+bool alloc_attempt_again(void)
+{
+    return quarantine_give_way();
+}
+
+bool alloc_inject_failure(struct allocation *allocation)
 {
     static _Atomic uint64_t seen;
-    return tracer_ledger() && tracer.options->fail_alloc && is_memory(allocation->resource) &&
-           ++seen == tracer.options->fail_alloc;
-}
-
-bool alloc_attempt(struct allocation *allocation)
-{
-    if (allocation->attempts++)
-        return allocation->status == CUDA_ERROR_OUT_OF_MEMORY && quarantine_give_way();
-    allocation->injected = is_chosen_to_fail(allocation);
+    allocation->injected = is_memory(allocation->resource) && ++seen == tracer.options->fail_alloc;
     if (allocation->injected)
         allocation->status = CUDA_ERROR_OUT_OF_MEMORY;
-    return !allocation->injected;
+    return allocation->injected;
 }
 
-void book_alloc(struct ledger *ledger, const struct call_facts *facts,
-                const struct new_block *block)
+SELDOM static void log_alloc(const struct call_facts *facts, const struct new_block *block)
+{
+    say("[%d:%" PRIu32 "] alloc 0x%" PRIx64 " %s, %" PRIu64 " bytes%s (%s)", tracer.pid,
+        facts->thread, block->key.address, resource_names[block->key.resource], block->size,
+        on_device(block->device).text, facts->name);
+}
+
+EVERY_CALL void book_alloc(struct ledger *ledger, const struct call_facts *facts,
+                           const struct new_block *block)
 {
     ledger_alloc(ledger, facts, block);
     if (tracer.options->log_calls)
-        say("[%d:%" PRIu32 "] alloc 0x%" PRIx64 " %s, %" PRIu64 " bytes%s (%s)", tracer.pid,
-            facts->thread, block->key.address, resource_names[block->key.resource], block->size,
-            on_device(block->device).text, facts->name);
+        log_alloc(facts, block);
 }
 
-void book_failure(struct ledger *ledger, const char *name, struct failed_alloc *failure)
+SELDOM void book_failure(struct ledger *ledger, const char *name, struct failed_alloc *failure)
 {
     const struct new_block *request = &failure->request;
     survey_memory(request->device, &failure->free_bytes, &failure->total_bytes);
@@ -102,9 +103,11 @@ void book_failure(struct ledger *ledger, const char *name, struct failed_alloc *
             tracer.pid);
 }
 
-static struct new_block describe(const struct allocation *allocation, uint64_t address,
-                                 struct current current)
+static struct new_block describe(const struct allocation *allocation, uint64_t address)
 {
+    struct current current = {NULL, NO_DEVICE};
+    if (!allocation->outlives_context || !allocation->has_device)
+        current = driver_current();
     return (struct new_block){
         .key = {address, allocation->resource, 0},
         .size = allocation->size,
@@ -115,37 +118,40 @@ static struct new_block describe(const struct allocation *allocation, uint64_t a
     };
 }
 
-CUresult alloc_end(const struct allocation *allocation, uint64_t address)
+SELDOM static CUresult alloc_fail(const struct allocation *allocation)
 {
-    CUresult status = allocation->status;
-    if (status == CUDA_SUCCESS ? !address : status != CUDA_ERROR_OUT_OF_MEMORY)
-        return watch_status(allocation->call, status);
+    if (allocation->status != CUDA_ERROR_OUT_OF_MEMORY)
+        return watch_status(allocation->call, allocation->status);
+    int saved = errno;
+    struct ledger *ledger = tracer_start_for_cuda();
+    if (ledger)
+        book_failure(ledger, allocation->call->hook->symbol,
+                     &(struct failed_alloc){.request = describe(allocation, 0),
+                                            .injected = allocation->injected});
+    errno = saved;
+    return allocation->status;
+}
+
+EVERY_CALL CUresult alloc_end(const struct allocation *allocation, uint64_t address)
+{
+    if (allocation->status != CUDA_SUCCESS || !address)
+        return alloc_fail(allocation);
     int saved = errno;
     struct ledger *ledger = tracer_start_for_cuda();
     if (ledger) {
-        const char *name = allocation->call->hook->symbol;
-        struct current current = driver_current();
-        struct new_block block = describe(allocation, address, current);
-        if (status == CUDA_SUCCESS) {
-            struct call_facts facts = tracer_facts(name, BOTH_STACKS);
-            book_alloc(ledger, &facts, &block);
-            if (allocation->uses_current_pool)
-                async_pool_drawn_on(block.device);
-            survey_after_alloc(current.device, facts.time);
-        } else {
-            book_failure(
-                ledger, name,
-                &(struct failed_alloc){.request = block, .injected = allocation->injected});
-        }
+        struct new_block block = describe(allocation, address);
+        struct call_facts facts = tracer_facts(allocation->call->hook->symbol, BOTH_STACKS);
+        book_alloc(ledger, &facts, &block);
+        survey_after_alloc(block.device, facts.time);
     }
     errno = saved;
-    return status;
+    return CUDA_SUCCESS;
 }
 
 /* Frees. */
 
-void free_begin_as(struct release *release, const char *name, struct block_key key,
-                   enum stacks stacks)
+EVERY_CALL void free_begin_as(struct release *release, const char *name, struct block_key key,
+                              enum stacks stacks)
 {
     this_thread.frees_seen++;
     release->ledger = key.address ? tracer_ledger() : NULL;
@@ -159,14 +165,6 @@ void free_begin_as(struct release *release, const char *name, struct block_key k
     release->pending.key = key;
     ledger_free(release->ledger, &release->pending);
     errno = saved;
-}
-
-void free_begin(struct release *release, const struct call *call, enum resource resource,
-                uint64_t address)
-{
-    free_begin_as(release, call->hook->symbol, (struct block_key){address, resource, 0},
-                  BOTH_STACKS);
-    release->is_unheard_of = !call->is_linked;
 }
 
 static void announce(const struct release *release, struct misuse misuse)
@@ -190,7 +188,7 @@ static void announce(const struct release *release, struct misuse misuse)
         abort();
 }
 
-void free_end_as(struct release *release, enum free_outcome outcome, int status)
+SELDOM static void settle(struct release *release, enum free_outcome outcome, int status)
 {
     const struct pending_free *pending = &release->pending;
     if (!release->ledger)
@@ -207,11 +205,15 @@ void free_end_as(struct release *release, enum free_outcome outcome, int status)
     errno = saved;
 }
 
-static enum free_outcome outcome_of(CUresult status)
+EVERY_CALL void free_end_as(struct release *release, enum free_outcome outcome, int status)
+{
+    if (outcome != FREE_DONE || !release->pending.booked || tracer.options->log_calls)
+        settle(release, outcome, status);
+}
+
+SELDOM static enum free_outcome outcome_of_failure(CUresult status)
 {
     switch (status) {
-    case CUDA_SUCCESS:
-        return FREE_DONE;
     case CUDA_ERROR_INVALID_VALUE:
     case CUDA_ERROR_INVALID_HANDLE:
     case CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED:
@@ -225,9 +227,9 @@ static enum free_outcome outcome_of(CUresult status)
     }
 }
 
-CUresult free_end(struct release *release, CUresult status)
+EVERY_CALL CUresult free_end(struct release *release, CUresult status)
 {
-    free_end_as(release, outcome_of(status), status);
+    free_end_as(release, status == CUDA_SUCCESS ? FREE_DONE : outcome_of_failure(status), status);
     return status;
 }
 

@@ -14,17 +14,27 @@ struct allocation {
     const struct call *call;
     enum resource resource;
     uint64_t size;
-    uint16_t flags;         /* enum rec_account_flag */
-    bool outlives_context;  /* as stream-ordered and mapped memory do */
-    bool uses_current_pool; /* the device's, as cudaMallocAsync does */
-    bool has_device;        /* else it is the current context's */
+    uint16_t flags;        /* enum rec_account_flag */
+    bool outlives_context; /* as stream-ordered and mapped memory do */
+    bool has_device;       /* else it is the current context's */
     int device;
     CUresult status;
-    unsigned attempts;
+    bool was_attempted;
     bool injected;
 };
 
-bool alloc_attempt(struct allocation *allocation);
+SELDOM bool alloc_attempt_again(void);
+/* True for the one that --fail-alloc names, which then has its status. */
+SELDOM bool alloc_inject_failure(struct allocation *allocation);
+
+static inline bool alloc_attempt(struct allocation *allocation)
+{
+    if (allocation->was_attempted)
+        return allocation->status == CUDA_ERROR_OUT_OF_MEMORY && alloc_attempt_again();
+    allocation->was_attempted = true;
+    return !(tracer_ledger() && tracer.options->fail_alloc && alloc_inject_failure(allocation));
+}
+
 /* Books the block, or the failure. Returns the status. */
 CUresult alloc_end(const struct allocation *allocation, uint64_t address);
 
@@ -39,14 +49,20 @@ struct release {
     bool is_unheard_of; /* a library's business at exit, not worth a line of its own */
 };
 
-void free_begin(struct release *release, const struct call *call, enum resource resource,
-                uint64_t address);
-CUresult free_end(struct release *release, CUresult status);
-
-/* For frees that are no call of the driver's. */
+/* These two serve frees that are no call of the driver's too. */
 void free_begin_as(struct release *release, const char *name, struct block_key key,
                    enum stacks stacks);
 void free_end_as(struct release *release, enum free_outcome outcome, int status);
+
+static inline void free_begin(struct release *release, const struct call *call,
+                              enum resource resource, uint64_t address)
+{
+    free_begin_as(release, call->hook->symbol, (struct block_key){address, resource, 0},
+                  BOTH_STACKS);
+    release->is_unheard_of = !call->is_linked;
+}
+
+CUresult free_end(struct release *release, CUresult status);
 
 /* A runtime's function has failed without asking the driver. The thread must not be inside. */
 void free_stopped_short(const char *name, enum resource resource, uint64_t address, int status);

@@ -48,12 +48,16 @@ static void before_begin(void)
         lock_pause(NS_PER_SECOND / 1000);
 }
 
-bool capture_includes(CUstream stream)
+__attribute__((noinline)) static bool is_capturing(CUstream stream)
 {
     int status = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (capture_is_under_way() && stream != CU_STREAM_LEGACY)
-        DRIVER(cuStreamIsCapturing, (CUstream, int *), stream, &status);
+    DRIVER(cuStreamIsCapturing, (CUstream, int *), stream, &status);
     return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+EVERY_CALL bool capture_includes(CUstream stream)
+{
+    return capture_is_under_way() && stream != CU_STREAM_LEGACY && is_capturing(stream);
 }
 
 void *capture_graph(CUstream stream)

@@ -1,5 +1,6 @@
 #include "preload/hooks/driver.h"
 
+#include "common/util.h"
 #include "common/vocabulary.h"
 #include "preload/originals.h"
 #include "preload/stack/loader_error.h"
@@ -26,7 +27,7 @@ extern struct driver_function past_last_function[] __asm__("__stop_cmt_driver");
 
 static _Atomic bool all_resolved;
 
-void *driver_resolve(struct driver_function *function)
+SELDOM void *driver_resolve(struct driver_function *function)
 {
     if (!all_resolved)
         function->address = driver_symbol(function->symbol);
@@ -42,7 +43,7 @@ void driver_resolve_all(void)
 
 static _Atomic unsigned contexts_ended;
 
-struct current driver_current(void)
+EVERY_CALL struct current driver_current(void)
 {
     static __thread struct current last;
     static __thread unsigned ended_at_last;

@@ -2,7 +2,7 @@
 #include "preload/hooks/booking.h"
 #include "preload/hooks/quarantine.h"
 
-static CUresult on_alloc(const struct call *call, CUdeviceptr *address, size_t size)
+EVERY_CALL static CUresult on_alloc(const struct call *call, CUdeviceptr *address, size_t size)
 {
     struct allocation a = {.call = call, .resource = RESOURCE_DEVICE, .size = size};
     while (alloc_attempt(&a))
@@ -57,7 +57,7 @@ static CUresult free_memory(const struct call *call, enum resource resource, uin
     return free_end(&release, status);
 }
 
-static CUresult on_free(const struct call *call, CUdeviceptr address)
+EVERY_CALL static CUresult on_free(const struct call *call, CUdeviceptr address)
 {
     return free_memory(call, RESOURCE_DEVICE, address);
 }

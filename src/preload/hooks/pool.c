@@ -14,8 +14,8 @@ static struct block_key key_in(struct pool_ref *pool, uint64_t address)
     return (struct block_key){address, RESOURCE_POOL_BLOCK, (uint32_t)known};
 }
 
-void pool_on_alloc(struct pool_ref *pool, const char *call, uint64_t address, uint64_t size,
-                   int device)
+EVERY_CALL void pool_on_alloc(struct pool_ref *pool, const char *call, uint64_t address,
+                              uint64_t size, int device)
 {
     int saved;
     if (!address || !tracer_enter(&saved))
@@ -30,7 +30,7 @@ void pool_on_alloc(struct pool_ref *pool, const char *call, uint64_t address, ui
     tracer_leave(saved);
 }
 
-void pool_on_free(struct pool_ref *pool, const char *call, uint64_t address)
+EVERY_CALL void pool_on_free(struct pool_ref *pool, const char *call, uint64_t address)
 {
     int saved;
     if (!address || !tracer_enter(&saved))

@@ -40,13 +40,11 @@ static bool is_due(struct schedule *schedule, uint64_t time)
     return time >= schedule->next_time;
 }
 
-void survey_after_alloc(int device, uint64_t time)
+SELDOM static void survey(int device, uint64_t time)
 {
     enum {
         PAUSE_PER_EFFORT = 1000
     };
-    if (device < 0 || device >= REC_MAX_DEVICES || !is_due(&schedules[device], time))
-        return;
     schedules[device].next_time = time + NS_PER_SECOND;
     uint64_t free_bytes, total_bytes, began = clock_ns(CLOCK_MONOTONIC);
     survey_memory(device, &free_bytes, &total_bytes);
@@ -55,4 +53,10 @@ void survey_after_alloc(int device, uint64_t time)
     /* A million blocks take a while to count. The survey stays a thousandth of the run. */
     uint64_t effort = clock_ns(CLOCK_MONOTONIC) - began;
     schedules[device].next_time = time + MAX(NS_PER_SECOND, effort * PAUSE_PER_EFFORT);
+}
+
+EVERY_CALL void survey_after_alloc(int device, uint64_t time)
+{
+    if (device >= 0 && device < REC_MAX_DEVICES && is_due(&schedules[device], time))
+        survey(device, time);
 }

@@ -42,8 +42,8 @@ static void *from_torch(void *_Atomic *known, const char *name)
 
 /* This and the next run under the allocator's lock, so they must never take the GIL. The reserve
  * is not taken from here, since empty_cache changes it without a call. */
-void report_usage(void *block, int64_t change, size_t allocated, size_t reserved,
-                  struct device device)
+EVERY_CALL void report_usage(void *block, int64_t change, size_t allocated, size_t reserved,
+                             struct device device)
 {
     static void *_Atomic known;
     if (device.type == DEVICE_CUDA && change > 0)

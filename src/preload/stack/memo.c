@@ -1,5 +1,7 @@
 #include "preload/stack/memo.h"
 
+#include "common/util.h"
+
 #include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
@@ -53,7 +55,18 @@ static struct branch *find_branch(struct memo *memo, uint32_t from, uintptr_t va
 }
 
 /* A sanitizer would object to reading other functions' frames. */
-__attribute__((no_sanitize_address)) uint32_t memo_find(const void *frame, uint64_t era)
+__attribute__((no_sanitize_address)) static const struct word *
+first_change(const struct word *words)
+{
+    for (;; words += 8) {
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++)
+            if (*words[i].place != words[i].value)
+                return &words[i];
+    }
+}
+
+__attribute__((no_sanitize_address)) EVERY_CALL uint32_t memo_find(const void *frame, uint64_t era)
 {
     struct memo *memo = thread.memo;
     if (!memo || memo->era != era)
@@ -61,10 +74,8 @@ __attribute__((no_sanitize_address)) uint32_t memo_find(const void *frame, uint6
 
     uint32_t next = find_branch(memo, 0, (uintptr_t)frame)->to;
     while (next) {
-        const struct word *word = &memo->words[next];
-#pragma GCC unroll 8
-        while (*word->place == word->value)
-            word++;
+        const struct word *word = first_change(&memo->words[next]);
+        __asm__("" : "+r"(word)); /* or the loop would keep each word at hand, at a load's cost */
         if (word->place == &end_mark)
             return (uint32_t)word->value;
         next = find_branch(memo, (uint32_t)(word - memo->words), *word->place)->to;

@@ -180,7 +180,7 @@ __attribute__((noinline)) static uint32_t walk_in_turn(const void *frame, const 
     return stack;
 }
 
-__attribute__((noinline)) uint32_t native_stack(void)
+__attribute__((noinline)) EVERY_CALL uint32_t native_stack(void)
 {
     if (thread.is_inside)
         return 0;

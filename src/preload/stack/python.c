@@ -1,5 +1,6 @@
 #include "preload/stack/python.h"
 
+#include "common/util.h"
 #include "preload/stack/python_frames.h"
 
 #include <pthread.h>
@@ -9,20 +10,15 @@
 
 enum {
     MAX_DEPTH = 256,
-    BATCH = 32, /* places read at a time, to spare small thread stacks */
     MAX_FUNCTION = 256,
     CACHE_SLOTS = 1 << 14,
     LOAN_SLOTS = 32,
     MAX_TASK_SIZE = 4096,
 };
 
-/* A hash of places, of which the cache compares over 96 bits. */
-struct fingerprint {
-    uint64_t low, high;
-};
-
-/* `tail` is half of the fingerprint's high word and an index in the ledger. Slots are read and
- * written with no lock: words from two writers match no fingerprint. */
+/* `tail` is half of the fingerprint's high word and an index in the ledger, so 96 bits are
+ * compared. Slots are read and written with no lock: words from two writers match no fingerprint.
+ */
 struct cache_slot {
     _Atomic uint64_t low, tail;
 };
@@ -55,23 +51,6 @@ static python_task_finder *_Atomic find_task;
 
 static const struct fingerprint line_seed = {0x243f6a8885a308d3, 0x13198a2e03707344};
 static const struct fingerprint stack_seed = {0xa4093822299f31d0, 0x082efa98ec4e6c89};
-
-static uint64_t fold(uint64_t a, uint64_t b)
-{
-    unsigned __int128 product = (unsigned __int128)a * b;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
-}
-
-static struct fingerprint mix(struct fingerprint print, uint64_t a, uint64_t b)
-{
-    return (struct fingerprint){fold(print.low ^ a, b ^ 0x9e3779b97f4a7c15),
-                                fold(print.high ^ b, a ^ 0xc2b2ae3d27d4eb4f)};
-}
-
-static struct fingerprint mix_place(struct fingerprint print, const struct python_place *place)
-{
-    return mix(print, (uintptr_t)place->code, (uint64_t)place->era << 32 | (uint32_t)place->offset);
-}
 
 static uint32_t recall(struct fingerprint print)
 {
@@ -115,7 +94,8 @@ __attribute__((noinline)) static uint32_t record_line(const struct python_place 
 
 static uint32_t line_of(const struct python_place *place)
 {
-    struct fingerprint print = mix_place(line_seed, place);
+    struct fingerprint print = fingerprint_mix(
+        line_seed, (uintptr_t)place->code, (uint64_t)place->era << 32 | (uint32_t)place->offset);
     uint32_t line = recall(print);
     return line ? line : remember(print, record_line(place));
 }
@@ -124,9 +104,9 @@ static void read_lines(const void *frame, struct lines *lines)
 {
     struct python_place place;
     lines->depth = 0;
-    while (frame && lines->depth < max_depth && python_frames_read(&frame, &place, 1))
+    while (lines->depth < max_depth && python_frames_read(&frame, &place))
         lines->frames[lines->depth++] = line_of(&place);
-    lines->flags = STACK_PYTHON | (frame ? STACK_TRUNCATED : 0);
+    lines->flags = STACK_PYTHON | (python_frames_read(&frame, &place) ? STACK_TRUNCATED : 0);
 }
 
 /* The loan whose task begins nearest below the address. The lock is held. */
@@ -192,20 +172,7 @@ __attribute__((noinline)) static uint32_t record_stack(const void *top)
     return lines.depth ? ledger_stack(books, lines.frames, lines.depth, lines.flags) : 0;
 }
 
-static struct fingerprint fingerprint_stack(const void *frame, uint64_t loan)
-{
-    struct fingerprint print = mix(stack_seed, loan, 0);
-    for (uint32_t room = max_depth; frame && room;) {
-        struct python_place places[BATCH];
-        uint32_t count = python_frames_read(&frame, places, room < BATCH ? room : BATCH);
-        for (uint32_t i = 0; i < count; i++)
-            print = mix_place(print, &places[i]);
-        room -= count;
-    }
-    return mix(print, frame != NULL, 0);
-}
-
-static enum interpreter look(void)
+SELDOM static enum interpreter look(void)
 {
     char why[128];
     pthread_mutex_lock(&lock);
@@ -243,7 +210,7 @@ void python_stack_look_again(void)
     must_look = true;
 }
 
-uint32_t python_stack(void)
+__attribute__((noinline)) EVERY_CALL static uint32_t find_stack(void)
 {
     if (!can_read())
         return 0;
@@ -251,9 +218,15 @@ uint32_t python_stack(void)
     uint64_t loan = loan_number();
     if (!top && !loan)
         return 0;
-    struct fingerprint print = fingerprint_stack(top, loan);
+    struct fingerprint print =
+        python_frames_mix(fingerprint_mix(stack_seed, loan, 0), top, max_depth + 1);
     uint32_t stack = recall(print);
     return stack ? stack : remember(print, record_stack(top));
+}
+
+EVERY_CALL uint32_t python_stack(void)
+{
+    return is_readable || must_look ? find_stack() : 0;
 }
 
 void python_stack_lend(const void *task, python_task_finder *current_task)

@@ -47,6 +47,9 @@ enum {
     REFERENCE_TAGS = 3,
     CODE_UNIT = 2,
     ERA_SLOTS = 4096,
+    /* At most. Beside a place there may be a frame that has not begun, or the one that calls an
+     * __init__. */
+    FRAMES_PER_PLACE = 3,
 };
 
 #define FIELD(type, object, offset) (*(type const *)((const char *)(object) + (offset)))
@@ -144,7 +147,7 @@ enum interpreter python_frames_attach(char *why, size_t size)
     return INTERPRETER_UNKNOWN;
 }
 
-const void *python_frames_top(void)
+EVERY_CALL const void *python_frames_top(void)
 {
     /* An interpreter that finalizes says it is not initialized, and then frees threads' states. */
     const void *state = python.is_initialized() ? python.thread_state() : NULL;
@@ -155,14 +158,21 @@ const void *python_frames_top(void)
     return frame && layout->cframe_frame >= 0 ? FIELD(void *, frame, layout->cframe_frame) : frame;
 }
 
+static unsigned owner_of(const struct layout *layout, const void *frame)
+{
+    return layout->owner ? FIELD(uint8_t, frame, layout->owner) : 0;
+}
+
+static const char *code_of(const struct layout *layout, const void *frame)
+{
+    return (const char *)(FIELD(uintptr_t, frame, layout->code) & ~(uintptr_t)REFERENCE_TAGS);
+}
+
 /* False for the frames that Python's own tracebacks leave out. */
 static bool read_place(const struct layout *layout, const void *frame, struct python_place *place)
 {
-    int owner = layout->owner ? FIELD(uint8_t, frame, layout->owner) : 0;
-    if (owner >= OWNER_INTERPRETER)
-        return false;
-    const char *code =
-        (const char *)(FIELD(uintptr_t, frame, layout->code) & ~(uintptr_t)REFERENCE_TAGS);
+    unsigned owner = owner_of(layout, frame);
+    const char *code = owner < OWNER_INTERPRETER ? code_of(layout, frame) : NULL;
     if (!code || FIELD(char *, code, OBJECT_TYPE) != python.code_type)
         return false;
     int32_t offset;
@@ -179,21 +189,30 @@ static bool read_place(const struct layout *layout, const void *frame, struct py
     return true;
 }
 
-uint32_t python_frames_read(const void **frame, struct python_place *places, uint32_t room)
+bool python_frames_read(const void **frame, struct python_place *place)
+{
+    bool is_found = false;
+    for (; *frame && !is_found; *frame = FIELD(void *, *frame, python.layout->previous))
+        is_found = read_place(python.layout, *frame, place);
+    return is_found;
+}
+
+EVERY_CALL struct fingerprint python_frames_mix(struct fingerprint print, const void *frame,
+                                                uint32_t count)
 {
     const struct layout layout = *python.layout;
-    const void *at = *frame;
-    uint32_t count = 0;
-    for (; at; at = FIELD(void *, at, layout.previous)) {
-        struct python_place place;
-        if (!read_place(&layout, at, &place))
+    for (count *= FRAMES_PER_PLACE; frame && count; frame = FIELD(void *, frame, layout.previous)) {
+        unsigned owner = owner_of(&layout, frame);
+        if (owner >= OWNER_INTERPRETER)
             continue;
-        if (count == room)
-            break;
-        places[count++] = place;
+        const char *code = code_of(&layout, frame);
+        uint64_t era = atomic_load_explicit(era_of(code), memory_order_relaxed);
+        /* Where the instruction is a pointer into the code object, its low half tells. */
+        print = fingerprint_mix(print, (uintptr_t)code | owner,
+                                era << 32 | FIELD(uint32_t, frame, layout.instruction));
+        count--;
     }
-    *frame = at;
-    return count;
+    return print;
 }
 
 uint32_t python_place_line(const struct python_place *place)

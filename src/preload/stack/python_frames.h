@@ -5,6 +5,8 @@
 #ifndef CMT_PYTHON_FRAMES_H
 #define CMT_PYTHON_FRAMES_H
 
+#include "preload/stack/fingerprint.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -28,9 +30,10 @@ struct python_place {
 
 /* The thread's innermost frame, or null. */
 const void *python_frames_top(void);
-/* Fills up to `room` places, innermost first, from *frame on, and leaves *frame at the first that
- * it had no room for, or null. */
-uint32_t python_frames_read(const void **frame, struct python_place *places, uint32_t room);
+/* The next place outwards, from *frame on, which is left beyond it. False if there is none. */
+bool python_frames_read(const void **frame, struct python_place *place);
+/* Mixes in all that decides the first `count` such places, but reads no code object for it. */
+struct fingerprint python_frames_mix(struct fingerprint print, const void *frame, uint32_t count);
 
 uint32_t python_place_line(const struct python_place *place);
 /* As UTF-8, cut to fit. A file name gets back the bytes that were not text. */
