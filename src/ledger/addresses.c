@@ -28,17 +28,17 @@ void addresses_close(struct addresses *table)
 }
 
 /* After one multiplication, addresses at some strides would still fall in runs. */
-static size_t home_of(const struct addresses *table, struct address_key key)
+static size_t home_of(struct address_key key, size_t capacity)
 {
     const uint64_t golden = 0x9e3779b97f4a7c15U;
     uint64_t hash = (key.address + key.space) * golden;
-    return ((hash ^ hash >> 32) * golden >> 32) & (table->capacity - 1);
+    return ((hash ^ hash >> 32) * golden >> 32) & (capacity - 1);
 }
 
 /* The key's entry, or the vacant one where it belongs. */
 static struct address *probe(const struct addresses *table, struct address_key key)
 {
-    for (size_t at = home_of(table, key);; at = (at + 1) & (table->capacity - 1)) {
+    for (size_t at = home_of(key, table->capacity);; at = (at + 1) & (table->capacity - 1)) {
         struct address *entry = &table->entries[at];
         if ((entry->key.address == key.address && entry->key.space == key.space) ||
             !entry->key.address)
@@ -60,9 +60,9 @@ SELDOM static bool double_capacity(struct addresses *table)
     for (size_t at = 0; at < table->capacity; at++)
         if (table->entries[at].key.address)
             *probe(&larger, table->entries[at].key) = table->entries[at];
-    larger.count = table->count;
-    addresses_close(table);
-    *table = larger;
+    free(table->entries);
+    __atomic_store_n(&table->entries, larger.entries, __ATOMIC_RELAXED);
+    __atomic_store_n(&table->capacity, larger.capacity, __ATOMIC_RELAXED);
     return true;
 }
 
@@ -87,7 +87,7 @@ void addresses_remove(struct addresses *table, struct address *entry)
 {
     size_t mask = table->capacity - 1, gap = (size_t)(entry - table->entries);
     for (size_t at = (gap + 1) & mask; table->entries[at].key.address; at = (at + 1) & mask) {
-        size_t from_home = (at - home_of(table, table->entries[at].key)) & mask;
+        size_t from_home = (at - home_of(table->entries[at].key, table->capacity)) & mask;
         if (from_home >= ((at - gap) & mask)) {
             table->entries[gap] = table->entries[at];
             gap = at;
@@ -95,4 +95,12 @@ void addresses_remove(struct addresses *table, struct address *entry)
     }
     table->entries[gap] = (struct address){0};
     table->count--;
+}
+
+/* While the table doubles this may name any address, which does a prefetch no harm. */
+void addresses_expect(const struct addresses *table, struct address_key key)
+{
+    uintptr_t entries = (uintptr_t)__atomic_load_n(&table->entries, __ATOMIC_RELAXED);
+    size_t home = home_of(key, __atomic_load_n(&table->capacity, __ATOMIC_RELAXED));
+    __builtin_prefetch((const void *)(entries + home * sizeof *table->entries), 1);
 }

@@ -36,4 +36,7 @@ struct address *addresses_find(const struct addresses *table, struct address_key
 struct address *addresses_get(struct addresses *table, struct address_key key);
 void addresses_remove(struct addresses *table, struct address *entry);
 
+/* Starts to fetch its entry into the cache. Alone among these it may run beside the others. */
+void addresses_expect(const struct addresses *table, struct address_key key);
+
 #endif

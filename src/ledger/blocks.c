@@ -56,6 +56,7 @@ static bool occupy(struct ledger *ledger, struct address *address, struct rec_ac
         return false;
     struct rec_block *record = block_at(ledger, slot);
     ledger->vacant_slot = record->thread;
+    __builtin_prefetch(block_at(ledger, ledger->vacant_slot), 1);
     record_begin(&record->sequence);
     struct rec_block whole = *block;
     whole.sequence = record->sequence;
@@ -204,6 +205,11 @@ static bool add_block(struct ledger *ledger, const struct call_facts *call,
         return true;
     drop_if_unused(ledger, address);
     return false;
+}
+
+EVERY_CALL void ledger_expect(const struct ledger *ledger, struct block_key key)
+{
+    addresses_expect(&ledger->addresses, key_of(key));
 }
 
 EVERY_CALL void ledger_alloc(struct ledger *ledger, const struct call_facts *call,

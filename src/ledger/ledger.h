@@ -50,6 +50,9 @@ struct new_block {
     uint16_t flags;   /* enum rec_account_flag */
 };
 
+/* A hint that the block is about to be booked, so that its entry arrives in the cache while its
+ * stack is taken. It takes no lock. */
+void ledger_expect(const struct ledger *ledger, struct block_key key);
 /* After the allocation has returned. */
 void ledger_alloc(struct ledger *ledger, const struct call_facts *call,
                   const struct new_block *block);

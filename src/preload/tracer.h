@@ -73,7 +73,7 @@ static inline void tracer_leave(int saved_errno)
 }
 
 enum stacks {
-    NO_STACKS,
+    NO_STACKS, /* and no time: for a call that no report will show */
     BOTH_STACKS,
     ONE_STACK, /* Python's if the thread has one, else the native one */
 };
@@ -90,7 +90,7 @@ SELDOM uint32_t tracer_learn_thread_id(void);
 __attribute__((always_inline)) static inline struct call_facts tracer_facts(const char *name,
                                                                             enum stacks stacks)
 {
-    uint64_t time = tracer_time();
+    uint64_t time = stacks == NO_STACKS ? 0 : tracer_time();
     uint32_t python = stacks == NO_STACKS ? 0 : python_stack();
     bool needs_native = stacks == BOTH_STACKS || (stacks == ONE_STACK && !python);
     uint32_t native = needs_native ? native_stack() : 0;

@@ -22,6 +22,7 @@ EVERY_CALL void pool_on_alloc(struct pool_ref *pool, const char *call, uint64_t 
         return;
     if (tracer_start_for_cuda()) {
         struct new_block block = {key_in(pool, address), size, 0, device, tracer_account_flags()};
+        ledger_expect(tracer.ledger, block.key);
         struct call_facts facts = tracer_facts(call, pool->is_framework ? ONE_STACK : BOTH_STACKS);
         if (block.key.pool)
             book_alloc(tracer.ledger, &facts, &block);
@@ -39,7 +40,9 @@ EVERY_CALL void pool_on_free(struct pool_ref *pool, const char *call, uint64_t a
     bool is_judged = !pool->is_framework && !tracer.is_forked;
     if (is_judged ? tracer_start() : tracer_ledger()) {
         struct release release;
-        free_begin_as(&release, call, key_in(pool, address), is_judged ? BOTH_STACKS : NO_STACKS);
+        struct block_key key = key_in(pool, address);
+        ledger_expect(tracer.ledger, key);
+        free_begin_as(&release, call, key, is_judged ? BOTH_STACKS : NO_STACKS);
         if (release.pending.booked || is_judged)
             free_end_as(&release, release.pending.booked ? FREE_DONE : FREE_REJECTED, 0);
     }

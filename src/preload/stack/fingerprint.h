@@ -10,8 +10,7 @@ struct fingerprint {
 
 static inline uint64_t fingerprint_fold(uint64_t a, uint64_t b)
 {
-    unsigned __int128 product = (unsigned __int128)a * b;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    return (a * b) ^ (uint64_t)((unsigned __int128)a * b >> 64);
 }
 
 static inline struct fingerprint fingerprint_mix(struct fingerprint print, uint64_t a, uint64_t b)
