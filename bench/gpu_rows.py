@@ -5,6 +5,7 @@ import shutil
 import sys
 
 from rig import (
+    BRIEF_TURN,
     HERE,
     MB,
     NS,
@@ -41,9 +42,9 @@ def show_ratios(results, limit, peers=("compute-sanitizer",)):
             show(f"{peer} / untraced", results[peer] / results["untraced"], RATIO)
 
 
-def compare(rig, job, limit):
+def compare(rig, job, limit, **pace):
     recordings = rig.new_folder()
-    results = rig.interleave(sides_for(rig, [rig.gpu_worker, job], recordings))
+    results = rig.interleave(sides_for(rig, [rig.gpu_worker, job], recordings), **pace)
     recorded_bytes(recordings)
     show_ratios(results, limit)
     return results
@@ -51,12 +52,12 @@ def compare(rig, job, limit):
 
 def malloc(rig):
     """cudaMalloc + cudaFree, 1 KiB, 30 frames"""
-    compare(rig, "pairs", 1.10)
+    compare(rig, "pairs", 1.10, seconds=BRIEF_TURN)
 
 
 def malloc_async(rig):
     """cudaMallocAsync + cudaFreeAsync, 1 KiB, 30 frames"""
-    compare(rig, "async-pairs", 1.30)
+    compare(rig, "async-pairs", 1.30, seconds=BRIEF_TURN)
 
 
 def launch(rig):
@@ -67,7 +68,7 @@ def launch(rig):
 
 def threads(rig):
     """16 threads, each in cudaMalloc + cudaFree"""
-    compare(rig, "threaded-pairs", 1.15)
+    compare(rig, "threaded-pairs", 1.15, needs_all_cores=True)
 
 
 def torch(rig):

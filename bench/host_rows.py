@@ -8,12 +8,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from rig import MB, NS, RATIO, SECONDS, Sample, Side, parse_facts, recorded_bytes, require, show
+from rig import (
+    BRIEF_TURN,
+    MB,
+    NS,
+    RATIO,
+    SECONDS,
+    Sample,
+    Side,
+    parse_facts,
+    recorded_bytes,
+    require,
+    show,
+)
 
 REPEATS = 5
 
 
-def simulated_pair(rig, job):
+def simulated_pair(rig, job, **pace):
     command, recordings = [rig.host_worker, job], rig.new_folder()
     sides = {
         "untraced": Side(command, rig.simulator),
@@ -24,7 +36,7 @@ def simulated_pair(rig, job):
         heap = [rig.host_worker, "heap-pairs"]
         sides["malloc"] = Side(heap, rig.simulator, 1)
         sides["heaptrack"] = Side(["heaptrack", *heap], rig.simulator, 1, is_peer=True)
-    results = rig.interleave(sides)
+    results = rig.interleave(sides, **pace)
     recorded_bytes(recordings)
     added = results["traced"] - results["untraced"]
     show("untraced", results["untraced"], NS)
@@ -35,7 +47,7 @@ def simulated_pair(rig, job):
 
 def pair(rig):
     """time added to cudaMalloc + cudaFree, 30 frames"""
-    results, added = simulated_pair(rig, "pairs")
+    results, added = simulated_pair(rig, "pairs", seconds=BRIEF_TURN)
     show("added / unw_backtrace", added / results["unw_backtrace"], RATIO, 1)
     if "heaptrack" in results:
         show("added by heaptrack to malloc + free", results["heaptrack"] - results["malloc"], NS)

@@ -17,6 +17,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PEER_PATIENCE = 20  # seconds
+BRIEF_TURN = 0.003  # seconds, for work that needs little cache; a core has no time to change speed
 NS, RATIO, SECONDS, MB = "{:,.0f} ns", "{:.2f}×", "{:.3f} s", "{:.1f} MB"
 
 
@@ -85,6 +86,13 @@ class Worker:
     def ask(self, seconds):
         with suppress(BrokenPipeError):  # the answer will say why
             os.write(self.process.stdin.fileno(), f"{seconds}\n".encode())
+
+    def move_to(self, first_core, other_core):
+        """The main thread gets the first, and the other threads share the second."""
+        pid = self.process.pid
+        with suppress(OSError):  # a thread has ended
+            for thread in map(int, os.listdir(f"/proc/{pid}/task")):
+                os.sched_setaffinity(thread, {first_core if thread == pid else other_core})
 
     def answer(self):
         for line in self.process.stdout:
@@ -208,15 +216,21 @@ class Rig:
                 worker.process.wait()
                 worker.log.close()
 
-    def interleave(self, sides, seconds=0.02, warm_up=0.1):
-        """One worker runs at a time, in another order each round."""
+    def interleave(self, sides, seconds=0.02, warm_up=0.1, needs_all_cores=False):
+        """One worker runs at a time, in another order each round.
+
+        A virtual machine's cores differ in speed, so a round's workers all run on the same ones.
+        """
+        cores = sorted(os.sched_getaffinity(0))
         with self.workers(sides) as workers:
             for _, worker in workers:
                 worker.ask(warm_up)
             workers = ready_ones(sides, workers)
             rounds = [{name: [] for name, _ in workers} for _ in range(self.rounds)]
-            for turn in rounds:
+            for number, turn in enumerate(rounds):
                 for name, worker in random.sample(workers, len(workers)):
+                    if not needs_all_cores:
+                        worker.move_to(cores[number % len(cores)], cores[number % len(cores) - 1])
                     worker.ask(seconds)
                     turn[name].append(worker.answer())
         return Results(rounds)

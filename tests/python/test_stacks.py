@@ -60,6 +60,30 @@ def test_depth_keeps_the_innermost_frames(cmt, script):
     assert (functions(finding), finding["truncated"]) == (["allocate", "load"], True)
 
 
+@pytest.mark.parametrize("version", VERSIONS)
+def test_stacks_that_differ_only_at_the_depth_are_told_apart(cmt, interpreter, script, version):
+    """From 3.13, a warm call of a class has a hidden frame under its __init__."""
+    _, name = script("""
+        import gpu
+        class Layer:
+            def __init__(self, below, size):
+                if below:
+                    Layer(below - 1, size)
+                elif size:
+                    gpu.allocate(size)
+        def first(size):
+            Layer(8, size)
+        def second(size):
+            Layer(8, size)
+        for size in [0] * 200 + [100]:
+            first(size)
+            second(2 * size)
+    """)
+    findings = cmt.check(interpreter(version), name, options=["--depth", "11"]).findings()
+    outermost = {one["bytes"]: (functions(one)[-1], one["truncated"]) for one in findings}
+    assert outermost == {100: ("first", True), 200: ("second", True)}
+
+
 def test_native_leak_under_python_shows_both_stacks(cmt, script):
     source = """
         #include <cuda_runtime_api.h>

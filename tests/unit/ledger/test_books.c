@@ -47,8 +47,10 @@ static struct call_facts at(uint64_t line)
 
 static void allocate(uint64_t line, uint64_t address, uint64_t size)
 {
+    struct new_block block = {{address, RESOURCE_DEVICE, 0}, size, 1, 0, 0};
+    ledger_expect(ledger, block.key);
     struct call_facts call = at(line);
-    ledger_alloc(ledger, &call, &(struct new_block){{address, RESOURCE_DEVICE, 0}, size, 1, 0, 0});
+    ledger_alloc(ledger, &call, &block);
 }
 
 static struct pending_free begin_free(uint64_t address)
@@ -82,6 +84,53 @@ static void the_block_around_an_address_is_forgotten_when_freed(void **state)
     assert_int_equal(size_around(start + 200), 0);
     assert_int_equal(size_around(start + 8), 100);
     assert_int_equal(size_around(far), 0);
+}
+
+static void of_blocks_that_overlap_the_newest_is_found(void **state)
+{
+    (void)state;
+    for (uint64_t start = 0x10000; start <= 0x200000; start += 0x10000) {
+        allocate(1, start + 256, 100);
+        allocate(2, start, 1000);
+    }
+    for (uint64_t start = 0x10000; start <= 0x200000; start += 0x10000)
+        assert_int_equal(size_around(start + 300), 1000);
+}
+
+static struct block_key allocate_tensor(uint64_t address)
+{
+    struct block_key key = {address, RESOURCE_POOL_BLOCK, ledger_pool(ledger, "framework", true)};
+    struct call_facts call = at(5);
+    ledger_alloc(ledger, &call, &(struct new_block){key, 1, 0, 0, 0});
+    return key;
+}
+
+static void a_frameworks_frees_push_out_no_history(void **state)
+{
+    (void)state;
+    allocate(1, 0x1000, 100);
+    release(0x1000, FREE_DONE);
+    for (uint64_t i = 0; i < 40000; i++)
+        ledger_free(ledger, &(struct pending_free){.key = allocate_tensor(0x2000 + i)});
+    assert_int_equal(release(0x1000, FREE_REJECTED), KIND_DOUBLE_FREE);
+}
+
+/* As the blocks' entries leave the table, that of a segment which came after them may move. */
+static void a_segment_takes_a_frameworks_blocks_with_it(void **state)
+{
+    (void)state;
+    const uint64_t size = 4096;
+    for (uint64_t start = size; start <= 100 * size; start += size) {
+        for (uint64_t i = 1; i < 300; i++)
+            allocate_tensor(start + i);
+        allocate(1, start, size);
+        allocate_tensor(start);
+        assert_int_equal(release(start, FREE_DONE), KIND_COUNT);
+        struct rec_totals totals = ledger_totals(ledger);
+        assert_int_equal(totals.live[CLASS_GPU].count, 0);
+        assert_int_equal(totals.live[CLASS_POOLED].count, 0);
+        assert_int_equal(size_around(start), 0);
+    }
 }
 
 static void each_account_keeps_its_share_of_the_peak(void **state)
@@ -225,6 +274,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_BOOKS(each_account_keeps_its_share_of_the_peak),
         WITH_BOOKS(the_block_around_an_address_is_forgotten_when_freed),
+        WITH_BOOKS(of_blocks_that_overlap_the_newest_is_found),
+        WITH_BOOKS(a_frameworks_frees_push_out_no_history),
+        WITH_BOOKS(a_segment_takes_a_frameworks_blocks_with_it),
         WITH_BOOKS(a_refused_free_is_undone),
         WITH_BOOKS(two_frees_at_once_are_a_double_free_whichever_wins),
         WITH_BOOKS(a_hot_loop_spares_histories_and_many_addresses_expire_them),
