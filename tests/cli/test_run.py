@@ -8,13 +8,14 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 
 import pytest
 
 from cli.helpers import actor, failing, last_line
 from support.build import Build, toolkit_folder
-from support.process import wait_until
+from support.process import TIMEOUT, wait_until
 from support.runner import Runner
 
 # Prints the number of each signal that it gets, and ends at a line of input. It polls, since Python
@@ -79,12 +80,15 @@ def test_with_no_report_signal_usr1_is_the_programs(cmt):
     assert process.finish().status == 0
 
 
-def test_ctrl_c_arrives_once(cmt):
+def test_ctrl_c_arrives_once(cmt, request):
     master, terminal = pty.openpty()
     command = ["setsid", "--ctty", cmt.build.cli, "run", "--", sys.executable, "-c", LISTENER]
     with subprocess.Popen(
         command, stdin=terminal, stdout=subprocess.PIPE, text=True, env=cmt.environment()
     ) as process:
+        watchdog = threading.Timer(TIMEOUT, os.killpg, [process.pid, signal.SIGKILL])
+        request.addfinalizer(watchdog.cancel)
+        watchdog.start()
         assert process.stdout.readline() == "ready\n"
         # Stopped, run sees its copy only after the program has taken its own.
         process.send_signal(signal.SIGSTOP)

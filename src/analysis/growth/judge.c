@@ -70,7 +70,7 @@ static struct growth *if_worth_showing(struct growth *growth, const struct accou
 }
 
 /* A library function's own loop: the same call went on to make something that came only once. */
-static bool is_inside_one_call(const struct books *books, const struct account *riser)
+static bool is_loop_of_a_library(const struct books *books, const struct account *riser)
 {
     if (!riser->is_created && !riser->is_library)
         return false;
@@ -87,7 +87,7 @@ static struct growth *growth_of(struct judge *judge, struct suspects suspects)
         return growth_by_marks(judge, suspects, 0);
     struct growth *growth = if_worth_showing(growth_by_loops(judge, suspects), suspects.items[0]);
     bool is_unsure = growth && !growth->conclusive;
-    return is_unsure && is_inside_one_call(judge->books, suspects.items[0]) ? NULL : growth;
+    return is_unsure && is_loop_of_a_library(judge->books, suspects.items[0]) ? NULL : growth;
 }
 
 /* With no marks each account has a clock of its own, and is exact on that. */

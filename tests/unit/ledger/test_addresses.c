@@ -94,10 +94,10 @@ static size_t longest_run(void)
     return longest;
 }
 
-/* Random keys give runs of about 40 at this load. */
+/* Random keys give runs of about 40 at this load; one multiplication gives 121. */
 static void no_stride_makes_long_runs(void **state)
 {
-    for (uint64_t stride = 1; stride <= UINT64_C(1) << 32; stride *= 2) {
+    for (uint64_t stride = 512; stride <= 512 * 512; stride += 512) {
         for (uint64_t i = 0; i < 16384; i++)
             addresses_get(&table, (struct address_key){0x7f0000000000 + i * stride, 0});
         assert_in_range(longest_run(), 1, 100);
