@@ -13,4 +13,4 @@ target_compile_options(scale PRIVATE -g)
 # The simulator needs what `nvcc -cudart shared` gives. On a GPU either runtime will do.
 set_target_properties(scale PROPERTIES CUDA_RUNTIME_LIBRARY Shared)
 
-cumemtrace_add_test(NAME scale COMMAND scale 5 BASELINE leaks.baseline)
+cumemtrace_add_test(NAME scale COMMAND scale 50 BASELINE leaks.baseline)

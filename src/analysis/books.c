@@ -12,20 +12,6 @@ enum {
     LONGEST_SENTENCE = 2 * REC_MAX_TEXT
 };
 
-void add_notice(struct report *report, enum notice_kind kind, const char *format, ...)
-{
-    char message[LONGEST_SENTENCE];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    EACH (notice, report->notices)
-        if (notice->message && strcmp(notice->message, message) == 0)
-            return;
-    *ARENA_PUSH(&report->arena, report->notices) =
-        (struct notice){.kind = kind, .message = arena_strdup(&report->arena, message)};
-}
-
 const char *books_printf(struct books *books, const char *format, ...)
 {
     char text[LONGEST_SENTENCE];

@@ -6,7 +6,7 @@
 #include "analysis/blame/blame.h"
 #include "common/options.h"
 #include "recording/reader.h"
-#include "report/report.h"
+#include "report/notice.h"
 
 struct account {
     const struct rec_account *record;
@@ -81,10 +81,6 @@ static inline uint64_t less(uint64_t whole, uint64_t part)
 {
     return whole - MIN(whole, part);
 }
-
-/* Adds a notice unless the report has one with the same words. */
-__attribute__((format(printf, 3, 4))) void add_notice(struct report *report, enum notice_kind kind,
-                                                      const char *format, ...);
 
 /* Every account but the empty first one. */
 #define EACH_ACCOUNT(account, books)  \

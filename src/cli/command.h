@@ -4,14 +4,7 @@
 
 #include "common/arena.h"
 #include "common/options.h"
-
-enum {
-    STATUS_FINDINGS = 23,
-    STATUS_CANNOT_JUDGE = 125, /* also for our own errors */
-    STATUS_CANNOT_RUN = 126,
-    STATUS_NOT_FOUND = 127,
-    STATUS_SIGNAL = 128,
-};
+#include "common/status.h"
 
 struct invocation {
     const struct command *command;

@@ -36,6 +36,20 @@ static bool compare(struct invocation *invocation, struct report *before, struct
     return true;
 }
 
+static bool can_show_changes(const struct format *format, struct error *error)
+{
+    return format->compares ||
+           fail(error, "diff cannot write %s; it writes text, json and html", format->name);
+}
+
+static bool check_formats(const struct outlet *outlet, struct error *error)
+{
+    EACH (path, outlet->options->output)
+        if (!can_show_changes(format_of_file(*path, error), error))
+            return false;
+    return can_show_changes(outlet->format, error);
+}
+
 int diff_main(struct invocation *invocation)
 {
     struct outlet outlet;
@@ -43,7 +57,8 @@ int diff_main(struct invocation *invocation)
     struct error error;
     progress_allow();
     int status = 0;
-    bool opened = outlet_open(&outlet, invocation, STDOUT_FILENO, &error);
+    bool opened =
+        outlet_open(&outlet, invocation, STDOUT_FILENO, &error) && check_formats(&outlet, &error);
     outlet.settings.changes_only = !invocation->options.verbose;
     if (!opened || !compare(invocation, &before, &after, &error))
         status = give_up(&error);

@@ -2,7 +2,6 @@
  *
  * The library starts this to report at exit, and on the signal. With "-" the recording comes on
  * stdin: at exit because it could not be kept in PATH, and for a dump as a copy. */
-#include "analysis/books.h"
 #include "cli/dumps.h"
 #include "cli/files.h"
 #include "cli/housekeeping.h"
@@ -10,6 +9,7 @@
 #include "cli/message.h"
 #include "cli/outlet.h"
 #include "recording/format.h"
+#include "report/notice.h"
 
 #include <signal.h>
 #include <string.h>
@@ -38,14 +38,13 @@ static int publish(struct invocation *invocation, struct inputs *inputs, const s
             dump_compare(dump, &invocation->options, &report);
         sound &= outlet_judge(&outlet, &report, false);
         if (outlet_publish(&outlet, &report) && sound)
-            status = report.verdict == VERDICT_FAILED  ? STATUS_FINDINGS
-                     : report.verdict == VERDICT_CLEAN ? 0
-                                                       : STATUS_CANNOT_JUDGE;
+            status = verdict_status(&report, &invocation->options);
     } else {
         give_up(&error);
     }
     arena_free(&report.arena);
-    return status;
+    /* The library puts in the user's exit code. Any other status tells it that we broke down. */
+    return status == 0 || status == STATUS_CANNOT_JUDGE ? status : STATUS_FINDINGS;
 }
 
 static int emit_dump(struct invocation *invocation, struct inputs *inputs)

@@ -1,12 +1,12 @@
 #include "cli/escapes.h"
 
-#include "analysis/books.h"
 #include "cli/environment.h"
 #include "cli/files.h"
 #include "cli/message.h"
 #include "cli/processes.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "report/notice.h"
 
 #include <inttypes.h>
 #include <stdio.h>

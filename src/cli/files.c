@@ -55,20 +55,11 @@ struct option_list folder_entries(struct arena *arena, const char *folder)
     return paths;
 }
 
-static void make_folders_for(const char *path)
-{
-    char folder[PATH_MAX];
-    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
-        snprintf(folder, sizeof folder, "%.*s", (int)(slash - path), path);
-        mkdir(folder, 0777);
-    }
-}
-
 bool file_can_be_written(const char *path, struct error *error)
 {
     if (is_folder(path))
         return fail(error, "cannot write %s: it is a folder", path);
-    make_folders_for(path);
+    make_folders_above(path);
     struct arena arena = {0};
     bool can = access(path, W_OK) == 0 ||
                (errno == ENOENT && access(folder_of(&arena, path), W_OK | X_OK) == 0) ||
@@ -111,7 +102,7 @@ static bool write_and_rename(const char *path, struct bytes bytes, mode_t mode)
 
 bool file_replace(const char *path, struct bytes bytes, bool private, struct error *error)
 {
-    make_folders_for(path);
+    make_folders_above(path);
     mode_t mask = umask(0);
     umask(mask);
     struct stat old;

@@ -1,16 +1,17 @@
 #include "cli/inputs.h"
 
 #include "analysis/analysis.h"
-#include "analysis/books.h"
 #include "analysis/map.h"
+#include "analysis/merge.h"
 #include "analysis/policy/text_file.h"
 #include "cli/files.h"
-#include "cli/merge.h"
+#include "cli/message.h"
 #include "cli/processes.h"
 #include "cli/progress.h"
 #include "common/text.h"
 #include "recording/place.h"
 #include "report/json.h"
+#include "report/notice.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -176,7 +177,26 @@ static bool add_process(struct inputs *inputs, int pid, const char *dir, struct 
                 pid);
 }
 
-bool inputs_add_requested(struct inputs *inputs, const struct option_list *operands,
+/* Flags that shape a trace, or the report made from one, come too late for what was saved. */
+static void name_idle_flags(const struct inputs *inputs, const struct options *options)
+{
+    const struct input *saved = NULL;
+    EACH (input, inputs->list)
+        saved = !saved && input->is_report ? input : saved;
+    for (enum option_id id = 0; id < OPTION_ROWS; id++) {
+        const struct option_row *row = &option_rows[id];
+        if (options->source[id] != FROM_FLAG || id == OPT_dir)
+            continue;
+        if (row->group == GROUP_TRACER || row->group == GROUP_SIMULATOR || id == OPT_grace)
+            say("--%s has no effect: it is for a command that is run", row->name);
+        else if (saved && (row->group == GROUP_BLAME || id == OPT_warmup || id == OPT_blocks ||
+                           id == OPT_gpu_memory))
+            say("--%s has no effect on %s, which is a report: it needs the recording", row->name,
+                saved->path);
+    }
+}
+
+static bool add_requested(struct inputs *inputs, const struct option_list *operands,
                           const struct options *options, struct error *error)
 {
     if (options->source[OPT_pid] == FROM_FLAG && operands->count)
@@ -193,6 +213,15 @@ bool inputs_add_requested(struct inputs *inputs, const struct option_list *opera
     if (!options->pid || options->pid > INT_MAX)
         return fail(error, "there is no process %" PRIu64, options->pid);
     return add_process(inputs, (int)options->pid, options->dir, error);
+}
+
+bool inputs_add_requested(struct inputs *inputs, const struct option_list *operands,
+                          const struct options *options, struct error *error)
+{
+    bool added = add_requested(inputs, operands, options, error);
+    if (added)
+        name_idle_flags(inputs, options);
+    return added;
 }
 
 bool inputs_are_reports(const struct inputs *inputs)

@@ -109,17 +109,31 @@ bool outlet_open(struct outlet *outlet, struct invocation *invocation, int descr
     return false;
 }
 
+/* Null if there is no reason. */
+static const char *why_baseline_stays(const struct policy *policy, struct report *report,
+                                      bool program_failed)
+{
+    bool overlooks = policy_overlooks_entries(policy, report);
+    if (program_failed)
+        return "the command failed";
+    if (!report_is_complete(report))
+        return "the run is incomplete";
+    return overlooks ? "it has entries that a run seen in part cannot show to be fixed; delete "
+                       "those by hand"
+                     : NULL;
+}
+
 static bool update_baseline(struct outlet *outlet, struct report *report, bool program_failed)
 {
     const char *path = outlet->options->baseline;
+    const char *why = why_baseline_stays(&outlet->policy, report, program_failed);
+    if (why) {
+        say("%s is left as it was, since %s", path, why);
+        return false;
+    }
     struct policy fresh = outlet->policy;
     fresh.baseline = (struct baseline){0};
     policy_apply(&fresh, report);
-    if (program_failed || !report_is_complete(report)) {
-        say("%s is left as it was, since %s", path,
-            program_failed ? "the command failed" : "the run is incomplete");
-        return false;
-    }
     fresh.baseline = baseline_of(report);
     struct draft draft;
     baseline_write(draft_begin(&draft), &fresh.baseline);

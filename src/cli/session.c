@@ -1,6 +1,5 @@
 #include "cli/session.h"
 
-#include "analysis/books.h"
 #include "cli/child.h"
 #include "cli/draft.h"
 #include "cli/dumps.h"
@@ -15,6 +14,7 @@
 #include "cli/run_folder.h"
 #include "common/clock.h"
 #include "report/json.h"
+#include "report/notice.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

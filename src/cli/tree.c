@@ -1,7 +1,7 @@
 #include "cli/tree.h"
 
-#include "analysis/policy/fingerprint.h"
 #include "cli/files.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,5 +1,6 @@
 #include "common/arena.h"
 
+#include "common/status.h"
 #include "common/util.h"
 
 #include <stdarg.h>
@@ -10,8 +11,7 @@
 
 enum {
     SLAB_SIZE = 64 * 1024,
-    FIRST_CAPACITY = 4,
-    STATUS_OWN_ERROR = 125
+    FIRST_CAPACITY = 4
 };
 
 struct arena_slab {
@@ -22,7 +22,7 @@ struct arena_slab {
 void out_of_memory(void)
 {
     fputs("cumemtrace: out of memory\n", stderr);
-    exit(STATUS_OWN_ERROR);
+    exit(STATUS_CANNOT_JUDGE);
 }
 
 static char *add_slab(struct arena *arena, size_t size)

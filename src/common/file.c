@@ -2,7 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 size_t read_small_file(const char *path, char *text, size_t size)
@@ -34,4 +36,15 @@ bool write_all(int descriptor, const void *bytes, size_t size)
             return false;
     }
     return true;
+}
+
+void make_folders_above(const char *path)
+{
+    char folder[PATH_MAX];
+    for (size_t at = 0; path[at] && at < sizeof folder; at++) {
+        folder[at] = '\0';
+        if (at && path[at] == '/')
+            mkdir(folder, 0777);
+        folder[at] = path[at];
+    }
 }

@@ -11,4 +11,7 @@ size_t read_small_file(const char *path, char *text, size_t size);
 /* Writes it all, through interruptions and short writes. */
 bool write_all(int descriptor, const void *bytes, size_t size);
 
+/* Makes the missing folders that lead to the path. A failure shows when the path is used. */
+void make_folders_above(const char *path);
+
 #endif

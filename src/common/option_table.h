@@ -45,7 +45,7 @@
     X(report_every, "report-every", 0, DURATION, "0", "TIME", TRACER, \
       "Report what is live this often, such as 10m.") \
     X(simulate, "simulate", 0, FLAG, "0", "", SIMULATOR, \
-      "Run on the simulated device, with no GPU (run, check).") \
+      "Run on the simulated device, with no GPU.") \
     X(sim_devices, "sim-devices", 0, COUNT, "1", "N", SIMULATOR, \
       "The number of simulated devices.") \
     X(sim_memory, "sim-memory", 0, SIZE, "16GiB", "SIZE", SIMULATOR, \
@@ -63,7 +63,7 @@
     X(debuginfod, "debuginfod", 0, FLAG, "0", "", BLAME, \
       "Fetch missing debug files from the servers in DEBUGINFOD_URLS.") \
     X(pid, "pid", 0, COUNT, "0", "PID", VIEW, \
-      "Look at this running process and its children (report, top). Sends no signal.") \
+      "Look at this running process and its children. Sends no signal.") \
     X(from, "from", 0, TEXT, "", "MARK", VIEW, \
       "Show only what was allocated after this mark, such as trial#7, and is still unfreed.") \
     X(to, "to", 0, TEXT, "", "MARK", VIEW, \
@@ -80,7 +80,7 @@
       "The status for failing findings: 23 for check. Under a bare preload, setting it turns " \
       "the gate on.") \
     X(fail_on, "fail-on", 0, TEXT, "", "KINDS", GATE, \
-      "The kinds of finding that fail, with commas between, or none.") \
+      "The kinds of finding that fail, with commas between; or default, all or none.") \
     X(max_leak, "max-leak", 0, SIZE, "0", "SIZE", GATE, \
       "Leaks do not fail while their total is at most this.") \
     X(suppressions, "suppressions", 0, PATHS, "", "FILE", GATE, \

@@ -86,6 +86,14 @@ const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+uint64_t stable_hash(const char *text)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (; *text; text++)
+        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 size_t put_utf8(char *out, uint32_t code)
 {
     static const uint8_t lead[] = {0, 0, 0xc0, 0xe0, 0xf0};

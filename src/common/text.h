@@ -22,6 +22,9 @@ bool ends_with(const char *text, const char *suffix);
 /* What follows the last '/'. */
 const char *base_name(const char *path);
 
+/* FNV-1a: the same on every machine and in every version. */
+uint64_t stable_hash(const char *text);
+
 /* Writes a character in up to four bytes, and returns how many. */
 size_t put_utf8(char *out, uint32_t code);
 

@@ -228,35 +228,19 @@ EVERY_CALL void ledger_alloc(struct ledger *ledger, const struct call_facts *cal
     books_leave(ledger);
 }
 
-static bool copy_out(const struct ledger *ledger, uint32_t slot, struct rec_block *block,
-                     struct rec_account *account)
-{
-    if (slot && block)
-        *block = *block_at(ledger, slot);
-    if (slot && account)
-        *account = *account_at(ledger, block_at(ledger, slot)->account);
-    return slot != 0;
-}
-
 bool ledger_find(struct ledger *ledger, struct block_key key, struct rec_block *block,
                  struct rec_account *account)
 {
     if (!books_enter(ledger))
         return false;
     const struct address *address = address_find(ledger, key);
-    bool found = copy_out(ledger, address ? address->slot : 0, block, account);
+    uint32_t slot = address ? address->slot : 0;
+    if (slot && block)
+        *block = *block_at(ledger, slot);
+    if (slot && account)
+        *account = *account_at(ledger, block_at(ledger, slot)->account);
     books_leave(ledger);
-    return found;
-}
-
-bool ledger_find_around(struct ledger *ledger, uint64_t address, struct rec_block *block,
-                        struct rec_account *account)
-{
-    if (!books_enter(ledger))
-        return false;
-    bool found = copy_out(ledger, span_around(ledger, address)->slot, block, account);
-    books_leave(ledger);
-    return found;
+    return slot != 0;
 }
 
 void ledger_place(struct ledger *ledger, struct block_key key, uint64_t place)

@@ -1,6 +1,6 @@
 /* The ledger's inside, shared by its files. All that is declared here needs the lock. */
-#ifndef CMT_BOOKS_H
-#define CMT_BOOKS_H
+#ifndef CMT_LEDGER_BOOKS_H
+#define CMT_LEDGER_BOOKS_H
 
 #include "common/hash.h"
 #include "common/lock.h"

@@ -60,9 +60,6 @@ void ledger_alloc(struct ledger *ledger, const struct call_facts *call,
 /* Copies the live block's record and its account's. Either may be null. False if none is live. */
 bool ledger_find(struct ledger *ledger, struct block_key key, struct rec_block *block,
                  struct rec_account *account);
-/* The same for the block of memory that an address lies in. */
-bool ledger_find_around(struct ledger *ledger, uint64_t address, struct rec_block *block,
-                        struct rec_account *account);
 /* Mapped memory is named by its handle. This says where it lies, so pools are found in it. */
 void ledger_place(struct ledger *ledger, struct block_key key, uint64_t address);
 

@@ -32,10 +32,11 @@ static int conclude(enum rec_ending ending, int status)
     if (!record_ending(ending, status))
         return status;
     int verdict = reporter_conclude();
-    bool is_gate = tracer.options->source[OPT_exit_code] != FROM_DEFAULT && !settings()->run_id;
-    if (!is_gate || (status & 0xff) || verdict == REPORTER_CLEAN)
+    if (!settings()->is_gate || (status & 0xff) || !verdict)
         return status;
-    return verdict == REPORTER_FAILED ? (int)tracer.options->exit_code : REPORTER_INCOMPLETE;
+    bool has_code = tracer.options->source[OPT_exit_code] != FROM_DEFAULT;
+    return verdict == STATUS_FINDINGS && has_code ? (int)tracer.options->exit_code
+                                                  : STATUS_CANNOT_JUDGE;
 }
 
 static void at_exit(int status, void *unused)

@@ -148,13 +148,13 @@ int reporter_conclude(void)
         errand_finish(dump_errand(i));
     bool from_file = file_is_whole();
     if (from_file && settings()->run_id)
-        return REPORTER_CLEAN;
+        return 0;
     const char *arguments[] = {reporter.program,       "emit", "exit", tracer.writer.path,
                                from_file ? NULL : "-", NULL};
     struct errand errand = errand_for(arguments, from_file ? NULL : writer_copy(&tracer.writer));
     int status = errand_start(&errand) ? errand_finish(&errand) : KEEPER_COULD_NOT_RUN;
-    if (status == REPORTER_CLEAN || status == REPORTER_FAILED || status == REPORTER_INCOMPLETE)
+    if (status == 0 || status == STATUS_FINDINGS || status == STATUS_CANNOT_JUDGE)
         return status;
     say_totals(status == KEEPER_COULD_NOT_RUN ? trouble_with_program() : "did not finish");
-    return REPORTER_INCOMPLETE;
+    return STATUS_CANNOT_JUDGE;
 }

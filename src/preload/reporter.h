@@ -2,15 +2,10 @@
 #ifndef CMT_REPORTER_H
 #define CMT_REPORTER_H
 
+#include "common/status.h"
 #include "recording/format.h"
 
 #include <stdbool.h>
-
-enum {
-    REPORTER_CLEAN = 0,
-    REPORTER_FAILED = 23,
-    REPORTER_INCOMPLETE = 125
-};
 
 /* Finds the program and builds its environment, so that the rest can be safe in a signal handler.
  */
@@ -26,7 +21,7 @@ void reporter_send_dump(struct rec_header *copy);
 /* Waits for the dumps under way. */
 void reporter_wait(void);
 
-/* The report at exit, from frozen books. Returns one of the three statuses. */
+/* The report at exit, from frozen books. Returns 0, STATUS_FINDINGS or STATUS_CANNOT_JUDGE. */
 int reporter_conclude(void);
 
 #endif

@@ -55,14 +55,25 @@ static void complain(const char *message)
     append_copy(&state.complaints, message);
 }
 
+/* Empty if it is not set. */
+static const char *value_of(const char *name)
+{
+    size_t length = strlen(name);
+    EACH (entry, state.variables)
+        if (starts_with(*entry, name) && (*entry)[length] == '=')
+            return *entry + length + 1;
+    return "";
+}
+
 static void parse(void)
 {
     settings_capture();
     state.is_partial |= !options_init(&state.options);
     options_read_environment(&state.options, state.variables.items, complain);
-    EACH (entry, state.variables)
-        if (starts_with(*entry, OPTION_RUN_ID "="))
-            parse_count(*entry + sizeof OPTION_RUN_ID, &state.run_id);
+    parse_count(value_of(OPTION_RUN_ID), &state.run_id);
+    char exit_code[OPTION_VARIABLE_SIZE];
+    option_variable(OPT_exit_code, exit_code);
+    state.is_gate = *value_of(exit_code) && !state.run_id;
 }
 
 const struct settings *settings(void)

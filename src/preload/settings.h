@@ -13,8 +13,9 @@ struct settings {
     struct option_list variables;  /* the CUMEMTRACE_* entries, and a null after them */
     struct option_list complaints; /* about those */
     char *folder;                  /* the working folder, if any path may be relative to it */
-    bool is_partial;               /* memory ran out, and some are missing */
-    const char *library;           /* this library's path, as the loader has it */
+    bool is_gate;        /* an exit code was given, even a bad one, and no `run` does the judging */
+    bool is_partial;     /* memory ran out, and some are missing */
+    const char *library; /* this library's path, as the loader has it */
 };
 
 /* Cheap enough for every process that inherits the preload. Any later call does nothing. */

@@ -56,7 +56,8 @@ static bool is_this_machine(const struct rec_header *header)
     return memcmp(id, header->boot_id, sizeof id) == 0;
 }
 
-bool identity_is_alive(const struct rec_header *header)
+/* Whether header->pid is, here and now, the process that made the recording. */
+static bool is_alive(const struct rec_header *header)
 {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/stat", header->pid);
@@ -77,7 +78,7 @@ enum process_state identity_state(const struct rec_header *header, int descripto
     /* Life is asked before the ending is read: the other way round, a process that exits between
      * the two would seem killed. The lock speaks for processes in other containers. */
     bool lives = (header->flags & REC_DUMP) ||
-                 (descriptor >= 0 && identity_is_locked(descriptor)) || identity_is_alive(header);
+                 (descriptor >= 0 && identity_is_locked(descriptor)) || is_alive(header);
     uint32_t ending = __atomic_load_n(&header->ending, __ATOMIC_ACQUIRE);
     if (ending != END_NONE)
         return ending == END_EXEC ? STATE_EXECED : STATE_EXITED;

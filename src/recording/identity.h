@@ -17,9 +17,6 @@ enum process_state {
 /* Puts the calling process's pids, start time and machine in the header. */
 void identity_of_self(struct rec_header *header);
 
-/* Whether header->pid is, here and now, the process that made the recording. */
-bool identity_is_alive(const struct rec_header *header);
-
 /* `descriptor` is of the recording's file, or -1. */
 enum process_state identity_state(const struct rec_header *header, int descriptor);
 

@@ -1,5 +1,6 @@
 #include "recording/place.h"
 
+#include "common/file.h"
 #include "common/text.h"
 #include "recording/format.h"
 
@@ -11,13 +12,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool make_folders(char *path)
+static bool make_folders(const char *path)
 {
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
+    make_folders_above(path);
     return mkdir(path, 0700) == 0 || errno == EEXIST;
 }
 

@@ -15,16 +15,16 @@ static void render_json(FILE *out, const struct report *report,
 
 /* An extension stands before any that it ends with. */
 static const struct format formats[] = {
-    {"text", ".txt", false, render_text},
-    {"perfetto", ".trace.json", false, render_perfetto},
-    {"json", ".json", false, render_json},
-    {"html", ".html", false, render_html},
-    {"sarif", ".sarif", false, render_sarif},
-    {"junit", ".xml", false, render_junit},
-    {"markdown", ".md", false, render_markdown},
-    {"github", NULL, false, render_github},
-    {"pprof", ".pb.gz", true, render_pprof},
-    {"folded", ".folded", false, render_folded},
+    {"text", ".txt", false, true, render_text},
+    {"perfetto", ".trace.json", false, false, render_perfetto},
+    {"json", ".json", false, true, render_json},
+    {"html", ".html", false, true, render_html},
+    {"sarif", ".sarif", false, false, render_sarif},
+    {"junit", ".xml", false, false, render_junit},
+    {"markdown", ".md", false, false, render_markdown},
+    {"github", NULL, false, false, render_github},
+    {"pprof", ".pb.gz", true, false, render_pprof},
+    {"folded", ".folded", false, false, render_folded},
 };
 
 const struct format *format_named(const char *name, struct error *error)

@@ -18,6 +18,7 @@ struct format {
     const char *name;      /* for --format */
     const char *extension; /* for --output; may be null */
     bool binary;
+    bool compares; /* it shows a comparison */
     /* The caller checks the stream for errors. */
     void (*render)(FILE *out, const struct report *report, const struct render_settings *settings);
 };

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 
 import pytest
@@ -124,6 +125,50 @@ def test_diff_of_two_runs(cmt):
     assert changes(as_json(cmt, "diff", before, after)) == {"load_batch": (5, 900)}
     assert "+895 B" in cmt.cli("diff", before, after).stdout
     assert cmt.cli("diff", before, "tmp").status == 125
+
+
+@pytest.mark.parametrize("option", ["--format=sarif", "--output=changes.md"])
+def test_diff_refuses_a_format_that_would_leave_the_changes_out(cmt, option):
+    folder = record(cmt, "cache")
+    result = cmt.cli("diff", folder, folder, option)
+    assert (result.status, result.stdout) == (125, "")
+    assert "it writes text, json and html" in result.stderr
+
+
+def test_flags_that_come_too_late_are_named(cmt):
+    folder = record(cmt, "cache")
+    flags = ["--warmup=3", "--alloc-fn=wrap", "--blocks", "--fail-alloc=1", "-o", "saved.json"]
+
+    def idle(path):
+        return re.findall(r"--([a-z-]+) has no effect", cmt.cli("check", path, *flags).stderr)
+
+    assert idle(folder) == ["fail-alloc"]
+    assert idle("saved.json") == ["fail-alloc", "alloc-fn", "blocks", "warmup"]
+
+
+def test_saved_reports_keep_ping_pongs_apart_as_recordings_do(cmt):
+    source = """
+        #include <cuda_runtime_api.h>
+        int main(int count, char **arguments)
+        {
+            static char host[1 << 20];
+            void *block;
+            cudaMalloc(&block, sizeof host);
+            for (int i = 0; i < 100; i++) {
+                cudaMemcpy(host, block, sizeof host, cudaMemcpyDeviceToHost);
+                if (count > 1)
+                    cudaMemcpy(block, host, sizeof host, cudaMemcpyHostToDevice);
+                else
+                    cudaMemcpy(block, host, sizeof host, cudaMemcpyDefault);
+            }
+            return cudaFree(block);
+        }
+    """
+    program = cmt.compile(source)
+    cmt.run(program, options=["--copies", "--dir=both", "--output=a.json"])
+    cmt.run(program, "other", options=["--copies", "--dir=both", "--output=b.json"])
+    merged, direct = as_json(cmt, "report", "a.json", "b.json"), as_json(cmt, "report", "both")
+    assert len(merged["findings"]) == len(direct["findings"]) == 2
 
 
 def test_diff_of_two_marks(cmt):

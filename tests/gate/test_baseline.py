@@ -40,6 +40,26 @@ def test_a_run_that_went_wrong_does_not_update(cmt, acts, status):
     assert (cmt.folder / "leaks.baseline").read_text() == before
 
 
+@pytest.mark.parametrize(
+    ("acts", "option"),
+    [("cache", "--older-than=1h"), ("", "--allow-no-cuda"), ("fork use die=9", "--allow-killed")],
+)
+def test_a_run_seen_in_part_drops_no_entry(cmt, acts, option):
+    cmt.check(actor(cmt), "cache", options=UPDATE)
+    before = (cmt.folder / "leaks.baseline").read_text()
+    result = cmt.check(actor(cmt), *acts.split(), options=[*UPDATE, option])
+    assert result.status == 125
+    assert "seen in part" in result.stderr
+    assert (cmt.folder / "leaks.baseline").read_text() == before
+
+
+def test_a_run_seen_in_part_adds_entries(cmt):
+    cmt.check(actor(cmt), "cache", options=UPDATE)
+    options = [*UPDATE, "--older-than=1ms"]
+    assert cmt.check(actor(cmt), "cache", "batch", "sleep=50", options=options).status == 0
+    assert "load_batch" in (cmt.folder / "leaks.baseline").read_text()
+
+
 def test_an_update_does_not_overwrite_another_kind_of_file(cmt):
     (cmt.folder / "leaks.baseline").write_text("int main() {}\n")
     assert cmt.check(actor(cmt), "cache", options=UPDATE).status == 125

@@ -43,7 +43,7 @@ def test_the_sample_project_from_red_to_green_and_back(cmt):
 
     red = gate(leaky)
     assert red.status != 0
-    assert "5 KiB of device memory in 5 blocks" in red.stdout
+    assert "50 KiB of device memory in 50 blocks" in red.stdout
     assert "scale.cu:16 in scale" in red.stdout
 
     empty = (project / "leaks.baseline").read_text()

@@ -139,6 +139,18 @@ def test_a_bare_preload_gates_with_exit_code(cmt, acts, status):
     assert result.report["verdict"] == ("clean" if acts == "use" else "failed")
 
 
+@pytest.mark.parametrize("act", ["use", "cache"])
+def test_a_bare_preload_with_a_bad_exit_code_does_not_pass(cmt, act):
+    result = cmt.preload(actor(cmt), act, options={"exit-code": "23x"})
+    assert result.status == 125
+    assert "CUMEMTRACE_EXIT_CODE: '23x'" in result.stderr
+
+
+@pytest.mark.parametrize(("options", "status"), [({}, 0), ({"min-iterations": 5}, 125)])
+def test_exit_code_0_under_a_bare_preload_excuses_only_findings(cmt, options, status):
+    assert cmt.preload(actor(cmt), "cache", options={"exit-code": 0} | options).status == status
+
+
 def test_a_bare_preload_with_a_bad_policy_still_reports(cmt):
     options = {"exit-code": 9, "suppressions": "absent"}
     result = cmt.preload(actor(cmt), "cache", options=options)

@@ -72,14 +72,6 @@ const char *fingerprint_place(struct arena *arena, const struct finding *finding
     return site->function ? arena_printf(arena, "%s %s", file, stable_function(arena, site)) : file;
 }
 
-uint64_t stable_hash(const char *text)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (; *text; text++)
-        hash = (hash ^ (uint8_t)*text) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 const char *fingerprint_of(struct arena *arena, const struct finding *finding)
 {
     const char *parts =

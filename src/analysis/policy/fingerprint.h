@@ -13,7 +13,4 @@ const char *fingerprint_of(struct arena *arena, const struct finding *finding);
 /* The file name and function that went in, for people: "net.cu Net::forward". */
 const char *fingerprint_place(struct arena *arena, const struct finding *finding);
 
-/* FNV-1a: the same on every machine and in every version. */
-uint64_t stable_hash(const char *text);
-
 #endif

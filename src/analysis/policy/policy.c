@@ -1,8 +1,8 @@
 #include "analysis/policy/policy.h"
 
-#include "analysis/books.h"
 #include "analysis/policy/fingerprint.h"
 #include "common/text.h"
+#include "report/notice.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -169,6 +169,15 @@ void policy_apply(const struct policy *policy, struct report *report)
     if (options->max_leak)
         excuse_small_leaks(report, options->max_leak);
     policy_conclude(report);
+}
+
+bool policy_overlooks_entries(const struct policy *policy, struct report *report)
+{
+    policy_apply(policy, report);
+    if (saw_every_end(report))
+        return false;
+    baseline_apply(&policy->baseline, report, false);
+    return report->fixed.count != 0;
 }
 
 static bool leads_group(const struct finding *finding)

@@ -1,6 +1,6 @@
 /* Finds the files behind a recorded module: its binary, and the file with its debug information. */
-#ifndef CMT_FILES_H
-#define CMT_FILES_H
+#ifndef CMT_SYMBOL_FILES_H
+#define CMT_SYMBOL_FILES_H
 
 #include "common/arena.h"
 #include "recording/format.h"

@@ -4,12 +4,10 @@
 #ifndef CMT_SIDE_TABLE_H
 #define CMT_SIDE_TABLE_H
 
+#include "common/hash.h"
 #include "common/lock.h"
 
 #include <stdint.h>
-
-#define HASH_NONFATAL_OOM 1
-#include <uthash.h>
 
 /* The first member of what a table holds. */
 struct side_entry {

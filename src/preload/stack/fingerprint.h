@@ -1,6 +1,6 @@
 /* A hash of places in a Python program, wide enough to stand for them. */
-#ifndef CMT_FINGERPRINT_H
-#define CMT_FINGERPRINT_H
+#ifndef CMT_STACK_FINGERPRINT_H
+#define CMT_STACK_FINGERPRINT_H
 
 #include <stdint.h>
 

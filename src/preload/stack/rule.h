@@ -1,7 +1,7 @@
 /* How to get from a frame to its caller's, read from the module's .eh_frame. Only the shapes that
  * compilers give ordinary functions have a rule; any other frame needs the full walk. */
-#ifndef CMT_RULE_H
-#define CMT_RULE_H
+#ifndef CMT_STACK_RULE_H
+#define CMT_STACK_RULE_H
 
 #include <stdint.h>
 

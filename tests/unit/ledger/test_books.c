@@ -1,4 +1,4 @@
-#include "ledger/ledger.h"
+#include "ledger/books.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
 
@@ -68,8 +68,8 @@ static enum kind release(uint64_t address, enum free_outcome outcome)
 
 static uint64_t size_around(uint64_t address)
 {
-    struct rec_block block;
-    return ledger_find_around(ledger, address, &block, NULL) ? block.size : 0;
+    uint32_t slot = span_around(ledger, address)->slot;
+    return slot ? block_at(ledger, slot)->size : 0;
 }
 
 static void the_block_around_an_address_is_forgotten_when_freed(void **state)

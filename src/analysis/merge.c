@@ -1,8 +1,7 @@
-#include "cli/merge.h"
+#include "analysis/merge.h"
 
 #include "analysis/growth/trends.h"
 #include "analysis/map.h"
-#include "analysis/policy/fingerprint.h"
 #include "common/text.h"
 
 #define APPEND_ALL(arena, to, from) \
@@ -15,16 +14,24 @@ static bool same_frame(const struct frame *a, const struct frame *b)
            same_text(a->file, b->file) && same_text(a->module, b->module);
 }
 
-static bool same_finding(const struct finding *a, const struct finding *b)
+static bool same_trace(const struct trace *a, const struct trace *b)
 {
-    if (a->kind != b->kind || a->resource != b->resource || a->cause != b->cause ||
-        a->trace.stack.count != b->trace.stack.count || !same_text(a->pool, b->pool) ||
-        !same_text(a->trace.call, b->trace.call))
+    if (!a || !b)
+        return a == b;
+    if (a->stack.count != b->stack.count || !same_text(a->call, b->call))
         return false;
-    for (size_t i = 0; i < a->trace.stack.count; i++)
-        if (!same_frame(a->trace.stack.items[i], b->trace.stack.items[i]))
+    for (size_t i = 0; i < a->stack.count; i++)
+        if (!same_frame(a->stack.items[i], b->stack.items[i]))
             return false;
     return true;
+}
+
+/* What add_finding tells findings apart by, where equal traces are not shared. */
+static bool same_finding(const struct finding *a, const struct finding *b)
+{
+    return a->kind == b->kind && a->resource == b->resource && a->cause == b->cause &&
+           a->kept == b->kept && a->is_segment == b->is_segment && same_text(a->pool, b->pool) &&
+           same_trace(&a->trace, &b->trace) && same_trace(a->return_trip, b->return_trip);
 }
 
 /* Places in a report's findings. */

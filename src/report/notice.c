@@ -1,0 +1,24 @@
+#include "report/notice.h"
+
+#include "common/text.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+    LONGEST_MESSAGE = 8192
+};
+
+void add_notice(struct report *report, enum notice_kind kind, const char *format, ...)
+{
+    char message[LONGEST_MESSAGE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    EACH (notice, report->notices)
+        if (same_text(notice->message, message))
+            return;
+    *ARENA_PUSH(&report->arena, report->notices) =
+        (struct notice){.kind = kind, .message = arena_strdup(&report->arena, message)};
+}
