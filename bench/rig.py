@@ -88,7 +88,10 @@ class Worker:
             os.write(self.process.stdin.fileno(), f"{seconds}\n".encode())
 
     def move_to(self, first_core, other_core):
-        """The main thread gets the first, and the other threads share the second."""
+        """The main thread gets the first, and the other threads share the second.
+
+        A worker that a tool starts as its child stays where it is.
+        """
         pid = self.process.pid
         with suppress(OSError):  # a thread has ended
             for thread in map(int, os.listdir(f"/proc/{pid}/task")):

@@ -1,6 +1,7 @@
 /* CUPTI's callback interface, for the runtime calls that give something back. */
 #include "sim/backdoor.h"
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -61,6 +62,7 @@ SIM_EXPORT cupti_status cuptiSubscribe(struct subscriber **handle, callback_func
 {
     if (!handle || !callback)
         return CUPTI_INVALID_PARAMETER;
+    pthread_testcancel(); /* nothing says that the real one has no point of cancellation */
     if (cudasim_backdoor()->faulted())
         return CUPTI_NOT_INITIALIZED;
     if (cudasim_backdoor()->compiler_is_gone) {

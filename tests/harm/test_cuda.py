@@ -58,6 +58,11 @@ def test_cupti_is_left_alone_where_it_is_unsafe(cmt, way, obstacle):
     assert obstacle in result.stderr
 
 
+def test_a_thread_that_exits_with_a_cancellation_pending_still_ends_the_program(cmt):
+    result = harmless(cmt, cmt.program("harm-exit_unannounced", "static"), "cancelled")
+    assert result.finding("leak")["bytes"] == 1000
+
+
 def test_exit_breaks_no_other_threads_capture(cmt):
     for _ in range(3 if cmt.gpu else 60):
         result = cmt.preload(cmt.program("harm-exit_while_capturing", "static"))

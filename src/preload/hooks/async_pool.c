@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-static atomic_bool is_used[REC_MAX_DEVICES], may_have_changed;
+static atomic_bool is_used[REC_MAX_DEVICES], is_any_used, may_have_changed;
 
 void async_pool_touched(void)
 {
@@ -16,7 +16,7 @@ void async_pool_touched(void)
 void async_pool_drawn_on(int device)
 {
     if (device >= 0 && device < REC_MAX_DEVICES && !is_used[device])
-        is_used[device] = true;
+        is_used[device] = is_any_used = true;
 }
 
 static void ask_device(struct ledger *ledger, int device)
@@ -31,9 +31,8 @@ static void ask_device(struct ledger *ledger, int device)
 void async_pool_ask(void)
 {
     struct ledger *ledger = tracer_ledger();
-    if (!may_have_changed || !ledger || capture_is_under_way())
+    if (!is_any_used || !ledger || capture_is_under_way())
         return;
-    may_have_changed = false;
     int saved = errno, mode = driver_relax_capture(), devices = 0;
     DRIVER(cuDeviceGetCount, (int *), &devices);
     for (int device = 0; device < devices && device < REC_MAX_DEVICES; device++)
@@ -43,10 +42,17 @@ void async_pool_ask(void)
     errno = saved;
 }
 
+void async_pool_after_wait(void)
+{
+    if (!may_have_changed || capture_is_under_way())
+        return;
+    may_have_changed = false;
+    async_pool_ask();
+}
+
 static CUresult on_trim(const struct call *call, void *pool, size_t keep)
 {
     CUresult status = REAL(call, (void *, size_t))(pool, keep);
-    async_pool_touched();
     if (status == CUDA_SUCCESS)
         async_pool_ask();
     return status;

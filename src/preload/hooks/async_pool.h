@@ -8,7 +8,8 @@ void async_pool_drawn_on(int device);
 /* Any pool may have grown, or may shrink now. */
 void async_pool_touched(void);
 
-/* Asks, if a pool has been used since the last time. It keeps errno. */
+/* These keep errno. The second asks only if a pool has been used since the last wait. */
 void async_pool_ask(void);
+void async_pool_after_wait(void);
 
 #endif

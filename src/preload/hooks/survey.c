@@ -12,6 +12,7 @@ static struct schedule {
     _Atomic uint64_t next_time;
     _Atomic uint32_t allocations, next_count;
     _Atomic bool is_named;
+    _Atomic bool is_owed; /* its memory could not be asked for, since another device was current */
 } schedules[REC_MAX_DEVICES];
 
 void survey_memory(int device, uint64_t *free_bytes, uint64_t *total_bytes)
@@ -40,14 +41,23 @@ static bool is_due(struct schedule *schedule, uint64_t time)
     return time >= schedule->next_time;
 }
 
+SELDOM static void survey_if_current(int device)
+{
+    uint64_t free_bytes, total_bytes;
+    bool is_current = device == driver_current().device;
+    schedules[device].is_owed = !is_current;
+    if (is_current)
+        survey_memory(device, &free_bytes, &total_bytes);
+}
+
 SELDOM static void survey(int device, uint64_t time)
 {
     enum {
         PAUSE_PER_EFFORT = 1000
     };
     schedules[device].next_time = time + NS_PER_SECOND;
-    uint64_t free_bytes, total_bytes, began = clock_ns(CLOCK_MONOTONIC);
-    survey_memory(device, &free_bytes, &total_bytes);
+    uint64_t began = clock_ns(CLOCK_MONOTONIC);
+    survey_if_current(device);
     async_pool_ask();
     balance_sample(device);
     /* A million blocks take a while to count. The survey stays a thousandth of the run. */
@@ -57,6 +67,10 @@ SELDOM static void survey(int device, uint64_t time)
 
 EVERY_CALL void survey_after_alloc(int device, uint64_t time)
 {
-    if (device >= 0 && device < REC_MAX_DEVICES && is_due(&schedules[device], time))
+    if (device < 0 || device >= REC_MAX_DEVICES)
+        return;
+    if (is_due(&schedules[device], time))
         survey(device, time);
+    else if (schedules[device].is_owed)
+        survey_if_current(device);
 }

@@ -7,7 +7,7 @@ static CUresult on_wait(const struct call *call, void *handle)
 {
     CUresult status = REAL(call, (void *))(handle);
     if (status == CUDA_SUCCESS)
-        async_pool_ask();
+        async_pool_after_wait();
     return watch_status(call, status);
 }
 
