@@ -11,11 +11,10 @@ enum {
 
 static struct address_key key_of(struct block_key key)
 {
-    bool is_unified = key.resource == RESOURCE_MANAGED || key.resource == RESOURCE_PINNED ||
-                      key.resource == RESOURCE_EXTERNAL;
-    uint32_t space = key.pool     ? RESOURCE_COUNT + key.pool
-                     : is_unified ? RESOURCE_DEVICE
-                                  : key.resource;
+    const uint32_t unified = 1 << RESOURCE_MANAGED | 1 << RESOURCE_PINNED | 1 << RESOURCE_EXTERNAL;
+    uint32_t space = key.pool                      ? RESOURCE_COUNT + key.pool
+                     : unified >> key.resource & 1 ? RESOURCE_DEVICE
+                                                   : key.resource;
     return (struct address_key){key.address, space};
 }
 
@@ -70,10 +69,8 @@ static bool occupy(struct ledger *ledger, struct address *address, struct rec_ac
     return true;
 }
 
-static void vacate(struct ledger *ledger, struct address *address, enum booking booking)
+static void vacate(struct ledger *ledger, struct address *address, struct rec_block *record)
 {
-    struct rec_block *record = block_at(ledger, address->slot);
-    account_book(ledger, account_at(ledger, record->account), record, booking);
     if (has_span(ledger, address))
         span_remove(ledger, address->slot);
     count_in_pool(ledger, address, UINT64_MAX);
@@ -115,8 +112,8 @@ static struct history *history_for(struct ledger *ledger, struct address *addres
     return history;
 }
 
-static void remember(struct ledger *ledger, struct address *address, const struct call_facts *call,
-                     enum cause cause, bool is_loss)
+static void remember(struct ledger *ledger, struct address *address, const struct rec_block *block,
+                     const struct call_facts *call, enum cause cause, bool is_loss)
 {
     struct history *history = history_for(ledger, address);
     if (!history) {
@@ -124,7 +121,7 @@ static void remember(struct ledger *ledger, struct address *address, const struc
         return;
     }
     history->earlier = history->last;
-    history->last.block = *block_at(ledger, address->slot);
+    history->last.block = *block;
     history->last.end = *call;
     history->last.cause = cause;
     history->last.claimed = !is_loss;
@@ -134,15 +131,18 @@ static void remember(struct ledger *ledger, struct address *address, const struc
 void block_retire(struct ledger *ledger, struct address *address, const struct call_facts *call,
                   enum cause cause)
 {
+    struct rec_block *block = block_at(ledger, address->slot);
+    struct rec_account *account = account_at(ledger, block->account);
     /* An excused block has its finding already. */
-    bool is_loss = cause != CAUSE_NONE && !(block_at(ledger, address->slot)->flags & BLOCK_EXCUSED);
+    bool is_loss = cause != CAUSE_NONE && !(block->flags & BLOCK_EXCUSED);
     /* A framework's frees are never judged. */
     const struct pool *pool = pool_of(ledger, address);
     bool needs_history = !pool || !pool->is_framework || cause != CAUSE_NONE;
     bool adds_history = needs_history && !address->history;
     if (needs_history)
-        remember(ledger, address, call, cause, is_loss);
-    vacate(ledger, address, is_loss ? BOOK_LOSS : BOOK_FREE);
+        remember(ledger, address, block, call, cause, is_loss);
+    account_book(ledger, account, block, is_loss ? BOOK_LOSS : BOOK_FREE);
+    vacate(ledger, address, block);
     drop_if_unused(ledger, address);
     /* A teardown may keep far more, since the program may yet free every block that it lost. */
     if (adds_history && ledger->history_count > (size_t)MOST_HISTORIES * (cause ? 32 : 1))

@@ -92,28 +92,28 @@ struct balance_samples {
 };
 
 struct ledger {
+    /* What every booking reads stands together. */
     struct lock lock;
-    void (*when_idle)(void);
     bool frozen;
-
+    bool has_spans; /* the index is built on first need */
+    void (*when_idle)(void);
+    struct addresses addresses;
     struct writer *writer;
     struct rec_totals *totals;
     struct trends *trends;
-    struct rec_note *lost; /* made in advance, for when there is no room for anything */
-    struct name *names[NAME_TABLES];
+    LIST(struct pool) pools; /* pool number 1 is the first */
+    uint32_t vacant_slot;    /* the first; each one's `thread` holds the next */
+    struct history *histories;
     struct rec_device *devices[REC_MAX_DEVICES];
 
-    struct addresses addresses;
-    uint32_t vacant_slot; /* the first; each one's `thread` holds the next */
-    struct history *histories;
     size_t history_count;
     bool history_expired;
+    struct rec_note *lost; /* made in advance, for when there is no room for anything */
+    struct name *names[NAME_TABLES];
 
-    bool has_spans; /* the index is built on first need */
     void *spans;
     struct span recent_spans[RECENT_SPANS];
 
-    LIST(struct pool) pools; /* pool number 1 is the first */
     uint32_t latest_failure;
     uint64_t changes_at_failure;
     struct recent_copy *recent_copies;

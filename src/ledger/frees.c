@@ -23,6 +23,13 @@ static bool suits(enum resource function, enum resource block)
                                  (block == RESOURCE_MANAGED || block == RESOURCE_EXTERNAL));
 }
 
+SELDOM static void free_segment(struct ledger *ledger, const struct rec_block *segment,
+                                const struct pending_free *pending)
+{
+    pool_drop_inside(ledger, segment, &pending->call);
+    block_retire(ledger, address_find(ledger, pending->key), &pending->call, CAUSE_NONE);
+}
+
 EVERY_CALL void ledger_free(struct ledger *ledger, struct pending_free *pending)
 {
     pending->booked = false;
@@ -39,11 +46,9 @@ EVERY_CALL void ledger_free(struct ledger *ledger, struct pending_free *pending)
         pending->resource = account->resource;
         pending->account_flags = account->flags;
         pending->booked = suits(pending->key.resource, pending->resource);
-        if (pending->booked && account->segment_of) {
-            pool_drop_inside(ledger, block, &pending->call);
-            address = address_find(ledger, pending->key);
-        }
-        if (pending->booked)
+        if (pending->booked && account->segment_of)
+            free_segment(ledger, block, pending);
+        else if (pending->booked)
             block_retire(ledger, address, &pending->call, CAUSE_NONE);
     } else if (address) {
         address->history->rival = pending->call;

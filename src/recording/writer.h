@@ -53,16 +53,19 @@ static inline uint32_t writer_count(const struct writer *writer, enum rec_table 
     return writer->header->counts[table];
 }
 
-/* Every change to a record stands between these two. */
+/* Every change to a record stands between these two. A plain increment is one instruction, where an
+ * atomic store takes three; the fences keep the compiler from joining or moving it. */
 static inline void record_begin(uint32_t *sequence)
 {
-    __atomic_store_n(sequence, *sequence + 1, __ATOMIC_RELAXED);
+    ++*sequence;
     __atomic_thread_fence(__ATOMIC_RELEASE);
 }
 
 static inline void record_end(uint32_t *sequence)
 {
-    __atomic_store_n(sequence, *sequence + 1, __ATOMIC_RELEASE);
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    ++*sequence;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
 }
 
 /* Overwrites a record with a whole new one, but for its sequence counter. */

@@ -29,8 +29,8 @@ static void locate(struct allocation *a, CUdeviceptr address, bool names_pool)
         a->resource = RESOURCE_PINNED;
 }
 
-static CUresult finish(struct allocation *a, const CUdeviceptr *address, CUstream stream,
-                       bool names_pool)
+BUSY_HANDLER finish(struct allocation *a, const CUdeviceptr *address, CUstream stream,
+                    bool names_pool)
 {
     if (a->status || !*address)
         return alloc_end(a, 0);
@@ -55,8 +55,7 @@ static struct allocation request(const struct call *call, size_t size)
                                .outlives_context = true};
 }
 
-EVERY_CALL static CUresult on_alloc(const struct call *call, CUdeviceptr *address, size_t size,
-                                    CUstream stream)
+BUSY_HANDLER on_alloc(const struct call *call, CUdeviceptr *address, size_t size, CUstream stream)
 {
     struct allocation a = request(call, size);
     while (alloc_attempt(&a))
@@ -82,7 +81,7 @@ SELDOM static CUresult capture_free(const struct call *call, CUdeviceptr address
     return status;
 }
 
-EVERY_CALL static CUresult on_free(const struct call *call, CUdeviceptr address, CUstream stream)
+BUSY_HANDLER on_free(const struct call *call, CUdeviceptr address, CUstream stream)
 {
     if (capture_includes(call_stream(call, stream)))
         return capture_free(call, address, stream);

@@ -27,6 +27,10 @@ struct call {
     bool is_linked;
 };
 
+/* For the handlers that allocate and free most: each becomes one function with its wrapper, and
+ * leaves a frame less on every stack. */
+#define BUSY_HANDLER __attribute__((always_inline)) static inline CUresult
+
 #define UNWRAP(...) __VA_ARGS__
 
 /* In a handler: REAL(call, (CUdeviceptr))(address) forwards. */

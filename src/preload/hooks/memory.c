@@ -2,7 +2,7 @@
 #include "preload/hooks/booking.h"
 #include "preload/hooks/quarantine.h"
 
-EVERY_CALL static CUresult on_alloc(const struct call *call, CUdeviceptr *address, size_t size)
+BUSY_HANDLER on_alloc(const struct call *call, CUdeviceptr *address, size_t size)
 {
     struct allocation a = {.call = call, .resource = RESOURCE_DEVICE, .size = size};
     while (alloc_attempt(&a))
@@ -47,7 +47,7 @@ static CUresult on_host_alloc(const struct call *call, void **address, size_t si
     return alloc_end(&a, a.status ? 0 : (uintptr_t)*address);
 }
 
-static CUresult free_memory(const struct call *call, enum resource resource, uint64_t address)
+BUSY_HANDLER free_memory(const struct call *call, enum resource resource, uint64_t address)
 {
     struct release release;
     CUresult status;
@@ -57,7 +57,7 @@ static CUresult free_memory(const struct call *call, enum resource resource, uin
     return free_end(&release, status);
 }
 
-EVERY_CALL static CUresult on_free(const struct call *call, CUdeviceptr address)
+BUSY_HANDLER on_free(const struct call *call, CUdeviceptr address)
 {
     return free_memory(call, RESOURCE_DEVICE, address);
 }

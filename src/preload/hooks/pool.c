@@ -3,14 +3,17 @@
 #include "preload/hooks/booking.h"
 #include "preload/hooks/survey.h"
 
+SELDOM static uint64_t look_up(struct pool_ref *pool)
+{
+    return pool->known = (uint64_t)tracer.generation << 32 |
+                         ledger_pool(tracer.ledger, pool->name, pool->is_framework);
+}
+
 static struct block_key key_in(struct pool_ref *pool, uint64_t address)
 {
     uint64_t known = pool->known;
-    if (known >> 32 != tracer.generation || !(uint32_t)known) {
-        known = (uint64_t)tracer.generation << 32 |
-                ledger_pool(tracer.ledger, pool->name, pool->is_framework);
-        pool->known = known;
-    }
+    if (known >> 32 != tracer.generation || !(uint32_t)known)
+        known = look_up(pool);
     return (struct block_key){address, RESOURCE_POOL_BLOCK, (uint32_t)known};
 }
 
@@ -21,10 +24,11 @@ EVERY_CALL void pool_on_alloc(struct pool_ref *pool, const char *call, uint64_t 
     if (!address || !tracer_enter(&saved))
         return;
     if (tracer_start_for_cuda()) {
-        struct new_block block = {key_in(pool, address), size, 0, device, tracer_account_flags()};
-        ledger_expect(tracer.ledger, block.key);
+        struct block_key key = key_in(pool, address);
+        ledger_expect(tracer.ledger, key);
         struct call_facts facts = tracer_facts(call, pool->is_framework ? ONE_STACK : BOTH_STACKS);
-        if (block.key.pool)
+        struct new_block block = {key, size, 0, device, tracer_account_flags()};
+        if (key.pool)
             book_alloc(tracer.ledger, &facts, &block);
         survey_after_alloc(device, facts.time);
     }

@@ -15,7 +15,7 @@ enum {
 };
 
 /* Leads from a word that differed, and the value that it had, to the words to go on with. The first
- * branch of a search comes from word 0, with the frame's address as its value. */
+ * branch of a search comes from root_of the frame, with the frame's address as its value. */
 struct branch {
     uintptr_t value;
     uint32_t from, to; /* to: 0 if the branch is vacant */
@@ -54,6 +54,13 @@ static struct branch *find_branch(struct memo *memo, uint32_t from, uintptr_t va
     }
 }
 
+/* No word has such an index. The frame's return address goes in, since it parts most stacks that
+ * start at one place, and would otherwise take a branch to do so. */
+__attribute__((no_sanitize_address)) static uint32_t root_of(const void *frame)
+{
+    return UINT32_C(1) << 31 | (uint32_t)((const uintptr_t *)frame)[1];
+}
+
 /* A sanitizer would object to reading other functions' frames. */
 __attribute__((no_sanitize_address)) static const struct word *
 first_change(const struct word *words)
@@ -72,7 +79,7 @@ __attribute__((no_sanitize_address)) EVERY_CALL uint32_t memo_find(const void *f
     if (!memo || memo->era != era)
         return 0;
 
-    uint32_t next = find_branch(memo, 0, (uintptr_t)frame)->to;
+    uint32_t next = find_branch(memo, root_of(frame), (uintptr_t)frame)->to;
     while (next) {
         const struct word *word = first_change(&memo->words[next]);
         __asm__("" : "+r"(word)); /* or the loop would keep each word at hand, at a load's cost */
@@ -154,7 +161,7 @@ void memo_keep(const void *frame, uint64_t era, const struct word *words, size_t
     if (!memo)
         return;
 
-    struct branch wanted = {(uintptr_t)frame, 0, memo->word_count}, *branch;
+    struct branch wanted = {(uintptr_t)frame, root_of(frame), memo->word_count}, *branch;
     const struct word *end = words + count;
     while ((branch = find_branch(memo, wanted.from, wanted.value))->to) {
         const struct word *kept = &memo->words[branch->to];
