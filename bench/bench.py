@@ -37,7 +37,7 @@ def parse_arguments():
         default=os.environ.get("CMT_BUILD", HERE.parent / "build"),
         help="the build folder or installed tree to measure",
     )
-    parser.add_argument("--rounds", type=int, default=101, help="turns for each worker")
+    parser.add_argument("--rounds", type=int, default=61, help="turns for each worker")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the large counts")
     arguments = parser.parse_args()
     for name in arguments.rows:

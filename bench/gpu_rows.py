@@ -68,25 +68,28 @@ def launch(rig):
 
 def threads(rig):
     """16 threads, each in cudaMalloc + cudaFree"""
-    compare(rig, "threaded-pairs", 1.15, needs_all_cores=True)
+    compare(rig, "threaded-pairs", 1.15, is_pinned=False)
 
 
 def torch(rig):
     """a launch-bound PyTorch step, and the report at its exit"""
     if not importlib.util.find_spec("torch"):
         raise Unavailable(f"{sys.executable} has no PyTorch")
-    command, recordings = [sys.executable, HERE / "torch_worker.py"], rig.new_folder()
-    timer = rig.shared_library("hook_timer.so", HERE / "hook_timer.c")
-    timed_recording = rig.new_folder()
-    both = rig.traced(timed_recording) | {"LD_PRELOAD": f"{timer} {rig.library}"}
-    sides = sides_for(rig, command, recordings) | {
-        "PyTorch's recorder": Side([*command, "recorder"], copies=2, is_peer=True),
-        "timed": Side([*command, "timer"], {"LD_PRELOAD": str(timer)}, 1),
-        "timed and traced": Side([*command, "timer"], both, 1),
-    }
+    command = [sys.executable, HERE / "torch_worker.py"]
+    sides = sides_for(rig, command, rig.new_folder())
+    sides["PyTorch's recorder"] = Side([*command, "recorder"], copies=2, is_peer=True)
     results = rig.interleave(sides, seconds=0.05, warm_up=2)
     show_ratios(results, 1.05, peers=("PyTorch's recorder", "compute-sanitizer"))
 
+    timer = rig.shared_library("hook_timer.so", HERE / "hook_timer.c")
+    timed_recording = rig.new_folder()
+    both = rig.traced(timed_recording) | {"LD_PRELOAD": f"{timer} {rig.library}"}
+    sides = {
+        "timed": Side([*command, "timer"], {"LD_PRELOAD": str(timer)}, 1),
+        "timed and traced": Side([*command, "timer"], both, 1),
+    }
+    # Long turns, wherever the system puts them, so that they hold all that a real job pays for.
+    results = rig.interleave(sides, seconds=2.5, warm_up=2, is_pinned=False, rounds=5)
     hooks = results.figure("timed and traced", "hook_ns") - results.figure("timed", "hook_ns")
     calls = results.figure("timed and traced", "hook_calls").median
     require(calls, "the hook was never called")

@@ -219,24 +219,28 @@ class Rig:
                 worker.process.wait()
                 worker.log.close()
 
-    def interleave(self, sides, seconds=0.02, warm_up=0.1, needs_all_cores=False):
+    def interleave(self, sides, seconds=0.02, warm_up=0.1, is_pinned=True, rounds=None):
         """One worker runs at a time, in another order each round.
 
         A virtual machine's cores differ in speed, so a round's workers all run on the same ones.
+        A turn has an untimed lead-in. Otherwise it would pay for the wait before it: for cold
+        caches, and for what the tracer does once a second, however little of that it has worked.
         """
         cores = sorted(os.sched_getaffinity(0))
         with self.workers(sides) as workers:
             for _, worker in workers:
                 worker.ask(warm_up)
             workers = ready_ones(sides, workers)
-            rounds = [{name: [] for name, _ in workers} for _ in range(self.rounds)]
-            for number, turn in enumerate(rounds):
+            turns = [{name: [] for name, _ in workers} for _ in range(rounds or self.rounds)]
+            for number, turn in enumerate(turns):
                 for name, worker in random.sample(workers, len(workers)):
-                    if not needs_all_cores:
+                    if is_pinned:
                         worker.move_to(cores[number % len(cores)], cores[number % len(cores) - 1])
+                    worker.ask(0)
+                    worker.answer()
                     worker.ask(seconds)
                     turn[name].append(worker.answer())
-        return Results(rounds)
+        return Results(turns)
 
     def time_report(self, recordings):
         """The seconds and the peak bytes of `cumemtrace report`."""
