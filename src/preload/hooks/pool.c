@@ -5,8 +5,10 @@
 
 SELDOM static uint64_t look_up(struct pool_ref *pool)
 {
-    return pool->known = (uint64_t)tracer.generation << 32 |
-                         ledger_pool(tracer.ledger, pool->name, pool->is_framework);
+    uint64_t known = (uint64_t)tracer.generation << 32 |
+                     ledger_pool(tracer.ledger, pool->name, pool->is_framework);
+    pool->known = known;
+    return known;
 }
 
 static struct block_key key_in(struct pool_ref *pool, uint64_t address)
