@@ -90,15 +90,15 @@ def record(rig, job, count):
     return Run(count, folder, seconds, int(facts["memory"]), recorded_bytes(folder))
 
 
-def report_times(rig, *folders):
-    rounds = [[rig.time_report(folder)[0] for folder in folders] for _ in range(REPEATS)]
+def report_times(rig, *folders, repeats=REPEATS):
+    rounds = [[rig.time_report(folder)[0] for folder in folders] for _ in range(repeats)]
     return [Sample(times) for times in zip(*rounds)]
 
 
 def long_run(rig):
     """10 million pairs against 100 million"""
     short, long = (record(rig, "count-pairs", rig.scaled(count)) for count in (1e7, 1e8))
-    short_report, long_report = report_times(rig, short.folder, long.folder)
+    short_report, long_report = report_times(rig, short.folder, long.folder, repeats=rig.rounds)
     show("short run: recording", short.disk / 1e6, "{:.2f} MB")
     show("short run: the process's memory", short.memory / 1e6, MB)
     show("short run: report", short_report, SECONDS)
