@@ -109,38 +109,28 @@ bool outlet_open(struct outlet *outlet, struct invocation *invocation, int descr
     return false;
 }
 
-/* Null if there is no reason. */
-static const char *why_baseline_stays(const struct policy *policy, struct report *report,
-                                      bool program_failed)
-{
-    bool overlooks = policy_overlooks_entries(policy, report);
-    if (program_failed)
-        return "the command failed";
-    if (!report_is_complete(report))
-        return "the run is incomplete";
-    return overlooks ? "it has entries that a run seen in part cannot show to be fixed; delete "
-                       "those by hand"
-                     : NULL;
-}
-
 static bool update_baseline(struct outlet *outlet, struct report *report, bool program_failed)
 {
     const char *path = outlet->options->baseline;
-    const char *why = why_baseline_stays(&outlet->policy, report, program_failed);
-    if (why) {
-        say("%s is left as it was, since %s", path, why);
+    const struct baseline none = {0}, *old = &outlet->policy.baseline;
+    struct policy fresh = outlet->policy;
+    fresh.baseline = none;
+    policy_apply(&fresh, report);
+    if (program_failed || !report_is_complete(report)) {
+        say("%s is left as it was, since %s", path,
+            program_failed ? "the command failed" : "the run is incomplete");
         return false;
     }
-    struct policy fresh = outlet->policy;
-    fresh.baseline = (struct baseline){0};
-    policy_apply(&fresh, report);
-    fresh.baseline = baseline_of(report);
+    size_t kept;
+    fresh.baseline = baseline_of(report, report_saw_every_end(report) ? &none : old, &kept);
     struct draft draft;
     baseline_write(draft_begin(&draft), &fresh.baseline);
     if (!draft_save(&draft, path))
         return false;
     say("wrote %s with %zu %s; it had %zu", path, fresh.baseline.count,
-        fresh.baseline.count == 1 ? "entry" : "entries", outlet->policy.baseline.count);
+        fresh.baseline.count == 1 ? "entry" : "entries", old->count);
+    if (kept)
+        say("kept %zu that a run seen in part cannot show to be fixed or smaller", kept);
     policy_apply(&fresh, report);
     return true;
 }

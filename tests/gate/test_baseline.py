@@ -42,22 +42,45 @@ def test_a_run_that_went_wrong_does_not_update(cmt, acts, status):
 
 @pytest.mark.parametrize(
     ("acts", "option"),
-    [("cache", "--older-than=1h"), ("", "--allow-no-cuda"), ("fork use die=9", "--allow-killed")],
+    [
+        ("trials=20", "--older-than=1h"),
+        ("trials=20", "--from=trial#15"),
+        ("trials=20", "--from=trial#15 --max-leak=10K"),
+        ("", "--allow-no-cuda"),
+        ("fork use die=9", "--allow-killed"),
+    ],
 )
-def test_a_run_seen_in_part_drops_no_entry(cmt, acts, option):
-    cmt.check(actor(cmt), "cache", options=UPDATE)
+def test_a_run_seen_in_part_neither_drops_nor_shrinks_an_entry(cmt, acts, option):
+    cmt.check(actor(cmt), "trials=20", options=UPDATE)
     before = (cmt.folder / "leaks.baseline").read_text()
-    result = cmt.check(actor(cmt), *acts.split(), options=[*UPDATE, option])
-    assert result.status == 125
-    assert "seen in part" in result.stderr
+    assert "count=20 bytes=20000" in before
+    result = cmt.check(actor(cmt), *acts.split(), options=[*UPDATE, *option.split()])
+    assert result.status == 0
+    assert "kept 1 that a run seen in part" in result.stderr
     assert (cmt.folder / "leaks.baseline").read_text() == before
 
 
-def test_a_run_seen_in_part_adds_entries(cmt):
-    cmt.check(actor(cmt), "cache", options=UPDATE)
+def test_a_run_seen_in_part_adds_and_raises_entries(cmt):
+    cmt.check(actor(cmt), "cache=100", options=UPDATE)
     options = [*UPDATE, "--older-than=1ms"]
-    assert cmt.check(actor(cmt), "cache", "batch", "sleep=50", options=options).status == 0
-    assert "load_batch" in (cmt.folder / "leaks.baseline").read_text()
+    result = cmt.check(actor(cmt), "cache=900", "batch", "sleep=50", options=options)
+    assert result.status == 0
+    assert "with 2 entries; it had 1" in result.stderr
+    assert "seen in part" not in result.stderr
+    assert "bytes=900  # actor.c make_cache" in (cmt.folder / "leaks.baseline").read_text()
+
+
+def test_a_run_seen_in_part_keeps_an_entry_without_limits(cmt):
+    entry = "leak device 0123456789  # by hand\n"
+    (cmt.folder / "leaks.baseline").write_text(entry)
+    assert cmt.check(actor(cmt), "use", options=[*UPDATE, "--older-than=1h"]).status == 0
+    assert (cmt.folder / "leaks.baseline").read_text().endswith(entry)
+
+
+def test_a_whole_run_shrinks_an_entry(cmt):
+    cmt.check(actor(cmt), "cache=900", options=UPDATE)
+    cmt.check(actor(cmt), "cache=100", options=UPDATE)
+    assert "count=1 bytes=100 " in (cmt.folder / "leaks.baseline").read_text()
 
 
 def test_an_update_does_not_overwrite_another_kind_of_file(cmt):

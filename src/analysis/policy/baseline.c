@@ -166,24 +166,11 @@ static struct sites sites_of(struct report *report, bool only_failing)
     return sites;
 }
 
-static int by_description(const void *left, const void *right)
+/* An entry that was written by hand may have no limit. */
+static void write_limit(FILE *out, const char *key, uint64_t limit)
 {
-    const struct baseline_entry *a = left, *b = right;
-    int order = strcmp(a->description, b->description);
-    order = order ? order : strcmp(a->fingerprint, b->fingerprint);
-    order = order ? order : COMPARE(a->amount.bytes, b->amount.bytes);
-    return order ? order : COMPARE(a->amount.count, b->amount.count);
-}
-
-struct baseline baseline_of(struct report *report)
-{
-    struct baseline baseline = {0};
-    struct sites sites = sites_of(report, true);
-    EACH (site, sites)
-        *ARENA_PUSH(&report->arena, baseline) = site->entry;
-    if (baseline.count)
-        qsort(baseline.items, baseline.count, sizeof *baseline.items, by_description);
-    return baseline;
+    if (limit != UINT64_MAX)
+        fprintf(out, " %s=%" PRIu64, key, limit);
 }
 
 void baseline_write(FILE *out, const struct baseline *baseline)
@@ -193,10 +180,13 @@ void baseline_write(FILE *out, const struct baseline *baseline)
             "# Delete an entry once it is fixed. --update-baseline writes this file anew.\n"
             "version %d\n",
             BASELINE_VERSION);
-    EACH (entry, *baseline)
-        fprintf(out, "%s %s %s count=%" PRIu64 " bytes=%" PRIu64 "  # %s\n",
-                kind_names[entry->kind], resource_names[entry->resource], entry->fingerprint,
-                entry->amount.count, entry->amount.bytes, entry->description);
+    EACH (entry, *baseline) {
+        fprintf(out, "%s %s %s", kind_names[entry->kind], resource_names[entry->resource],
+                entry->fingerprint);
+        write_limit(out, "count", entry->amount.count);
+        write_limit(out, "bytes", entry->amount.bytes);
+        fprintf(out, "  # %s\n", entry->description);
+    }
 }
 
 enum {
@@ -238,8 +228,11 @@ static void find_candidates(const struct baseline *baseline, struct sites sites,
         site->candidates = entries_with(index, site->entry.fingerprint);
 }
 
-static void pair_up(const struct baseline *baseline, struct sites sites, bool *taken)
+/* Returns, for each entry, whether a site took it. The sites' candidates live in `index`. */
+static const bool *pair_up(const struct baseline *baseline, struct sites sites, struct map *index)
 {
+    bool *taken = arena_alloc(&index->arena, baseline->count, sizeof *taken);
+    find_candidates(baseline, sites, index);
     for (int wanted = BEST_LIKENESS; wanted >= 0; wanted--)
         EACH (site, sites)
             EACH (place, *site->candidates)
@@ -248,6 +241,47 @@ static void pair_up(const struct baseline *baseline, struct sites sites, bool *t
                     site->match = &baseline->items[*place];
                     taken[*place] = true;
                 }
+    return taken;
+}
+
+static int by_description(const void *left, const void *right)
+{
+    const struct baseline_entry *a = left, *b = right;
+    int order = strcmp(a->description, b->description);
+    order = order ? order : strcmp(a->fingerprint, b->fingerprint);
+    order = order ? order : COMPARE(a->amount.bytes, b->amount.bytes);
+    return order ? order : COMPARE(a->amount.count, b->amount.count);
+}
+
+/* Returns whether it was less. */
+static bool raise_to(struct limits *amount, struct limits least)
+{
+    bool was_less = amount->count < least.count || amount->bytes < least.bytes;
+    amount->count = MAX(amount->count, least.count);
+    amount->bytes = MAX(amount->bytes, least.bytes);
+    return was_less;
+}
+
+struct baseline baseline_of(struct report *report, const struct baseline *least, size_t *kept)
+{
+    struct baseline baseline = {0};
+    struct sites sites = sites_of(report, true);
+    struct map index = {0};
+    const bool *taken = pair_up(least, sites, &index);
+    *kept = 0;
+    EACH (site, sites) {
+        *kept += site->match && raise_to(&site->entry.amount, site->match->amount);
+        *ARENA_PUSH(&report->arena, baseline) = site->entry;
+    }
+    EACH (entry, *least)
+        if (!taken[entry - least->items]) {
+            *ARENA_PUSH(&report->arena, baseline) = *entry;
+            ++*kept;
+        }
+    map_free(&index);
+    if (baseline.count)
+        qsort(baseline.items, baseline.count, sizeof *baseline.items, by_description);
+    return baseline;
 }
 
 static const char *note_if_larger(struct arena *arena, struct limits now, struct limits before)
@@ -291,19 +325,17 @@ void baseline_apply(const struct baseline *baseline, struct report *report, bool
 {
     struct arena *arena = &report->arena;
     struct sites sites = sites_of(report, false);
-    bool *taken = arena_alloc(arena, baseline->count, sizeof *taken);
     struct map index = {0};
-    find_candidates(baseline, sites, &index);
-    pair_up(baseline, sites, taken);
+    const bool *taken = pair_up(baseline, sites, &index);
     EACH (site, sites)
         judge_site(baseline, site, arena, sizes);
-    map_free(&index);
     EACH (entry, *baseline)
         if (!taken[entry - baseline->items])
             *ARENA_PUSH(arena, report->fixed) = (struct fixed_finding){
                 entry->fingerprint,
                 arena_printf(arena, "%s (%s) %s", kind_names[entry->kind],
                              resource_names[entry->resource], entry->description)};
+    map_free(&index);
 }
 
 bool baseline_wrote_note(const char *note)

@@ -143,7 +143,7 @@ static void excuse_small_leaks(struct report *report, uint64_t allowed)
         }
 }
 
-static bool saw_every_end(const struct report *report)
+bool report_saw_every_end(const struct report *report)
 {
     EACH (notice, report->notices)
         if (notice->kind != NOTICE_INFO)
@@ -164,20 +164,11 @@ void policy_apply(const struct policy *policy, struct report *report)
     if (policy->baseline.count)
         baseline_apply(&policy->baseline, report, options->baseline_sizes);
     /* A leak that was not seen is fixed only if it could have been seen. */
-    if (!saw_every_end(report))
+    if (!report_saw_every_end(report))
         report->fixed.count = 0;
     if (options->max_leak)
         excuse_small_leaks(report, options->max_leak);
     policy_conclude(report);
-}
-
-bool policy_overlooks_entries(const struct policy *policy, struct report *report)
-{
-    policy_apply(policy, report);
-    if (saw_every_end(report))
-        return false;
-    baseline_apply(&policy->baseline, report, false);
-    return report->fixed.count != 0;
 }
 
 static bool leads_group(const struct finding *finding)

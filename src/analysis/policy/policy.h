@@ -21,13 +21,12 @@ bool policy_load(struct policy *policy, struct arena *arena, const struct option
 
 /* Judges the report, forgetting any earlier judgement. */
 void policy_apply(const struct policy *policy, struct report *report);
-/* Whether the baseline has entries that the report lacks, and might not have been able to show. The
- * report must be judged anew afterwards. */
-bool policy_overlooks_entries(const struct policy *policy, struct report *report);
 /* Sorts the findings and gives the verdict, taking as they are which findings fail and which
  * notices block. */
 void policy_conclude(struct report *report);
 /* Whether all was seen that the policy asks for. A report that failed may be incomplete too. */
 bool report_is_complete(const struct report *report);
+/* Whether a judged report shows all of every process, so that a leak that it lacks is fixed. */
+bool report_saw_every_end(const struct report *report);
 
 #endif

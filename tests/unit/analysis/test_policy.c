@@ -262,7 +262,8 @@ static void test_fingerprints(void **state)
 static void adopt(void)
 {
     judge();
-    struct baseline baseline = baseline_of(&rig.report);
+    size_t kept;
+    struct baseline baseline = baseline_of(&rig.report, &(struct baseline){0}, &kept);
     FILE *file = fopen(rig.path, "w");
     baseline_write(file, &baseline);
     fclose(file);
