@@ -36,18 +36,18 @@ static bool compare(struct invocation *invocation, struct report *before, struct
     return true;
 }
 
-static bool can_show_changes(const struct format *format, struct error *error)
+static void warn_if_changes_are_left_out(const struct format *format)
 {
-    return format->compares ||
-           fail(error, "diff cannot write %s; it writes text, json and html", format->name);
+    if (!format->compares)
+        say("%s leaves the changes out and shows the later state; text, json and html show them",
+            format->name);
 }
 
-static bool check_formats(const struct outlet *outlet, struct error *error)
+static void warn_of_formats(const struct outlet *outlet, struct error *error)
 {
     EACH (path, outlet->options->output)
-        if (!can_show_changes(format_of_file(*path, error), error))
-            return false;
-    return can_show_changes(outlet->format, error);
+        warn_if_changes_are_left_out(format_of_file(*path, error));
+    warn_if_changes_are_left_out(outlet->format);
 }
 
 int diff_main(struct invocation *invocation)
@@ -57,8 +57,9 @@ int diff_main(struct invocation *invocation)
     struct error error;
     progress_allow();
     int status = 0;
-    bool opened =
-        outlet_open(&outlet, invocation, STDOUT_FILENO, &error) && check_formats(&outlet, &error);
+    bool opened = outlet_open(&outlet, invocation, STDOUT_FILENO, &error);
+    if (opened)
+        warn_of_formats(&outlet, &error);
     outlet.settings.changes_only = !invocation->options.verbose;
     if (!opened || !compare(invocation, &before, &after, &error))
         status = give_up(&error);

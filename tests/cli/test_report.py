@@ -128,11 +128,12 @@ def test_diff_of_two_runs(cmt):
 
 
 @pytest.mark.parametrize("option", ["--format=sarif", "--output=changes.md"])
-def test_diff_refuses_a_format_that_would_leave_the_changes_out(cmt, option):
+def test_diff_warns_of_a_format_that_leaves_the_changes_out(cmt, option):
     folder = record(cmt, "cache")
     result = cmt.cli("diff", folder, folder, option)
-    assert (result.status, result.stdout) == (125, "")
-    assert "it writes text, json and html" in result.stderr
+    assert (result.status, result.stderr.count("leaves the changes out")) == (0, 1)
+    written = (cmt.folder / "changes.md").read_text() if "output" in option else result.stdout
+    assert "make_cache" in written
 
 
 def test_flags_that_come_too_late_are_named(cmt):
