@@ -76,9 +76,11 @@ def torch(rig):
     if not importlib.util.find_spec("torch"):
         raise Unavailable(f"{sys.executable} has no PyTorch")
     command = [sys.executable, HERE / "torch_worker.py"]
-    sides = sides_for(rig, command, rig.new_folder())
+    recordings = rig.new_folder()
+    sides = sides_for(rig, command, recordings)
     sides["PyTorch's recorder"] = Side([*command, "recorder"], copies=2, is_peer=True)
     results = rig.interleave(sides, seconds=0.05, warm_up=2)
+    recorded_bytes(recordings)
     show_ratios(results, 1.05, peers=("PyTorch's recorder", "compute-sanitizer"))
 
     timer = rig.shared_library("hook_timer.so", HERE / "hook_timer.c")
