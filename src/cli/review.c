@@ -43,7 +43,8 @@ int review(struct invocation *invocation, int descriptor, bool as_gate)
         give_up(&error);
     }
     int status = as_gate ? verdict_status(&report, options) : 0;
-    bool saw_nothing = !as_gate && !report.processes.count && !inputs_are_reports(&inputs);
+    bool saw_nothing = !as_gate && !report.processes.count && !inputs_are_reports(&inputs) &&
+                       !report_is_complete(&report);
     arena_free(&report.arena);
     return done && !saw_nothing ? status : STATUS_CANNOT_JUDGE;
 }

@@ -60,6 +60,14 @@ def test_an_empty_folder_is_incomplete(cmt):
     assert cmt.cli("check", "empty", "--allow-no-cuda").status == 0
 
 
+def test_a_report_of_nothing_is_an_error_unless_that_is_allowed(cmt):
+    (cmt.folder / "empty").mkdir()
+    assert cmt.cli("report", "empty").status == 125
+    assert cmt.cli("report", "empty", "--allow-no-cuda").status == 0
+    (cmt.folder / "empty" / "other.7.cmt").touch()
+    assert cmt.cli("report", "empty", "--allow-no-cuda").status == 125
+
+
 def test_one_unreadable_recording_spoils_a_clean_folder_and_hides_no_leak(cmt):
     folder = record(cmt, "use")
     (folder / "other.7.cmt").touch()
