@@ -36,18 +36,19 @@ static bool compare(struct invocation *invocation, struct report *before, struct
     return true;
 }
 
-static void warn_if_changes_are_left_out(const struct format *format)
+static void warn_if_changes_are_left_out(const struct format *format, const char *place)
 {
     if (!format->compares)
-        say("%s leaves the changes out and shows the later state; text, json and html show them",
-            format->name);
+        say("%s: %s leaves the changes out and shows the later state; text, json and html show "
+            "them",
+            place, format->name);
 }
 
 static void warn_of_formats(const struct outlet *outlet, struct error *error)
 {
     EACH (path, outlet->options->output)
-        warn_if_changes_are_left_out(format_of_file(*path, error));
-    warn_if_changes_are_left_out(outlet->format);
+        warn_if_changes_are_left_out(format_of_file(*path, error), *path);
+    warn_if_changes_are_left_out(outlet->format, "--format");
 }
 
 int diff_main(struct invocation *invocation)

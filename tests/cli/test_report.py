@@ -132,6 +132,7 @@ def test_diff_warns_of_a_format_that_leaves_the_changes_out(cmt, option):
     folder = record(cmt, "cache")
     result = cmt.cli("diff", folder, folder, option)
     assert (result.status, result.stderr.count("leaves the changes out")) == (0, 1)
+    assert ("changes.md: markdown" if "output" in option else "--format: sarif") in result.stderr
     written = (cmt.folder / "changes.md").read_text() if "output" in option else result.stdout
     assert "make_cache" in written
 
