@@ -131,6 +131,7 @@ void report_merge(struct report *whole, struct report *part, const struct option
     APPEND_ALL(&whole->arena, whole->suppressions, part->suppressions);
     merge_trends(whole, &part->trends);
     whole->simulated |= part->simulated;
+    whole->selection = whole->selection ?: part->selection;
     /* Neither says anything about the whole. */
     whole->comparison = NULL;
     whole->fixed.count = 0;

@@ -315,12 +315,15 @@ bool inputs_analyse(const struct inputs *inputs, const struct options *options,
     EACH (gap, inputs->gaps)
         add_notice(report, NOTICE_INCOMPLETE, "%s", *gap);
     /* Beside other inputs, an empty folder is a part of the run that is missing. */
-    EACH (folder, inputs->empty_folders)
-        add_notice(report,
-                   inputs->list.count && !options->allow_no_cuda ? NOTICE_INCOMPLETE : NOTICE_INFO,
-                   "%s holds no recording (*" REC_EXTENSION
-                   "): no process used CUDA, or the library was not preloaded",
-                   *folder);
+    bool missing = inputs->list.count && !options->allow_no_cuda;
+    EACH (folder, inputs->empty_folders) {
+        struct notice *notice =
+            add_notice(report, missing ? NOTICE_INCOMPLETE : NOTICE_INFO,
+                       "%s holds no recording (*" REC_EXTENSION
+                       "): no process used CUDA, or the library was not preloaded",
+                       *folder);
+        notice->partial = !missing;
+    }
     return (inputs_are_reports(inputs) || add_recordings(report, inputs, options, error)) &&
            has_each_process_once(report, error);
 }

@@ -130,7 +130,9 @@ static bool update_baseline(struct outlet *outlet, struct report *report, bool p
     say("wrote %s with %zu %s; it had %zu", path, fresh.baseline.count,
         fresh.baseline.count == 1 ? "entry" : "entries", old->count);
     if (kept)
-        say("kept %zu that a run seen in part cannot show to be fixed or smaller", kept);
+        say("kept %zu %s that a run seen in part cannot show to be fixed or smaller; to prune, "
+            "update after a whole run or edit the file",
+            kept, kept == 1 ? "entry" : "entries");
     policy_apply(&fresh, report);
     return true;
 }

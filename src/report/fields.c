@@ -175,7 +175,8 @@ SHAPE(process, VALUE(pid, REQUIRED), VALUE(command), NULLABLE(rank), ENUM(ended,
 #undef OWNER
 
 #define OWNER struct notice
-SHAPE(notice, ENUM(kind, notice_names, REQUIRED), VALUE(message), VALUE(blocking));
+SHAPE(notice, ENUM(kind, notice_names, REQUIRED), VALUE(message), VALUE(blocking),
+      VALUE(partial, OPTIONAL));
 #undef OWNER
 
 #define OWNER struct suppression_use

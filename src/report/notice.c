@@ -9,7 +9,7 @@ enum {
     LONGEST_MESSAGE = 8192
 };
 
-void add_notice(struct report *report, enum notice_kind kind, const char *format, ...)
+struct notice *add_notice(struct report *report, enum notice_kind kind, const char *format, ...)
 {
     char message[LONGEST_MESSAGE];
     va_list arguments;
@@ -18,7 +18,8 @@ void add_notice(struct report *report, enum notice_kind kind, const char *format
     va_end(arguments);
     EACH (notice, report->notices)
         if (same_text(notice->message, message))
-            return;
-    *ARENA_PUSH(&report->arena, report->notices) =
-        (struct notice){.kind = kind, .message = arena_strdup(&report->arena, message)};
+            return notice;
+    struct notice *added = ARENA_PUSH(&report->arena, report->notices);
+    *added = (struct notice){.kind = kind, .message = arena_strdup(&report->arena, message)};
+    return added;
 }

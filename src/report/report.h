@@ -184,6 +184,7 @@ struct notice {
     enum notice_kind kind;
     const char *message;
     bool blocking; /* set by policy: it makes the verdict incomplete */
+    bool partial;  /* of NOTICE_INFO: the verdict stands, but a part of the run was not seen */
 };
 
 struct suppression_use {

@@ -1,8 +1,10 @@
 """Baselines, and fingerprints across builds."""
 
+import re
+
 import pytest
 
-from cli.helpers import actor, failing
+from cli.helpers import actor, failing, record
 
 BASELINE = ["--baseline", "leaks.baseline"]
 UPDATE = [*BASELINE, "--update-baseline"]
@@ -56,7 +58,7 @@ def test_a_run_seen_in_part_neither_drops_nor_shrinks_an_entry(cmt, acts, option
     assert "count=20 bytes=20000" in before
     result = cmt.check(actor(cmt), *acts.split(), options=[*UPDATE, *option.split()])
     assert result.status == 0
-    assert "kept 1 that a run seen in part" in result.stderr
+    assert "kept 1 entry that a run seen in part" in result.stderr
     assert (cmt.folder / "leaks.baseline").read_text() == before
 
 
@@ -75,6 +77,88 @@ def test_a_run_seen_in_part_keeps_an_entry_without_limits(cmt):
     (cmt.folder / "leaks.baseline").write_text(entry)
     assert cmt.check(actor(cmt), "use", options=[*UPDATE, "--older-than=1h"]).status == 0
     assert (cmt.folder / "leaks.baseline").read_text().endswith(entry)
+
+
+# aN and bN leak N bytes from lines that differ, pN and qN from lines with the same text; m marks.
+LINES = """
+    #include <cuda_runtime_api.h>
+    #include <cumemtrace.h>
+    #include <stdlib.h>
+    void *first, *second, *twin;
+    int main(int argc, char **argv)
+    {
+        for (int i = 1; i < argc; i++) {
+            size_t size = atoi(argv[i] + 1);
+            if (*argv[i] == 'a')
+                cudaMalloc(&first, size);
+            if (*argv[i] == 'b')
+                cudaMalloc(&second, size);
+            if (*argv[i] == 'p')
+                cudaMalloc(&twin, size);
+            if (*argv[i] == 'q')
+                cudaMalloc(&twin, size);
+            if (*argv[i] == 'm')
+                cumemtrace_mark("t");
+        }
+    }
+"""
+
+
+def entries(cmt):
+    text = (cmt.folder / "leaks.baseline").read_text()
+    return [(name, int(size)) for size, name in re.findall(r"bytes=(\d+) .*\(&(\w+)", text)]
+
+
+@pytest.mark.parametrize(
+    ("whole", "option", "part", "expected"),
+    [
+        ("a5000 m", "--from=t#1", "a5000 m b10 m", [("first", 5000), ("second", 10)]),
+        ("p100 q9000 m", "--from=t#1", "p100 m q8000 m", [("twin", 100), ("twin", 9000)]),
+        ("p100 q9000 m", "--from=t#1", "p100 m q9500 m", [("twin", 100), ("twin", 9500)]),
+        ("p50 p50 q200 m", "--to=t#1", "p5000 q150 m", [("twin", 200), ("twin", 5000)]),
+    ],
+)
+def test_a_run_seen_in_part_tells_a_functions_lines_apart(cmt, whole, option, part, expected):
+    program = cmt.compile(LINES, "lines.c", ["-O0"])
+    cmt.check(program, *whole.split(), options=UPDATE)
+    result = cmt.check(program, *part.split(), options=[*UPDATE, "--baseline-sizes", option])
+    assert (result.status, entries(cmt)) == (0, expected), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("acts", "too_large"),
+    [("p8000 q90", []), ("p90 q8000", []), ("q8000", []), ("p9500 q90", [9500])],
+)
+def test_lines_with_the_same_text_take_the_entries_that_fit(cmt, acts, too_large):
+    program = cmt.compile(LINES, "lines.c", ["-O0"])
+    cmt.check(program, "p100", "q9000", options=UPDATE)
+    result = cmt.check(program, *acts.split(), options=[*BASELINE, "--baseline-sizes"])
+    assert [leak["bytes"] for leak in result.findings("leak") if leak["failing"]] == too_large
+    assert result.status == (23 if too_large else 0)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        "whole.json selected.json",
+        "selected.json whole.json",
+        "whole empty --allow-no-cuda",
+        "with-empty.json",
+    ],
+)
+def test_one_input_seen_in_part_keeps_the_entries(cmt, inputs):
+    cmt.check(actor(cmt), "cache", "batch", options=UPDATE)
+    before = (cmt.folder / "leaks.baseline").read_text()
+    record(cmt, "cache", folder="whole")
+    record(cmt, "batch", folder="other")
+    (cmt.folder / "empty").mkdir()
+    cmt.cli("report", "whole", "-o", "whole.json")
+    cmt.cli("report", "other", "--older-than=1h", "-o", "selected.json")
+    cmt.cli("report", "whole", "empty", "--allow-no-cuda", "-o", "with-empty.json")
+    assert cmt.cli("check", *inputs.split(), *UPDATE).status == 0
+    assert (cmt.folder / "leaks.baseline").read_text() == before
+    assert cmt.cli("check", "whole.json", *UPDATE).status == 0
+    assert "load_batch" not in (cmt.folder / "leaks.baseline").read_text()
 
 
 def test_a_whole_run_shrinks_an_entry(cmt):

@@ -189,11 +189,23 @@ void baseline_write(FILE *out, const struct baseline *baseline)
     }
 }
 
+/* Handles and wild frees have no size. */
+static bool exceeds(struct limits now, struct limits allowed)
+{
+    return now.bytes ? now.bytes > allowed.bytes : now.count > allowed.count;
+}
+
+static int compare_amounts(struct limits a, struct limits b)
+{
+    return COMPARE(a.bytes, b.bytes) ?: COMPARE(a.count, b.count);
+}
+
 enum {
-    SAME_AMOUNT = 1,
-    SAME_SOURCE = 2,
-    FAILING = 4,
-    BEST_LIKENESS = SAME_AMOUNT | SAME_SOURCE | FAILING
+    WITHIN_AMOUNT = 1,
+    SAME_AMOUNT = 2,
+    SAME_SOURCE = 4,
+    FAILING = 8,
+    BEST_LIKENESS = WITHIN_AMOUNT | SAME_AMOUNT | SAME_SOURCE | FAILING
 };
 
 /* Which of a function's lines an entry stands for, or -1. One that fails comes first, since an
@@ -206,10 +218,10 @@ static int likeness(const struct site *site, const struct baseline_entry *entry)
     bool failing = false;
     EACH (finding, site->findings)
         failing |= (*finding)->failing;
-    bool same_amount =
-        seen->amount.count == entry->amount.count && seen->amount.bytes == entry->amount.bytes;
+    bool same_amount = compare_amounts(seen->amount, entry->amount) == 0;
     bool same_source = strcmp(seen->description, entry->description) == 0;
-    return FAILING * failing + SAME_SOURCE * same_source + SAME_AMOUNT * same_amount;
+    return FAILING * failing + SAME_SOURCE * same_source + SAME_AMOUNT * same_amount +
+           WITHIN_AMOUNT * !exceeds(seen->amount, entry->amount);
 }
 
 static namesakes *entries_with(struct map *index, const char *fingerprint)
@@ -228,19 +240,38 @@ static void find_candidates(const struct baseline *baseline, struct sites sites,
         site->candidates = entries_with(index, site->entry.fingerprint);
 }
 
-/* Returns, for each entry, whether a site took it. The sites' candidates live in `index`. */
-static const bool *pair_up(const struct baseline *baseline, struct sites sites, struct map *index)
+/* Of equally alike entries, the one nearest in amount: the smallest that is enough, which leaves
+ * the larger ones to the lines that need them, or else the largest. */
+static const struct baseline_entry *nearest_entry(const struct baseline *baseline,
+                                                  const struct site *site, const bool *taken,
+                                                  int wanted)
+{
+    const struct baseline_entry *nearest = NULL;
+    int nearer = wanted & WITHIN_AMOUNT ? -1 : 1;
+    EACH (place, *site->candidates) {
+        const struct baseline_entry *entry = &baseline->items[*place];
+        if (!taken[*place] && likeness(site, entry) == wanted &&
+            (!nearest || compare_amounts(entry->amount, nearest->amount) == nearer))
+            nearest = entry;
+    }
+    return nearest;
+}
+
+/* Pairs those whose likeness has the bits `required`, and returns, for each entry, whether a site
+ * took it. The sites' candidates live in `index`. */
+static const bool *pair_up(const struct baseline *baseline, struct sites sites, int required,
+                           struct map *index)
 {
     bool *taken = arena_alloc(&index->arena, baseline->count, sizeof *taken);
     find_candidates(baseline, sites, index);
     for (int wanted = BEST_LIKENESS; wanted >= 0; wanted--)
-        EACH (site, sites)
-            EACH (place, *site->candidates)
-                if (!site->match && !taken[*place] &&
-                    likeness(site, &baseline->items[*place]) == wanted) {
-                    site->match = &baseline->items[*place];
-                    taken[*place] = true;
-                }
+        EACH (site, sites) {
+            if (site->match || (wanted & required) != required)
+                continue;
+            site->match = nearest_entry(baseline, site, taken, wanted);
+            if (site->match)
+                taken[site->match - baseline->items] = true;
+        }
     return taken;
 }
 
@@ -249,8 +280,7 @@ static int by_description(const void *left, const void *right)
     const struct baseline_entry *a = left, *b = right;
     int order = strcmp(a->description, b->description);
     order = order ? order : strcmp(a->fingerprint, b->fingerprint);
-    order = order ? order : COMPARE(a->amount.bytes, b->amount.bytes);
-    return order ? order : COMPARE(a->amount.count, b->amount.count);
+    return order ? order : compare_amounts(a->amount, b->amount);
 }
 
 /* Returns whether it was less. */
@@ -267,7 +297,8 @@ struct baseline baseline_of(struct report *report, const struct baseline *least,
     struct baseline baseline = {0};
     struct sites sites = sites_of(report, true);
     struct map index = {0};
-    const bool *taken = pair_up(least, sites, &index);
+    /* An entry with other text may be that of a line which was not seen. */
+    const bool *taken = pair_up(least, sites, SAME_SOURCE, &index);
     *kept = 0;
     EACH (site, sites) {
         *kept += site->match && raise_to(&site->entry.amount, site->match->amount);
@@ -286,14 +317,13 @@ struct baseline baseline_of(struct report *report, const struct baseline *least,
 
 static const char *note_if_larger(struct arena *arena, struct limits now, struct limits before)
 {
-    if (now.bytes > before.bytes)
+    if (!exceeds(now, before))
+        return NULL;
+    if (now.bytes)
         return arena_printf(arena, NOTE_PREFIX "allows this line %" PRIu64 " bytes, not %" PRIu64,
                             before.bytes, now.bytes);
-    /* Handles and wild frees have no size. */
-    if (!now.bytes && now.count > before.count)
-        return arena_printf(arena, NOTE_PREFIX "allows this line %" PRIu64 ", not %" PRIu64,
-                            before.count, now.count);
-    return NULL;
+    return arena_printf(arena, NOTE_PREFIX "allows this line %" PRIu64 ", not %" PRIu64,
+                        before.count, now.count);
 }
 
 static const char *note_if_known(const struct baseline *baseline, const struct site *site)
@@ -326,7 +356,7 @@ void baseline_apply(const struct baseline *baseline, struct report *report, bool
     struct arena *arena = &report->arena;
     struct sites sites = sites_of(report, false);
     struct map index = {0};
-    const bool *taken = pair_up(baseline, sites, &index);
+    const bool *taken = pair_up(baseline, sites, 0, &index);
     EACH (site, sites)
         judge_site(baseline, site, arena, sizes);
     EACH (entry, *baseline)
