@@ -3,6 +3,7 @@
 #include "analysis/growth/trends.h"
 #include "analysis/map.h"
 #include "common/text.h"
+#include "report/notice.h"
 
 #define APPEND_ALL(arena, to, from) \
     EACH (item_, from)              \
@@ -114,11 +115,30 @@ static void dissolve_groups(struct report *report)
         }
 }
 
+static void notice_selection(struct report *whole, const char *selection)
+{
+    if (!selection)
+        return;
+    struct notice *notice =
+        add_notice(whole, NOTICE_INFO, "some of the inputs hold only the blocks %s", selection);
+    notice->partial = true;
+}
+
+void report_widen(struct report *report)
+{
+    notice_selection(report, report->selection);
+    report->selection = NULL;
+}
+
 void report_merge(struct report *whole, struct report *part, const struct options *options)
 {
     if (!whole->processes.count && !whole->findings.count && !whole->notices.count) {
         *whole = *part;
         return;
+    }
+    if (!same_text(whole->selection, part->selection)) {
+        report_widen(whole);
+        notice_selection(whole, part->selection);
     }
     renumber(part, whole->processes.count);
     struct trends *trends = trends_begin(whole, options);
@@ -131,7 +151,6 @@ void report_merge(struct report *whole, struct report *part, const struct option
     APPEND_ALL(&whole->arena, whole->suppressions, part->suppressions);
     merge_trends(whole, &part->trends);
     whole->simulated |= part->simulated;
-    whole->selection = whole->selection ?: part->selection;
     /* Neither says anything about the whole. */
     whole->comparison = NULL;
     whole->fixed.count = 0;

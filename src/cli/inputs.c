@@ -268,6 +268,9 @@ static bool add_recordings(struct report *report, const struct inputs *inputs,
                            const struct options *options, struct error *error)
 {
     struct options local = *options;
+    EACH (input, inputs->list)
+        if (!input->is_report)
+            report_widen(report);
     struct analysis *analysis = analysis_begin(report, &local);
     bool added = true;
     EACH (input, inputs->list) {
@@ -322,7 +325,7 @@ bool inputs_analyse(const struct inputs *inputs, const struct options *options,
                        "%s holds no recording (*" REC_EXTENSION
                        "): no process used CUDA, or the library was not preloaded",
                        *folder);
-        notice->partial = !missing;
+        notice->partial = inputs->list.count && !missing;
     }
     return (inputs_are_reports(inputs) || add_recordings(report, inputs, options, error)) &&
            has_each_process_once(report, error);

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from cli.helpers import actor, failing, record
+from cli.helpers import actor, as_json, failing, record
 
 BASELINE = ["--baseline", "leaks.baseline"]
 UPDATE = [*BASELINE, "--update-baseline"]
@@ -112,7 +112,8 @@ def entries(cmt):
 @pytest.mark.parametrize(
     ("whole", "option", "part", "expected"),
     [
-        ("a5000 m", "--from=t#1", "a5000 m b10 m", [("first", 5000), ("second", 10)]),
+        ("a5000 m", "--from=t#1", "a5000 m b10 m", [("first", 5000)]),
+        ("a5000 m", "--from=t#1", "m a10 b10 m", [("first", 5000), ("second", 10)]),
         ("p100 q9000 m", "--from=t#1", "p100 m q8000 m", [("twin", 100), ("twin", 9000)]),
         ("p100 q9000 m", "--from=t#1", "p100 m q9500 m", [("twin", 100), ("twin", 9500)]),
         ("p50 p50 q200 m", "--to=t#1", "p5000 q150 m", [("twin", 200), ("twin", 5000)]),
@@ -123,6 +124,18 @@ def test_a_run_seen_in_part_tells_a_functions_lines_apart(cmt, whole, option, pa
     cmt.check(program, *whole.split(), options=UPDATE)
     result = cmt.check(program, *part.split(), options=[*UPDATE, "--baseline-sizes", option])
     assert (result.status, entries(cmt)) == (0, expected), result.stderr
+
+
+def test_a_run_seen_in_part_gives_an_edited_line_no_second_entry(cmt):
+    acts = ["a8000", "m", "a1000", "m"]
+    cmt.check(cmt.compile(LINES, "lines.c", ["-O0"]), *acts, options=UPDATE)
+    edited = cmt.compile(LINES.replace("first", "renamed"), "lines.c", ["-O0"], output="edited")
+    result = cmt.check(edited, *acts, options=[*UPDATE, "--from=t#1"])
+    assert "kept 1 entry" in result.stderr
+    assert entries(cmt) == [("first", 9000)]
+    assert cmt.check(edited, *acts, options=[*BASELINE, "--baseline-sizes"]).status == 0
+    result = cmt.check(edited, *acts, "b777", options=BASELINE)
+    assert (result.status, failing(result.report)) == (23, {"main": 777})
 
 
 @pytest.mark.parametrize(
@@ -142,6 +155,7 @@ def test_lines_with_the_same_text_take_the_entries_that_fit(cmt, acts, too_large
     [
         "whole.json selected.json",
         "selected.json whole.json",
+        "selected.json whole",
         "whole empty --allow-no-cuda",
         "with-empty.json",
     ],
@@ -155,7 +169,10 @@ def test_one_input_seen_in_part_keeps_the_entries(cmt, inputs):
     cmt.cli("report", "whole", "-o", "whole.json")
     cmt.cli("report", "other", "--older-than=1h", "-o", "selected.json")
     cmt.cli("report", "whole", "empty", "--allow-no-cuda", "-o", "with-empty.json")
-    assert cmt.cli("check", *inputs.split(), *UPDATE).status == 0
+    assert cmt.cli("check", *inputs.split(), *UPDATE, "-o", "all.json").status == 0
+    report = as_json(cmt, "report", "all.json")
+    assert "selection" not in report
+    assert sum(notice.get("partial", False) for notice in report["notices"]) == 1
     assert (cmt.folder / "leaks.baseline").read_text() == before
     assert cmt.cli("check", "whole.json", *UPDATE).status == 0
     assert "load_batch" not in (cmt.folder / "leaks.baseline").read_text()

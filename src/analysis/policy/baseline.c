@@ -257,16 +257,14 @@ static const struct baseline_entry *nearest_entry(const struct baseline *baselin
     return nearest;
 }
 
-/* Pairs those whose likeness has the bits `required`, and returns, for each entry, whether a site
- * took it. The sites' candidates live in `index`. */
-static const bool *pair_up(const struct baseline *baseline, struct sites sites, int required,
-                           struct map *index)
+/* Returns, for each entry, whether a site took it. The sites' candidates live in `index`. */
+static const bool *pair_up(const struct baseline *baseline, struct sites sites, struct map *index)
 {
     bool *taken = arena_alloc(&index->arena, baseline->count, sizeof *taken);
     find_candidates(baseline, sites, index);
     for (int wanted = BEST_LIKENESS; wanted >= 0; wanted--)
         EACH (site, sites) {
-            if (site->match || (wanted & required) != required)
+            if (site->match)
                 continue;
             site->match = nearest_entry(baseline, site, taken, wanted);
             if (site->match)
@@ -283,13 +281,17 @@ static int by_description(const void *left, const void *right)
     return order ? order : compare_amounts(a->amount, b->amount);
 }
 
-/* Returns whether it was less. */
-static bool raise_to(struct limits *amount, struct limits least)
+/* Returns whether anything of `old` was kept that `seen` lacked. Where their texts differ, the line
+ * was edited, or it is new and the old one was not seen. A second entry would let some new leak
+ * pass in the first case, so the old one stays alone, and in the second a whole run fails. */
+static bool keep_old(struct baseline_entry *seen, const struct baseline_entry *old)
 {
-    bool was_less = amount->count < least.count || amount->bytes < least.bytes;
-    amount->count = MAX(amount->count, least.count);
-    amount->bytes = MAX(amount->bytes, least.bytes);
-    return was_less;
+    bool kept = seen->amount.count < old->amount.count || seen->amount.bytes < old->amount.bytes ||
+                strcmp(seen->description, old->description) != 0;
+    seen->amount.count = MAX(seen->amount.count, old->amount.count);
+    seen->amount.bytes = MAX(seen->amount.bytes, old->amount.bytes);
+    seen->description = old->description;
+    return kept;
 }
 
 struct baseline baseline_of(struct report *report, const struct baseline *least, size_t *kept)
@@ -297,11 +299,10 @@ struct baseline baseline_of(struct report *report, const struct baseline *least,
     struct baseline baseline = {0};
     struct sites sites = sites_of(report, true);
     struct map index = {0};
-    /* An entry with other text may be that of a line which was not seen. */
-    const bool *taken = pair_up(least, sites, SAME_SOURCE, &index);
+    const bool *taken = pair_up(least, sites, &index);
     *kept = 0;
     EACH (site, sites) {
-        *kept += site->match && raise_to(&site->entry.amount, site->match->amount);
+        *kept += site->match && keep_old(&site->entry, site->match);
         *ARENA_PUSH(&report->arena, baseline) = site->entry;
     }
     EACH (entry, *least)
@@ -356,7 +357,7 @@ void baseline_apply(const struct baseline *baseline, struct report *report, bool
     struct arena *arena = &report->arena;
     struct sites sites = sites_of(report, false);
     struct map index = {0};
-    const bool *taken = pair_up(baseline, sites, 0, &index);
+    const bool *taken = pair_up(baseline, sites, &index);
     EACH (site, sites)
         judge_site(baseline, site, arena, sizes);
     EACH (entry, *baseline)

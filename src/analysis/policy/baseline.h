@@ -27,8 +27,8 @@ struct baseline {
 
 bool baseline_read(struct baseline *baseline, struct arena *arena, const char *path,
                    struct error *error);
-/* Of the report's failing findings, sorted. No entry of `least` is left out or made smaller, and
- * `kept` is how many would have been. The list lives in the report's arena. */
+/* Of the report's failing findings, sorted. No entry of `least` is left out, lowered or renamed,
+ * and `kept` is how many would have been. The list lives in the report's arena. */
 struct baseline baseline_of(struct report *report, const struct baseline *least, size_t *kept);
 void baseline_write(FILE *out, const struct baseline *baseline);
 
