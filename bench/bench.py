@@ -16,13 +16,14 @@ from pathlib import Path
 
 import gpu_rows
 import host_rows
-from rig import HERE, Failed, Rig, Unavailable
+from figures import Failed, Unavailable
+from rig import HERE, Rig
 
 ROWS = {row.__name__.replace("_", "-"): row for row in gpu_rows.ROWS + host_rows.ROWS}
 GROUPS = {"gpu": gpu_rows.ROWS, "host": host_rows.ROWS}
 
 
-def parse_arguments():
+def parse_arguments() -> argparse.Namespace:
     listing = "\n".join(f"  {name:<14}{row.__doc__}" for name, row in ROWS.items())
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
@@ -50,7 +51,7 @@ def parse_arguments():
     return arguments
 
 
-def find_gpu():
+def find_gpu() -> str:
     if not shutil.which("nvidia-smi"):
         return ""
     query = ["nvidia-smi", "--query-gpu=name,driver_version", "--format=csv,noheader", "--id=0"]
@@ -58,14 +59,14 @@ def find_gpu():
     return answer.stdout.strip() if answer.returncode == 0 else ""
 
 
-def describe_machine(gpu):
+def describe_machine(gpu: str) -> None:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     processor = model[1] if model else platform.machine()
     cores, load = len(os.sched_getaffinity(0)), os.getloadavg()[0]
     print(f"{processor}, {cores} cores, load {load:.1f}; {gpu or 'no GPU'}")
 
 
-def run_row(name, rig, gpu):
+def run_row(name: str, rig: Rig, gpu: str) -> bool:
     row = ROWS[name]
     print(f"\n{name}: {row.__doc__}", flush=True)
     try:
@@ -80,7 +81,7 @@ def run_row(name, rig, gpu):
     return True
 
 
-def main():
+def main() -> int:
     arguments, gpu = parse_arguments(), find_gpu()
     wanted = arguments.rows or GROUPS
     grouped = [row for group in wanted for row in GROUPS.get(group, [])]

@@ -1,30 +1,20 @@
 """The rows that need a GPU."""
 
+from __future__ import annotations
+
 import importlib.util
 import shutil
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
-from rig import (
-    BRIEF_TURN,
-    HERE,
-    MB,
-    NS,
-    RATIO,
-    SECONDS,
-    Sample,
-    Side,
-    Unavailable,
-    recorded_bytes,
-    require,
-    show,
-)
+from figures import MB, NS, RATIO, SECONDS, Sample, Unavailable, require, show
+from rig import HERE, Rig, recorded_bytes
+from turns import BRIEF_TURNS, Pace, Results, Side
 
 
-def sides_for(rig, command, recordings, copies=3):
-    sides = {
-        "untraced": Side(command, copies=copies),
-        "traced": Side(command, rig.traced(recordings), copies),
-    }
+def sides_for(rig: Rig, command: Sequence[object], recordings: Path) -> dict[str, Side]:
+    sides = {"untraced": Side(command), "traced": Side(command, rig.traced(recordings))}
     if sanitizer := shutil.which("compute-sanitizer", path=rig.toolkit / "bin"):
         checked = [sanitizer, "--leak-check", "full", *command]
         sides["compute-sanitizer"] = Side(checked, copies=1, is_peer=True)
@@ -33,45 +23,45 @@ def sides_for(rig, command, recordings, copies=3):
     return sides
 
 
-def show_ratios(results, limit, peers=("compute-sanitizer",)):
+def show_ratios(results: Results, limit: float | None) -> None:
     show("untraced", results["untraced"], NS)
     show("added by tracing", results["traced"] - results["untraced"], NS)
     show("traced / untraced", results["traced"] / results["untraced"], RATIO, limit)
-    for peer in peers:
+    for peer in "PyTorch's recorder", "compute-sanitizer":
         if peer in results:
             show(f"{peer} / untraced", results[peer] / results["untraced"], RATIO)
 
 
-def compare(rig, job, limit, **pace):
+def compare(rig: Rig, job: str, limit: float | None, pace: Pace) -> Results:
     recordings = rig.new_folder()
-    results = rig.interleave(sides_for(rig, [rig.gpu_worker, job], recordings), **pace)
+    results = rig.interleave(sides_for(rig, [rig.gpu_worker, job], recordings), pace)
     recorded_bytes(recordings)
     show_ratios(results, limit)
     return results
 
 
-def malloc(rig):
+def malloc(rig: Rig) -> None:
     """cudaMalloc + cudaFree, 1 KiB, 30 frames"""
-    compare(rig, "pairs", 1.10, seconds=BRIEF_TURN)
+    compare(rig, "pairs", 1.10, BRIEF_TURNS)
 
 
-def malloc_async(rig):
+def malloc_async(rig: Rig) -> None:
     """cudaMallocAsync + cudaFreeAsync, 1 KiB, 30 frames"""
-    compare(rig, "async-pairs", 1.30, seconds=BRIEF_TURN)
+    compare(rig, "async-pairs", 1.30, BRIEF_TURNS)
 
 
-def launch(rig):
+def launch(rig: Rig) -> None:
     """kernel launch"""
-    launcher = compare(rig, "launches", None).fact("traced", "launcher").strip()
+    launcher = compare(rig, "launches", None, Pace()).fact("traced", "launcher").strip()
     show("hooks in front of cuLaunchKernel", int(str(rig.library) == launcher), "{}", 0)
 
 
-def threads(rig):
+def threads(rig: Rig) -> None:
     """16 threads, each in cudaMalloc + cudaFree"""
-    compare(rig, "threaded-pairs", 1.15, is_pinned=False)
+    compare(rig, "threaded-pairs", 1.15, Pace(is_pinned=False))
 
 
-def torch(rig):
+def torch(rig: Rig) -> None:
     """a launch-bound PyTorch step, and the report at its exit"""
     if not importlib.util.find_spec("torch"):
         raise Unavailable(f"{sys.executable} has no PyTorch")
@@ -79,9 +69,9 @@ def torch(rig):
     recordings = rig.new_folder()
     sides = sides_for(rig, command, recordings)
     sides["PyTorch's recorder"] = Side([*command, "recorder"], copies=2, is_peer=True)
-    results = rig.interleave(sides, seconds=0.05, warm_up=2)
+    results = rig.interleave(sides, Pace(seconds=0.05, warm_up=2))
     recorded_bytes(recordings)
-    show_ratios(results, 1.05, peers=("PyTorch's recorder", "compute-sanitizer"))
+    show_ratios(results, 1.05)
 
     timer = rig.shared_library("hook_timer.so", HERE / "hook_timer.c")
     timed_recording = rig.new_folder()
@@ -91,7 +81,7 @@ def torch(rig):
         "timed and traced": Side([*command, "timer"], both, 1),
     }
     # Long turns, wherever the system puts them, so that they hold all that a real job pays for.
-    results = rig.interleave(sides, seconds=2.5, warm_up=2, is_pinned=False, rounds=5)
+    results = rig.interleave(sides, Pace(seconds=2.5, warm_up=2, is_pinned=False), rounds=5)
     hooks = results.figure("timed and traced", "hook_ns") - results.figure("timed", "hook_ns")
     calls = results.figure("timed and traced", "hook_calls").median
     require(calls, "the hook was never called")

@@ -4,28 +4,19 @@ import ctypes
 import os
 import shutil
 import struct
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from rig import (
-    BRIEF_TURN,
-    MB,
-    NS,
-    RATIO,
-    SECONDS,
-    Sample,
-    Side,
-    parse_facts,
-    recorded_bytes,
-    require,
-    show,
-)
+from figures import MB, NS, RATIO, SECONDS, Sample, require, show
+from rig import Rig, recorded_bytes
+from turns import BRIEF_TURNS, Pace, Results, Side, parse_facts
 
 REPEATS = 5
 
 
-def simulated_pair(rig, job, **pace):
+def simulated_pair(rig: Rig, job: str, pace: Pace) -> tuple[Results, Sample]:
     command, recordings = [rig.host_worker, job], rig.new_folder()
     sides = {
         "untraced": Side(command, rig.simulator),
@@ -36,7 +27,7 @@ def simulated_pair(rig, job, **pace):
         heap = [rig.host_worker, "heap-pairs"]
         sides["malloc"] = Side(heap, rig.simulator, 1)
         sides["heaptrack"] = Side(["heaptrack", *heap], rig.simulator, 1, is_peer=True)
-    results = rig.interleave(sides, **pace)
+    results = rig.interleave(sides, pace)
     recorded_bytes(recordings)
     added = results["traced"] - results["untraced"]
     show("untraced", results["untraced"], NS)
@@ -45,9 +36,9 @@ def simulated_pair(rig, job, **pace):
     return results, added
 
 
-def pair(rig):
+def pair(rig: Rig) -> None:
     """time added to cudaMalloc + cudaFree, 30 frames"""
-    results, added = simulated_pair(rig, "pairs", seconds=BRIEF_TURN)
+    results, added = simulated_pair(rig, "pairs", BRIEF_TURNS)
     show("added / unw_backtrace", added / results["unw_backtrace"], RATIO, 1)
     if "heaptrack" in results:
         show("added by heaptrack to malloc + free", results["heaptrack"] - results["malloc"], NS)
@@ -55,20 +46,20 @@ def pair(rig):
         print("  heaptrack was not measured")
 
 
-def scattered(rig):
+def scattered(rig: Rig) -> None:
     """the same from 10,000 places in turn, more than a thread remembers"""
-    results, added = simulated_pair(rig, "scattered-pairs")
+    results, added = simulated_pair(rig, "scattered-pairs", Pace())
     show("added / unw_backtrace", added / results["unw_backtrace"], RATIO)
 
 
-def start(rig):
+def start(rig: Rig) -> None:
     """the start of a process that never uses CUDA"""
-    empty = rig.shared_library("empty.so", os.devnull)
+    empty = rig.shared_library("empty.so", Path(os.devnull))
     sides = {
         name: Side([rig.host_worker, "starts", f"LD_PRELOAD={library}"], rig.simulator)
         for name, library in {"empty": empty, "traced": rig.library}.items()
     }
-    results = rig.interleave(sides)
+    results = rig.interleave(sides, Pace())
     show("/bin/true under an empty preload", results["empty"], NS)
     show("traced / that", results["traced"] / results["empty"], RATIO, 1.25)
 
@@ -82,7 +73,7 @@ class Run:
     disk: int
 
 
-def record(rig, job, count):
+def record(rig: Rig, job: str, count: int) -> Run:
     folder = rig.new_folder()
     env = rig.simulator | rig.traced(folder)
     facts = parse_facts(rig.run(rig.host_worker, job, count, env=env).splitlines())
@@ -90,12 +81,12 @@ def record(rig, job, count):
     return Run(count, folder, seconds, int(facts["memory"]), recorded_bytes(folder))
 
 
-def report_times(rig, *folders, repeats=REPEATS):
+def report_times(rig: Rig, *folders: Path, repeats: int = REPEATS) -> list[Sample]:
     rounds = [[rig.time_report(folder)[0] for folder in folders] for _ in range(repeats)]
     return [Sample(times) for times in zip(*rounds)]
 
 
-def long_run(rig):
+def long_run(rig: Rig) -> None:
     """10 million pairs against 100 million"""
     short, long = (record(rig, "count-pairs", rig.scaled(count)) for count in (1e7, 1e8))
     short_report, long_report = report_times(rig, short.folder, long.folder, repeats=rig.rounds)
@@ -107,7 +98,7 @@ def long_run(rig):
     show("long / short: report", long_report / short_report, RATIO, 1.2)
 
 
-def blocks(rig):
+def blocks(rig: Rig) -> None:
     """1 million live blocks on 10,000 stacks"""
     counts = rig.scaled(1e5), rig.scaled(1e6)
     runs = [[record(rig, "count-leaks", count) for count in counts] for _ in range(REPEATS)]
@@ -128,9 +119,10 @@ def blocks(rig):
 
 
 @contextmanager
-def openings_of(path):
+def openings_of(path: Path) -> Iterator[list[int]]:
     """A list that afterwards has an item for each time that the file was opened."""
-    libc, in_open, in_close, events = ctypes.CDLL(None), 0x20, 0x18, []
+    libc, in_open, in_close = ctypes.CDLL(None), 0x20, 0x18
+    events: list[int] = []
     watcher = libc.inotify_init1(os.O_NONBLOCK)
     # Equal events in a row would merge, so the closings are asked for too.
     libc.inotify_add_watch(watcher, bytes(path), in_open | in_close)
@@ -140,7 +132,7 @@ def openings_of(path):
         events += [mask for mask in masks if mask & in_open]
 
 
-def ranks(rig):
+def ranks(rig: Rig) -> None:
     """1,000 ranks' recordings, each with 100 leaking stacks, in one report"""
     folder, count = rig.new_folder(), rig.scaled(1000)
     launcher = f'for rank in $(seq 0 {count - 1}); do RANK=$rank "$0" count-leaks 100; done'
@@ -154,7 +146,7 @@ def ranks(rig):
     show("times the program's file was opened", len(openings), "{}", 1)
 
 
-def marks(rig):
+def marks(rig: Rig) -> None:
     """10 million marks, with 256 bytes leaked at every hundredth"""
     run = record(rig, "count-marks", 100 * rig.scaled(1e5))
     [finding] = rig.read_report(run.folder)["findings"]

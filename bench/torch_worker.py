@@ -20,13 +20,13 @@ optimizer = torch.optim.Adam(model.parameters())
 batch = torch.randn(8, 32, 128, device="cuda")
 
 
-def step():
+def step() -> None:
     optimizer.zero_grad()
     model(batch).square().mean().backward()
     optimizer.step()
 
 
-def take_counter(name):
+def take_counter(name: str) -> int:
     counter = ctypes.c_int64.in_dll(ctypes.CDLL(None), name)
     value, counter.value = counter.value, 0
     return value
