@@ -40,6 +40,9 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--rounds", type=int, default=61, help="turns for each worker")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the large counts")
+    parser.add_argument(
+        "--profile", action="store_true", help="also say where the added time goes; needs perf"
+    )
     arguments = parser.parse_args()
     for name in arguments.rows:
         if name not in ROWS and name not in GROUPS:
@@ -90,7 +93,13 @@ def main() -> int:
     if arguments.scale != 1:
         print(f"Counts are {arguments.scale:g} times those named, so the targets do not apply.")
     with tempfile.TemporaryDirectory(prefix="cumemtrace-bench-") as folder:
-        rig = Rig(arguments.prefix.resolve(), Path(folder), arguments.rounds, arguments.scale)
+        rig = Rig(
+            arguments.prefix.resolve(),
+            Path(folder),
+            arguments.rounds,
+            arguments.scale,
+            arguments.profile,
+        )
         failures = [name for name in names if not run_row(name, rig, gpu)]
     return 1 if failures else 0
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from figures import MB, NS, RATIO, SECONDS, Sample, Unavailable, require, show
+from profiler import profile
 from rig import HERE, Rig, recorded_bytes
 from turns import BRIEF_TURNS, Pace, Results, Side
 
@@ -34,9 +35,12 @@ def show_ratios(results: Results, limit: float | None) -> None:
 
 def compare(rig: Rig, job: str, limit: float | None, pace: Pace) -> Results:
     recordings = rig.new_folder()
-    results = rig.interleave(sides_for(rig, [rig.gpu_worker, job], recordings), pace)
+    sides = sides_for(rig, [rig.gpu_worker, job], recordings)
+    results = rig.interleave(sides, pace)
     recorded_bytes(recordings)
     show_ratios(results, limit)
+    if limit:
+        profile(rig, sides, pace)
     return results
 
 
@@ -69,19 +73,20 @@ def torch(rig: Rig) -> None:
     recordings = rig.new_folder()
     sides = sides_for(rig, command, recordings)
     sides["PyTorch's recorder"] = Side([*command, "recorder"], copies=2, is_peer=True)
-    results = rig.interleave(sides, Pace(seconds=0.05, warm_up=2))
+    pace = Pace(seconds=0.05, warm_up=2)
+    results = rig.interleave(sides, pace)
     recorded_bytes(recordings)
     show_ratios(results, 1.05)
 
     timer = rig.shared_library("hook_timer.so", HERE / "hook_timer.c")
     timed_recording = rig.new_folder()
     both = rig.traced(timed_recording) | {"LD_PRELOAD": f"{timer} {rig.library}"}
-    sides = {
+    timed_sides = {
         "timed": Side([*command, "timer"], {"LD_PRELOAD": str(timer)}, 1),
         "timed and traced": Side([*command, "timer"], both, 1),
     }
     # Long turns, wherever the system puts them, so that they hold all that a real job pays for.
-    results = rig.interleave(sides, Pace(seconds=2.5, warm_up=2, is_pinned=False), rounds=5)
+    results = rig.interleave(timed_sides, Pace(seconds=2.5, warm_up=2, is_pinned=False), rounds=5)
     hooks = results.figure("timed and traced", "hook_ns") - results.figure("timed", "hook_ns")
     calls = results.figure("timed and traced", "hook_calls").median
     require(calls, "the hook was never called")
@@ -93,6 +98,7 @@ def torch(rig: Rig) -> None:
     reports = [rig.time_report(timed_recording) for _ in range(3)]
     show("report: time", Sample(seconds for seconds, _ in reports), SECONDS, 1)
     show("report: memory", Sample(size / 1e6 for _, size in reports), MB, 300)
+    profile(rig, sides, pace)
 
 
 ROWS = [malloc, malloc_async, launch, threads, torch]

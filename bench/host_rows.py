@@ -1,5 +1,7 @@
 """The rows that run on the simulator."""
 
+from __future__ import annotations
+
 import ctypes
 import os
 import shutil
@@ -10,13 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from figures import MB, NS, RATIO, SECONDS, Sample, require, show
+from profiler import profile
 from rig import Rig, recorded_bytes
-from turns import BRIEF_TURNS, Pace, Results, Side, parse_facts
+from turns import BRIEF_TURNS, Pace, Side, parse_facts
 
 REPEATS = 5
 
 
-def simulated_pair(rig: Rig, job: str, pace: Pace) -> tuple[Results, Sample]:
+def simulated_pair(rig: Rig, job: str, limit: float | None, pace: Pace) -> None:
     command, recordings = [rig.host_worker, job], rig.new_folder()
     sides = {
         "untraced": Side(command, rig.simulator),
@@ -33,23 +36,22 @@ def simulated_pair(rig: Rig, job: str, pace: Pace) -> tuple[Results, Sample]:
     show("untraced", results["untraced"], NS)
     show("added by tracing", added, NS)
     show("one unw_backtrace", results["unw_backtrace"], NS)
-    return results, added
+    show("added / unw_backtrace", added / results["unw_backtrace"], RATIO, limit)
+    if "heaptrack" in results:
+        show("added by heaptrack to malloc + free", results["heaptrack"] - results["malloc"], NS)
+    elif job == "pairs":
+        print("  heaptrack was not measured")
+    profile(rig, sides, pace)
 
 
 def pair(rig: Rig) -> None:
     """time added to cudaMalloc + cudaFree, 30 frames"""
-    results, added = simulated_pair(rig, "pairs", BRIEF_TURNS)
-    show("added / unw_backtrace", added / results["unw_backtrace"], RATIO, 1)
-    if "heaptrack" in results:
-        show("added by heaptrack to malloc + free", results["heaptrack"] - results["malloc"], NS)
-    else:
-        print("  heaptrack was not measured")
+    simulated_pair(rig, "pairs", 1, BRIEF_TURNS)
 
 
 def scattered(rig: Rig) -> None:
     """the same from 10,000 places in turn, more than a thread remembers"""
-    results, added = simulated_pair(rig, "scattered-pairs", Pace())
-    show("added / unw_backtrace", added / results["unw_backtrace"], RATIO)
+    simulated_pair(rig, "scattered-pairs", None, Pace())
 
 
 def start(rig: Rig) -> None:

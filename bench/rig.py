@@ -19,7 +19,10 @@ HERE = Path(__file__).resolve().parent
 
 
 class Rig:
-    def __init__(self, prefix: Path, folder: Path, rounds: int, scale: float) -> None:
+    def __init__(
+        self, prefix: Path, folder: Path, rounds: int, scale: float, wants_profile: bool
+    ) -> None:
+        self.wants_profile = wants_profile
         self.prefix, self.folder, self.rounds, self.scale = prefix, folder, rounds, scale
         self.cli = prefix / "bin/cumemtrace"
         self.library = prefix / "lib/libcumemtrace.so"

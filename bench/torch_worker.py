@@ -32,6 +32,7 @@ def take_counter(name: str) -> int:
     return value
 
 
+operations = 0
 for line in sys.stdin:
     start, steps = time.perf_counter(), 0
     while not steps or time.perf_counter() - start < float(line):
@@ -42,4 +43,6 @@ for line in sys.stdin:
     if mode == "timer":
         print("hook_ns", take_counter("hook_timer_ns") / steps)
         print("hook_calls", take_counter("hook_timer_calls") / steps)
+    operations += steps
+    print("operations", operations)
     print("ns", elapsed * 1e9 / steps, flush=True)

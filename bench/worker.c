@@ -1,8 +1,9 @@
 /* The work that the benchmark times. Usage: worker JOB [ARGUMENT]
  *
  * A paced job waits for a line with a number of seconds, works for that long, and prints the
- * nanoseconds per operation, so that several workers can take turns. A counted job does ARGUMENT
- * operations and prints the nanoseconds per operation and its peak memory. */
+ * operations so far and the turn's nanoseconds per operation, so that several workers can take
+ * turns. A counted job does ARGUMENT operations and prints the nanoseconds per operation and its
+ * peak memory. */
 #define _GNU_SOURCE
 #include <cuda_runtime_api.h>
 #include <cumemtrace.h>
@@ -246,6 +247,7 @@ FRAME run(const struct job *job)
         print_peak_memory();
         return;
     }
+    long operations = 0;
     for (double span; scanf("%lf", &span) == 1; fflush(stdout)) {
         double start = seconds(), elapsed;
         long count = 0;
@@ -253,7 +255,8 @@ FRAME run(const struct job *job)
             descend(frames, job->work, job->batch);
             count += job->batch;
         } while ((elapsed = seconds() - start) < span);
-        printf("ns %f\n", elapsed * 1e9 / (double)count);
+        operations += count;
+        printf("operations %ld\nns %f\n", operations, elapsed * 1e9 / (double)count);
     }
 }
 

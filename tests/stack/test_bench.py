@@ -21,6 +21,17 @@ def test_every_row_of_the_host_runs(cmt):
     assert rows == ["pair", "scattered", "start", "long-run", "blocks", "ranks", "marks"]
 
 
+def test_a_profile_finds_the_tracer_on_the_traced_side_alone(cmt):
+    result = bench(cmt, "--rounds", "3", "--profile", "pair")
+    assert result.status == 0, result.stdout + result.stderr
+    if skipped := re.search(r"skipped: (.*)", result.stdout):
+        pytest.skip(skipped[1])
+    assert re.search(r"libcumemtrace\.so +0 +[1-9]", result.stdout), result.stdout
+    layers = re.findall(r"^ +(ledger|stacks|hooks) +(\d+)%$", result.stdout, re.MULTILINE)
+    assert sorted(name for name, _ in layers) == ["hooks", "ledger", "stacks"]
+    assert sum(int(share) for _, share in layers) > 90
+
+
 def test_an_unknown_row_is_refused(cmt):
     result = bench(cmt, "pears")
     assert result.status == 2
