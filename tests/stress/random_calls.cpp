@@ -170,7 +170,7 @@ int main(int, char **argv)
 {
     OK(cudaFree(nullptr));
     std::vector<std::thread> threads(6);
-    unsigned seed = 100 * static_cast<unsigned>(atoi(argv[1]));
+    unsigned seed = 100 * static_cast<unsigned>(number_in(argv[1]));
     for (auto &thread : threads)
         thread = std::thread(work, seed++);
     for (auto &thread : threads)

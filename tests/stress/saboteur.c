@@ -1,5 +1,7 @@
 // Preloaded beside the tracer: the SABOTAGE'th allocation or file operation that the tracer itself
 // makes fails, and with SABOTAGE_LASTS so does every later one.
+#include "check.h"
+
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdbool.h>
@@ -19,9 +21,12 @@ static bool strikes(const void *caller, int error)
     if (!dladdr(caller, &module) || !strstr(module.dli_fname, "libcumemtrace"))
         return false;
     const char *chosen = getenv("SABOTAGE");
-    if (!chosen || ++seen < atol(chosen) || (seen > atol(chosen) && !getenv("SABOTAGE_LASTS")))
+    if (!chosen)
         return false;
-    if (seen == atol(chosen) && write(STDERR_FILENO, "sabotaged\n", 10) < 0)
+    int turn = number_in(chosen);
+    if (++seen < turn || (seen > turn && !getenv("SABOTAGE_LASTS")))
+        return false;
+    if (seen == turn && write(STDERR_FILENO, "sabotaged\n", 10) < 0)
         abort();
     errno = error;
     return true;

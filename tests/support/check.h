@@ -4,6 +4,7 @@
 #define CHECK_H
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static inline void check_answer(long got, long wanted, const char *call, int line)
@@ -20,5 +21,14 @@ static inline void check_answer(long got, long wanted, const char *call, int lin
 #define ANSWERS(call, wanted) check_answer((long)(call), (long)(wanted), #call, __LINE__)
 #define OK(call) check_answer((long)(call), 0, #call, __LINE__)
 #define TRUE(condition) check_answer(!!(condition), 1, #condition, __LINE__)
+
+/* The number that a test has passed as text. */
+static inline int number_in(const char *text)
+{
+    char *end;
+    long value = strtol(text, &end, 10);
+    TRUE(end != text && !*end && value == (int)value);
+    return (int)value;
+}
 
 #endif

@@ -17,10 +17,10 @@ static void close_from(int first)
 
 int main(int argc, char **argv)
 {
-    close_from(atoi(argv[1]));
+    close_from(number_in(argv[1]));
     allocate(1000);
     char noise[2048] = "";
-    if (atoi(argv[1]) == 0)
+    if (number_in(argv[1]) == 0)
         TRUE(write(1, noise, sizeof noise) < 0 && write(2, noise, sizeof noise) < 0);
 
     close_from(3);

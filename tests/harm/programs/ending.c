@@ -22,5 +22,5 @@ int main(int argc, char **argv)
         raise(SIGSEGV);
     if (strcmp(argv[1], "moved") == 0)
         OK(chdir("/") || clearenv());
-    return argc > 2 ? atoi(argv[2]) : 0;
+    return argc > 2 ? number_in(argv[2]) : 0;
 }

@@ -4,7 +4,7 @@
 int main(int argc, char **argv)
 {
     OK(cudaFree(allocate(64)));
-    for (int i = atoi(argv[1]); i > 0; i--)
+    for (int i = number_in(argv[1]); i > 0; i--)
         allocate(10);
     puts("done");
 }

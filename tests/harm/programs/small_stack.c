@@ -18,7 +18,7 @@ int main(int argc, char **argv)
 {
     pthread_attr_t attributes;
     pthread_t thread;
-    long size = atol(argv[1]) * 1024, least = sysconf(_SC_THREAD_STACK_MIN);
+    long size = number_in(argv[1]) * 1024L, least = sysconf(_SC_THREAD_STACK_MIN);
     OK(pthread_attr_init(&attributes));
     OK(pthread_attr_setstacksize(&attributes, size > least ? size : least));
     OK(pthread_create(&thread, &attributes, work, NULL));

@@ -20,7 +20,7 @@ static void train(int steps)
 
 int main(int argc, char **argv)
 {
-    for (int trial = 0; argc > 1 && trial < atoi(argv[1]); trial++) {
+    for (int trial = 0; argc > 1 && trial < number_in(argv[1]); trial++) {
         train(1 + rand() % 10);
         iteration_ends("trial");
     }
