@@ -64,7 +64,7 @@ static Model train(size_t batch, double learning_rate)
     model.optimiser_state = device_alloc(2 * MIB);
     for (int epoch = 0; epoch < EPOCHS; epoch++)
         Buffer activations = device_alloc(batch * MIB / 4);
-    model.score = 1 / (1 + std::abs(learning_rate * batch - 3));
+    model.score = 1 / (1 + std::abs(learning_rate * double(batch) - 3));
     return model;
 }
 
@@ -72,7 +72,7 @@ static long option(int argc, char **argv, const char *name, long fallback)
 {
     for (int i = 1; i + 1 < argc; i++)
         if (strcmp(argv[i], name) == 0)
-            return atol(argv[i + 1]);
+            return strtol(argv[i + 1], nullptr, 10);
     return fallback;
 }
 
@@ -85,7 +85,7 @@ int main(int argc, char **argv)
     for (long trial = 1; trial <= trials; trial++) {
         size_t batch = 16 << random() % 4;
         try {
-            models.push_back(train(batch, (1 + random() % 100) / 1000.0));
+            models.push_back(train(batch, double(1 + random() % 100) / 1000.0));
         } catch (const std::bad_alloc &) {
             printf("out of memory in trial %ld\n", trial);
             return 1;

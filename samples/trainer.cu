@@ -63,7 +63,7 @@ __global__ void propagate(Layer layer, const float *in, float *gradient)
     for (int o = 0; o < layer.outputs; o++)
         sum += layer.gradient[blockIdx.x * layer.outputs + o] *
                layer.weights[o * (layer.inputs + 1) + threadIdx.x];
-    int at = blockIdx.x * layer.inputs + threadIdx.x;
+    unsigned at = blockIdx.x * layer.inputs + threadIdx.x;
     gradient[at] = sum * (1 - in[at] * in[at]);
 }
 
@@ -157,9 +157,9 @@ class Net
 
 int main(int argc, char **argv)
 {
-    int epochs = argc > 1 ? atoi(argv[1]) : 100;
-    int pause_ms = argc > 2 ? atoi(argv[2]) : 0;
-    auto position = [](int i) { return 2.0f * i / BATCH - 1; };
+    long epochs = argc > 1 ? strtol(argv[1], nullptr, 10) : 100;
+    long pause_ms = argc > 2 ? strtol(argv[2], nullptr, 10) : 0;
+    auto position = [](int i) { return 2.0f * float(i) / BATCH - 1; };
     float *x = upload(BATCH, position);
     float *y = upload(BATCH, [=](int i) { return sinf(3 * position(i)); });
 

@@ -23,7 +23,7 @@ void scale(float *values, float factor)
 int main(int argc, char **argv)
 {
     float values[COUNT] = {1.0f};
-    for (int rounds = argc > 1 ? std::atoi(argv[1]) : 1; rounds > 0; rounds--)
+    for (long rounds = argc > 1 ? std::strtol(argv[1], nullptr, 10) : 1; rounds > 0; rounds--)
         scale(values, 2.0f);
     return cudaDeviceSynchronize() != cudaSuccess;
 }
