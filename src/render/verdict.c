@@ -75,6 +75,14 @@ const struct notice *deciding_notice(const struct report *report)
     return NULL;
 }
 
+static bool is_partial(const struct report *report)
+{
+    EACH (notice, report->notices)
+        if (notice->partial)
+            return true;
+    return false;
+}
+
 static const char *outcome_text(struct arena *arena, const struct report *report)
 {
     if (report->verdict == VERDICT_FAILED)
@@ -85,6 +93,8 @@ static const char *outcome_text(struct arena *arena, const struct report *report
     }
     if (report->selection)
         return arena_printf(arena, "nothing fails among the blocks %s", report->selection);
+    if (is_partial(report))
+        return "nothing fails in the part of the run that was seen";
     uint64_t allocations = 0, accepted = 0, others = 0;
     EACH (usage, report->usage)
         allocations += is_handle(usage->resource) ? 0 : usage->total_count;
@@ -107,7 +117,7 @@ static const char *trend_text(struct arena *arena, const struct report *report)
         return report->processes.count
                    ? joined(arena, "Growth not judged", ": ", or_else(trends->why_not, ""))
                    : "";
-    if (report->selection) /* what grows may have been left out */
+    if (report->selection || is_partial(report)) /* what grows may have been left out */
         return "";
     EACH (finding, report->findings)
         if (finding->growth)

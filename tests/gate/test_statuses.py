@@ -191,3 +191,14 @@ def test_fail_alloc_says_when_nothing_failed(cmt):
     reached = cmt.check(actor(cmt), "use", options=["--fail-alloc", 1])
     assert "as --fail-alloc asked" in reached.stderr
     assert "made nothing fail" not in reached.stderr
+
+
+def test_merged_selections_claim_nothing_about_the_rest(cmt):
+    for age in "1h", "2h":
+        record(cmt, "trials=20", folder=age)
+        cmt.cli("report", age, f"--older-than={age}", "-o", f"{age}.json")
+    result = cmt.cli("check", "1h.json", "2h.json")
+    verdict = last_line(result.stdout + result.stderr)
+    assert result.status == 0
+    assert "nothing fails in the part of the run that was seen" in verdict
+    assert "No growth" not in verdict

@@ -72,6 +72,11 @@ def incomplete():
     return {**clean(), "verdict": "incomplete", "notices": [notice]}
 
 
+def partial():
+    notice = {"kind": "info", "message": "some inputs hold less", "blocking": False}
+    return {**clean(), "notices": [notice | {"partial": True}]}
+
+
 def tricky(value=None, key=None):
     """Every text that comes from the user starts with TRICKS."""
     if key is None:

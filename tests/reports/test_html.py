@@ -64,6 +64,12 @@ def test_page_without_a_failing_finding(render, visit, example, title):
     expect(visit(render(example(), "out.html")).locator("#worst h2")).to_contain_text(title)
 
 
+def test_page_of_a_run_seen_in_part_claims_nothing_about_the_rest(render, visit):
+    page = visit(render(examples.partial(), "out.html"))
+    expect(page.locator("#worst h2")).to_contain_text("in the part of the run that was seen")
+    expect(page.locator("#worst .facts")).to_contain_text("not shown")
+
+
 def test_findings_and_tables(render, visit):
     page = visit(render(examples.everything(), "out.html"))
     open_all_findings(page)

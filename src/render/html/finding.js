@@ -158,9 +158,11 @@ function nothingWrongCard(model) {
   const { report } = model, processes = model.chosenProcesses(), focus = model.focus();
   const filtered = Object.values(model.filter).some((value) => value !== null);
   const accepted = model.findings().some((finding) => finding.words.excuse);
+  const partial = report.notices.some((notice) => notice.partial);
   const title = filtered ? "No finding passes these filters"
     : report.verdict !== "clean" ? "Nothing was found, but the run cannot be judged"
     : report.selection ? "Nothing fails among the selected blocks"
+    : partial ? "Nothing fails in the part of the run that was seen"
     : accepted ? "Nothing fails: every finding is accepted" : "Nothing leaks";
   const holders = report.usage
     .filter((usage) => usage.peak_bytes && report.processes[usage.process] === focus && model.isCharted(usage, model.filter.resource))
@@ -174,7 +176,7 @@ function nothingWrongCard(model) {
       ["Peak", size(largest(processes, (process) => process.peak_bytes)),
         `${size(largest(processes, (process) => process.live_bytes))} live at the end`],
       report.growth.judged
-        ? ["Growth", report.selection ? "not shown" : grows ? "see findings" : "none", report.growth.iterations && `in ${counted(report.growth.iterations, "iteration")}`]
+        ? ["Growth", report.selection || partial ? "not shown" : grows ? "see findings" : "none", report.growth.iterations && `in ${counted(report.growth.iterations, "iteration")}`]
         : ["Growth", "not judged", report.growth.why_not]),
     holders.length && [html("h3", {}, `Live at the peak${model.whose(focus)}`), holdersTable(model, holders)]);
 }
