@@ -126,6 +126,15 @@ def test_a_run_seen_in_part_tells_a_functions_lines_apart(cmt, whole, option, pa
     assert (result.status, entries(cmt)) == (0, expected), result.stderr
 
 
+def test_a_run_seen_in_part_raises_no_entry_for_another_line(cmt):
+    program = cmt.compile(LINES, "lines.c", ["-O0"])
+    cmt.check(program, "a100", "m", options=UPDATE)
+    options = [*UPDATE, "--baseline-sizes", "--from=t#1"]
+    result = cmt.check(program, "a100", "m", "b900000", "m", options=options)
+    assert (result.status, entries(cmt)) == (23, [("first", 100)])
+    assert cmt.check(program, "a800000", options=[*BASELINE, "--baseline-sizes"]).status == 23
+
+
 def test_a_run_seen_in_part_gives_an_edited_line_no_second_entry(cmt):
     acts = ["a8000", "m", "a1000", "m"]
     cmt.check(cmt.compile(LINES, "lines.c", ["-O0"]), *acts, options=UPDATE)

@@ -283,14 +283,17 @@ static int by_description(const void *left, const void *right)
 
 /* Returns whether anything of `old` was kept that `seen` lacked. Where their texts differ, the line
  * was edited, or it is new and the old one was not seen. A second entry would let some new leak
- * pass in the first case, so the old one stays alone, and in the second a whole run fails. */
+ * pass in the first case, and a raised one in the second. So the old entry stays as it is, and a
+ * whole run decides. */
 static bool keep_old(struct baseline_entry *seen, const struct baseline_entry *old)
 {
-    bool kept = seen->amount.count < old->amount.count || seen->amount.bytes < old->amount.bytes ||
-                strcmp(seen->description, old->description) != 0;
+    if (strcmp(seen->description, old->description) != 0) {
+        *seen = *old;
+        return true;
+    }
+    bool kept = seen->amount.count < old->amount.count || seen->amount.bytes < old->amount.bytes;
     seen->amount.count = MAX(seen->amount.count, old->amount.count);
     seen->amount.bytes = MAX(seen->amount.bytes, old->amount.bytes);
-    seen->description = old->description;
     return kept;
 }
 
