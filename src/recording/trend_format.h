@@ -74,7 +74,7 @@ struct rec_rhythm {
 struct rec_account_trends {
     uint64_t mark;           /* `live` has been as it is at every mark after this one */
     uint64_t changed_serial; /* the allocations of the process before its latest change */
-    uint64_t latest_serial;  /* of its latest allocation */
+    uint64_t latest_serial;  /* the account's last_serial, until a new allocation is counted here */
     uint64_t longest_gap;    /* between the serial numbers of two of its allocations in a row */
     uint64_t window_mask;    /* of its rhythm: (1 << shift) - 1 */
     uint64_t low_count, low_bytes;

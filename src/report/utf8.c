@@ -1,5 +1,7 @@
 #include "report/utf8.h"
 
+#include "common/text.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -46,10 +48,7 @@ const char *utf8_from_bytes(struct arena *arena, const char *bytes)
             bytes += length;
             continue;
         }
-        character = STAND_IN_BASE + (unsigned char)*bytes++;
-        *end++ = (char)(0xE0 | character >> 12);
-        *end++ = (char)(0x80 | (character >> 6 & 0x3F));
-        *end++ = (char)(0x80 | (character & 0x3F));
+        end += put_utf8(end, STAND_IN_BASE + (unsigned char)*bytes++);
     }
     return text;
 }

@@ -9,7 +9,7 @@
 static int largest_first(const void *left, const void *right)
 {
     const struct holder *a = left, *b = right;
-    return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+    return COMPARE(b->bytes, a->bytes);
 }
 
 static bool competes(const struct rec_account *account, const struct rec_failure *failure)

@@ -31,7 +31,7 @@ static void describe_devices(struct books *books)
 static int most_bytes_first(const void *left, const void *right)
 {
     const struct copy_use *a = left, *b = right;
-    return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+    return COMPARE(b->bytes, a->bytes);
 }
 
 static void describe_copies(struct books *books)

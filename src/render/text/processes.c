@@ -57,7 +57,7 @@ static void put_marks(struct page *page, const struct process *process,
 static int by_bytes(const void *a, const void *b)
 {
     const struct holder *first = a, *second = b;
-    return (first->bytes < second->bytes) - (first->bytes > second->bytes);
+    return COMPARE(second->bytes, first->bytes);
 }
 
 static void put_peak(struct page *page, const struct process *process)
