@@ -7,8 +7,8 @@ import json
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -75,13 +75,9 @@ class Rig:
 
     def time_report(self, recordings: Path) -> tuple[float, int]:
         """The seconds and the peak bytes of `cumemtrace report`."""
-        command = strings([self.cli, "report", recordings])
-        start = time.perf_counter()
-        process = subprocess.Popen(command, env=environment({}), stdout=subprocess.DEVNULL)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        if process.returncode != 0:
-            raise Failed(f"{' '.join(command)} failed")
-        return time.perf_counter() - start, usage.ru_maxrss * 1024
+        measured = [sys.executable, "-S", HERE / "measure.py", self.cli, "report", recordings]
+        seconds, peak = self.run(*measured).split()
+        return float(seconds), int(peak)
 
     def read_report(self, recordings: Path) -> Any:
         return json.loads(self.run(self.cli, "report", "--format", "json", recordings))

@@ -248,8 +248,8 @@ FRAME run(const struct job *job)
         return;
     }
     long operations = 0;
-    for (double span; scanf("%lf", &span) == 1; fflush(stdout)) {
-        double start = seconds(), elapsed;
+    for (char line[64]; fgets(line, sizeof line, stdin); fflush(stdout)) {
+        double span = strtod(line, NULL), start = seconds(), elapsed;
         long count = 0;
         do {
             descend(frames, job->work, job->batch);

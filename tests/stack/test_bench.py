@@ -1,6 +1,8 @@
 """The benchmark still measures what it says. No figure is judged."""
 
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -30,6 +32,16 @@ def test_a_profile_finds_the_tracer_on_the_traced_side_alone(cmt):
     layers = re.findall(r"^ +(ledger|stacks|hooks) +(\d+)%$", result.stdout, re.MULTILINE)
     assert sorted(name for name, _ in layers) == ["hooks", "ledger", "stacks"]
     assert sum(int(share) for _, share in layers) > 90
+
+
+def test_a_commands_peak_is_its_own():
+    def peak_mb(megabytes):
+        command = [sys.executable, "-c", f"print(len(b'x' * {megabytes}_000_000))"]
+        output = subprocess.check_output([sys.executable, REPO / "bench/measure.py", *command])
+        return int(output.split()[1]) / 1e6
+
+    ballast = b"x" * 100_000_000
+    assert peak_mb(1) < 50 < peak_mb(60) < len(ballast) / 1e6
 
 
 def test_an_unknown_row_is_refused(cmt):
