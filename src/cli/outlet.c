@@ -5,6 +5,7 @@
 #include "cli/message.h"
 #include "common/file.h"
 #include "common/text.h"
+#include "report/notice.h"
 
 #include <errno.h>
 #include <limits.h>

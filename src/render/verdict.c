@@ -4,6 +4,7 @@
 #include "common/units.h"
 #include "render/phrase.h"
 #include "render/summary.h"
+#include "report/notice.h"
 
 #include <string.h>
 
@@ -75,14 +76,6 @@ const struct notice *deciding_notice(const struct report *report)
     return NULL;
 }
 
-static bool is_partial(const struct report *report)
-{
-    EACH (notice, report->notices)
-        if (notice->partial)
-            return true;
-    return false;
-}
-
 static const char *outcome_text(struct arena *arena, const struct report *report)
 {
     if (report->verdict == VERDICT_FAILED)
@@ -93,8 +86,6 @@ static const char *outcome_text(struct arena *arena, const struct report *report
     }
     if (report->selection)
         return arena_printf(arena, "nothing fails among the blocks %s", report->selection);
-    if (is_partial(report))
-        return "nothing fails in the part of the run that was seen";
     uint64_t allocations = 0, accepted = 0, others = 0;
     EACH (usage, report->usage)
         allocations += is_handle(usage->resource) ? 0 : usage->total_count;
@@ -107,6 +98,8 @@ static const char *outcome_text(struct arena *arena, const struct report *report
     if (others)
         return arena_printf(arena, "nothing fails in %s, with %s noted", seen,
                             counted(arena, (double)others, "finding"));
+    if (!report_saw_every_end(report))
+        return "nothing fails in the part of the run that was seen";
     return arena_printf(arena, "no leak or bad free in %s", seen);
 }
 
@@ -117,7 +110,7 @@ static const char *trend_text(struct arena *arena, const struct report *report)
         return report->processes.count
                    ? joined(arena, "Growth not judged", ": ", or_else(trends->why_not, ""))
                    : "";
-    if (report->selection || is_partial(report)) /* what grows may have been left out */
+    if (report_leaves_out(report))
         return "";
     EACH (finding, report->findings)
         if (finding->growth)

@@ -23,3 +23,19 @@ struct notice *add_notice(struct report *report, enum notice_kind kind, const ch
     *added = (struct notice){.kind = kind, .message = arena_strdup(&report->arena, message)};
     return added;
 }
+
+bool report_leaves_out(const struct report *report)
+{
+    EACH (notice, report->notices)
+        if (notice->partial)
+            return true;
+    return report->selection;
+}
+
+bool report_saw_every_end(const struct report *report)
+{
+    EACH (notice, report->notices)
+        if (notice->kind != NOTICE_INFO)
+            return false;
+    return !report_leaves_out(report);
+}

@@ -202,3 +202,12 @@ def test_merged_selections_claim_nothing_about_the_rest(cmt):
     assert result.status == 0
     assert "nothing fails in the part of the run that was seen" in verdict
     assert "No growth" not in verdict
+
+
+@pytest.mark.parametrize(
+    ("acts", "option"), [("fork cache die=9", "--allow-killed"), ("", "--allow-no-cuda")]
+)
+def test_an_allowed_gap_is_not_called_free_of_leaks(cmt, acts, option):
+    result = cmt.check(actor(cmt), *acts.split(), options=[option])
+    assert result.status == 0
+    assert "nothing fails in the part of the run that was seen" in last_line(result.stderr)

@@ -77,6 +77,11 @@ def partial():
     return {**clean(), "notices": [notice | {"partial": True}]}
 
 
+def killed_and_allowed():
+    [notice] = incomplete()["notices"]
+    return {**clean(), "notices": [notice | {"blocking": False}]}
+
+
 def tricky(value=None, key=None):
     """Every text that comes from the user starts with TRICKS."""
     if key is None:

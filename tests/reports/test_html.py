@@ -57,6 +57,7 @@ def test_first_screen_of_a_real_run_says_what_where_and_how_fast(cmt, visit):
     [
         (examples.clean, "Nothing leaks"),
         (examples.incomplete, "cannot be judged"),
+        (examples.killed_and_allowed, "in the part of the run that was seen"),
         (lambda: examples.incomplete() | {"processes": [], "findings": [], "usage": []}, "cannot"),
     ],
 )

@@ -143,14 +143,6 @@ static void excuse_small_leaks(struct report *report, uint64_t allowed)
         }
 }
 
-bool report_saw_every_end(const struct report *report)
-{
-    EACH (notice, report->notices)
-        if (notice->kind != NOTICE_INFO || notice->partial)
-            return false;
-    return !report->selection;
-}
-
 void policy_apply(const struct policy *policy, struct report *report)
 {
     const struct options *options = policy->options;

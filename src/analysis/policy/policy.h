@@ -26,7 +26,5 @@ void policy_apply(const struct policy *policy, struct report *report);
 void policy_conclude(struct report *report);
 /* Whether all was seen that the policy asks for. A report that failed may be incomplete too. */
 bool report_is_complete(const struct report *report);
-/* Whether a judged report shows all of every process, so that a leak that it lacks is fixed. */
-bool report_saw_every_end(const struct report *report);
 
 #endif

@@ -162,7 +162,7 @@ function nothingWrongCard(model) {
   const title = filtered ? "No finding passes these filters"
     : report.verdict !== "clean" ? "Nothing was found, but the run cannot be judged"
     : report.selection ? "Nothing fails among the selected blocks"
-    : partial ? "Nothing fails in the part of the run that was seen"
+    : partial || report.notices.some((notice) => notice.kind !== "info") ? "Nothing fails in the part of the run that was seen"
     : accepted ? "Nothing fails: every finding is accepted" : "Nothing leaks";
   const holders = report.usage
     .filter((usage) => usage.peak_bytes && report.processes[usage.process] === focus && model.isCharted(usage, model.filter.resource))
