@@ -41,7 +41,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--rounds", type=int, default=61, help="turns for each worker")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the large counts")
     parser.add_argument(
-        "--profile", action="store_true", help="also say where the added time goes; needs perf"
+        "--profile",
+        action="store_true",
+        help="with perf, also say where the added time goes in malloc, malloc-async, threads, "
+        "torch, pair and scattered",
     )
     arguments = parser.parse_args()
     for name in arguments.rows:

@@ -46,6 +46,10 @@ def sampling(workers: list[Worker], output: Path) -> Iterator[None]:
         raise Failed(f"perf gave {perf.returncode}:\n{complaint}")
 
 
+def may_sample_kernel() -> bool:
+    return os.geteuid() == 0 or int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) < 2
+
+
 def read_samples(rig: Rig, path: Path) -> Iterator[tuple[int, int, str]]:
     """Each sample's process, address and module."""
     listing = rig.run("perf", "script", "--fields=pid,ip,dso", f"--input={path}")
@@ -147,7 +151,12 @@ def profile(rig: Rig, sides: dict[str, Side], pace: Pace) -> None:
 
     print("  profile:")
     show_modules(modules["untraced"], modules["traced"])
+    if not may_sample_kernel():
+        show_line("the kernel's time is left out: it needs root, or perf_event_paranoid below 2")
     show_sides("elapsed, ns", *(results[side].median for side in sides))
     show_sides("sleeps in 1,000 operations", *(1000 * sleeps[s] / operations[s] for s in sides))
-    for title, shares in zip(("the tracer's layers", "its functions"), name_places(rig, offsets)):
-        show_shares(title, shares)
+    layers, functions = name_places(rig, offsets)
+    if set(layers) == {"other"}:
+        raise Unavailable("the tracer's layers and functions need a build with -g")
+    show_shares("the tracer's layers", layers)
+    show_shares("its functions", functions)
