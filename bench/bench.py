@@ -14,17 +14,22 @@ import sys
 import tempfile
 from pathlib import Path
 
+import attach_rows
+import framework_rows
 import gpu_rows
+import holder_rows
 import host_rows
 from figures import Failed, Unavailable
 from rig import HERE, Rig
 
-ROWS = {row.__name__.replace("_", "-"): row for row in gpu_rows.ROWS + host_rows.ROWS}
-GROUPS = {"gpu": gpu_rows.ROWS, "host": host_rows.ROWS}
+HOST_ROWS = host_rows.ROWS + holder_rows.ROWS + attach_rows.HOST_ROWS
+GPU_ROWS = gpu_rows.ROWS + framework_rows.ROWS + attach_rows.GPU_ROWS
+ROWS = {row.__name__.replace("_", "-"): row for row in GPU_ROWS + HOST_ROWS}
+GROUPS = {"gpu": GPU_ROWS, "host": HOST_ROWS}
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "\n".join(f"  {name:<14}{row.__doc__}" for name, row in ROWS.items())
+    listing = "\n".join(f"  {name:<16}{row.__doc__}" for name, row in ROWS.items())
     parser = argparse.ArgumentParser(
         prog="scripts/bench",
         description=__doc__,
@@ -38,13 +43,18 @@ def parse_arguments() -> argparse.Namespace:
         default=os.environ.get("CMT_BUILD", HERE.parent / "build"),
         help="the build folder or installed tree to measure",
     )
+    parser.add_argument(
+        "--against",
+        type=Path,
+        metavar="TREE",
+        help="another build, which takes turns with this one in the GPU rows",
+    )
     parser.add_argument("--rounds", type=int, default=61, help="turns for each worker")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the large counts")
     parser.add_argument(
         "--profile",
         action="store_true",
-        help="with perf, also say where the added time goes in malloc, malloc-async, threads, "
-        "torch, pair and scattered",
+        help="with perf, also say where the added time goes in the rows that repeat an operation",
     )
     arguments = parser.parse_args()
     for name in arguments.rows:
@@ -52,8 +62,9 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"no row is called {name}; there are {', '.join([*GROUPS, *ROWS])}")
     if arguments.rounds < 1 or arguments.scale <= 0:
         parser.error("--rounds and --scale must be positive")
-    if not (arguments.prefix / "lib/libcumemtrace.so").exists():
-        parser.error(f"{arguments.prefix} has no lib/libcumemtrace.so")
+    for tree in filter(None, [arguments.prefix, arguments.against]):
+        if not (tree / "lib/libcumemtrace.so").exists():
+            parser.error(f"{tree} has no lib/libcumemtrace.so")
     return arguments
 
 
@@ -76,7 +87,7 @@ def run_row(name: str, rig: Rig, gpu: str) -> bool:
     row = ROWS[name]
     print(f"\n{name}: {row.__doc__}", flush=True)
     try:
-        if row in gpu_rows.ROWS and not gpu:
+        if row in GPU_ROWS and not gpu:
             raise Unavailable("there is no GPU")
         row(rig)
     except Unavailable as reason:
@@ -102,6 +113,7 @@ def main() -> int:
             arguments.rounds,
             arguments.scale,
             arguments.profile,
+            arguments.against and arguments.against.resolve(),
         )
         failures = [name for name in names if not run_row(name, rig, gpu)]
     return 1 if failures else 0

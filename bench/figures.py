@@ -5,6 +5,7 @@ from __future__ import annotations
 import statistics
 
 NS, RATIO, SECONDS, MB = "{:,.0f} ns", "{:.2f}×", "{:.3f} s", "{:.1f} MB"
+FINE_RATIO = "{:.3f}×"
 
 
 class Unavailable(Exception):

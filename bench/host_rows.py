@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import ctypes
+import json
 import os
+import pty
 import shutil
 import struct
+import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,9 +18,11 @@ from pathlib import Path
 from figures import MB, NS, RATIO, SECONDS, Sample, require, show
 from profiler import profile
 from rig import Rig, recorded_bytes
-from turns import BRIEF_TURNS, Pace, Side, parse_facts
+from turns import BRIEF_TURNS, Pace, Side, environment, parse_facts, strings
 
 REPEATS = 5
+# These are two of the periods in which `top` makes one whole analysis.
+TOP_REFRESHES = 60
 
 
 def simulated_pair(rig: Rig, job: str, limit: float | None, pace: Pace) -> None:
@@ -157,4 +163,92 @@ def marks(rig: Rig) -> None:
     show("growth, which is 2.56 bytes a mark", finding["per_iteration"]["bytes"], "{:.6f}")
 
 
-ROWS = [pair, scattered, start, long_run, blocks, ranks, marks]
+def record_leaking_functions(rig: Rig, count: int) -> Path:
+    source, folder = rig.folder / "layers.c", rig.new_folder()
+    lines = ['#pragma GCC optimize "O0"', "#include <cuda_runtime_api.h>", "void *block;"]
+    lines += [f"void make_layer_{i}(void) {{ cudaMalloc(&block, {i + 1}); }}" for i in range(count)]
+    lines += ["int main(void) {", *(f"make_layer_{i}();" for i in range(count)), "}"]
+    source.write_text("\n".join(lines))
+    rig.run(rig.simulated_program("layers", source), env=rig.simulator | rig.traced(folder))
+    return folder
+
+
+def suppressions(rig: Rig) -> None:
+    """a report of 10,000 stacks with 1,000 suppressions, against one with none"""
+    stacks, count, path = rig.scaled(1e4), rig.scaled(1000), rig.folder / "leaks.supp"
+    forms = ["^make_layer_{}$", "make_*_{}$ max=1M", "layers.c:{}", "third_party/lib{}/"]
+    path.write_text("".join(f"leak:{forms[i % 4].format(9 * i)}\n" for i in range(count)))
+    options = "--suppressions", path
+    folders = {
+        "30 frames, few functions": record(rig, "count-leaks", stacks).folder,
+        "a function each": record_leaking_functions(rig, stacks),
+    }
+    uses = rig.run(rig.cli, "report", folders["a function each"], "--format", "json", *options)
+    used = sum(use["findings"] > 0 for use in json.loads(uses)["suppressions"])
+    require(used >= count // 2, "the suppressions matched too little")
+    for name, folder in folders.items():
+        times = [
+            (rig.time_report(folder)[0], rig.time_report(folder, *options)[0])
+            for _ in range(rig.rounds)
+        ]
+        show(f"{name}: with none", Sample(none for none, _ in times), SECONDS)
+        show(f"{name}: with 1,000 / that", Sample(some / none for none, some in times), RATIO, 2)
+
+
+def json_report(rig: Rig) -> None:
+    """the JSON report of 100,000 leaking stacks of 30 frames"""
+    run = record(rig, "count-stacks", min(rig.scaled(1e5), 2**17))
+    path = rig.new_folder() / "report.json"
+    seconds, peak = rig.time_report(run.folder, "-o", path)
+    with path.open() as lines:
+        leaks = sum(line.startswith(' {"kind":"leak"') for line in lines)
+    require(leaks == run.count, "the report lacks stacks")
+    show("file", path.stat().st_size / 1e6, MB)
+    show("time", seconds, SECONDS)
+    show("memory", peak / 1e6, MB, 300)
+    path.unlink()
+
+
+def refresh_times(rig: Rig, pid: int) -> list[float]:
+    """The processor time that `top` has used after each screen that it draws."""
+    master, terminal = pty.openpty()
+    command = strings([rig.cli, "top", "--pid", pid, "--interval", "100ms"])
+    env = environment({"TERM": "xterm"})
+    times: list[float] = []
+    screen = b""
+    with subprocess.Popen(command, stdin=terminal, stdout=terminal, env=env) as viewer:
+        os.close(terminal)
+        clock = ctypes.c_int()
+        ctypes.CDLL(None).clock_getcpuclockid(viewer.pid, ctypes.byref(clock))
+        while len(times) <= TOP_REFRESHES:
+            screen += os.read(master, 1 << 16)
+            if b"Largest sites" in screen:
+                times.append(time.clock_gettime(clock.value))
+                screen = b""
+        viewer.terminate()
+    os.close(master)
+    return times
+
+
+def top(rig: Rig) -> None:
+    """the processor time of `top` on a process with 10,000 stacks"""
+    env = environment(rig.simulator | rig.traced(rig.new_folder()))
+    command, pipe = strings([rig.host_worker, "scattered-leaks"]), subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, env=env) as worker:
+        assert worker.stdin and worker.stdout
+        worker.stdin.write(b"0\n")
+        worker.stdin.flush()
+        worker.stdout.readline()
+        times = refresh_times(rig, worker.pid)
+    refreshes = Sample(times[1:]) - Sample(times)
+    show("the first screen, which is a whole analysis", times[0], SECONDS)
+    show("a refresh / that", refreshes.median / times[0], RATIO, 0.1)
+    show(
+        "the mean, with the repeated analyses",
+        sum(refreshes) / TOP_REFRESHES / times[0],
+        RATIO,
+        0.1,
+    )
+
+
+ROWS = [pair, scattered, start, long_run, blocks, ranks, marks, suppressions, json_report, top]

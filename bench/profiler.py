@@ -22,7 +22,13 @@ from turns import Pace, Side, Worker, take_turns, warm_workers
 PERIOD_NS = 211_000  # no divisor of the kernel's tick
 TURN = 0.05  # seconds
 LINES = 10
-LAYERS = {"ledger": "ledger", "recording": "ledger", "preload/stack": "stacks", "preload": "hooks"}
+LAYERS = {
+    "ledger": "ledger",
+    "recording": "ledger",
+    "preload/stack": "stacks",
+    "preload/python": "stacks",
+    "preload": "hooks",
+}
 
 Tally = dict[str, float]
 

@@ -20,9 +20,15 @@ HERE = Path(__file__).resolve().parent
 
 class Rig:
     def __init__(
-        self, prefix: Path, folder: Path, rounds: int, scale: float, wants_profile: bool
+        self,
+        prefix: Path,
+        folder: Path,
+        rounds: int,
+        scale: float,
+        wants_profile: bool,
+        other_prefix: Path | None,
     ) -> None:
-        self.wants_profile = wants_profile
+        self.wants_profile, self.other_prefix = wants_profile, other_prefix
         self.prefix, self.folder, self.rounds, self.scale = prefix, folder, rounds, scale
         self.cli = prefix / "bin/cumemtrace"
         self.library = prefix / "lib/libcumemtrace.so"
@@ -56,12 +62,15 @@ class Rig:
     def shared_library(self, name: str, source: Path) -> Path:
         return self.compile(name, "cc", "-shared", "-fPIC", "-xc", source)
 
-    @functools.cached_property
-    def host_worker(self) -> Path:
+    def simulated_program(self, name: str, source: Path) -> Path:
         headers = [*self.toolkit.glob("targets/*/include"), self.toolkit / "include"]
         runtime = self.prefix / "lib/cumemtrace/sim/libcudart.so.13"
         flags = ["-pthread", *(f"-I{path}" for path in headers)]
-        return self.compile("host-worker", "cc", HERE / "worker.c", runtime, *flags)
+        return self.compile(name, "cc", source, runtime, *flags)
+
+    @functools.cached_property
+    def host_worker(self) -> Path:
+        return self.simulated_program("host-worker", HERE / "worker.c")
 
     @functools.cached_property
     def gpu_worker(self) -> Path:
@@ -73,10 +82,10 @@ class Rig:
         with warm_workers(sides, pace, self.folder) as workers:
             return take_turns(workers, pace, rounds or self.rounds)
 
-    def time_report(self, recordings: Path) -> tuple[float, int]:
+    def time_report(self, recordings: Path, *options: object) -> tuple[float, int]:
         """The seconds and the peak bytes of `cumemtrace report`."""
         measured = [sys.executable, "-S", HERE / "measure.py", self.cli, "report", recordings]
-        seconds, peak = self.run(*measured).split()
+        seconds, peak = self.run(*measured, *options).split()
         return float(seconds), int(peak)
 
     def read_report(self, recordings: Path) -> Any:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import random
-import select
 import signal
 import statistics
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -30,6 +30,7 @@ class Side:
     env: Environment = field(default_factory=dict)
     copies: int = 3
     is_peer: bool = False  # another tool, which the row can do without
+    most_rounds: int | None = None  # A slow peer takes part in the first rounds only.
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Pace:
     seconds: float = 0.02  # of a turn
     warm_up: float = 0.1
     is_pinned: bool = True
+    has_lead_in: bool = True
 
 
 # For work that needs little cache. A core has no time to change speed.
@@ -48,7 +50,7 @@ def strings(command: Iterable[object]) -> list[str]:
 
 
 def environment(added: Environment) -> Environment:
-    foreign = ("CUMEMTRACE_", "LD_PRELOAD")
+    foreign = ("CUMEMTRACE_", "LD_PRELOAD", "LD_AUDIT")
     return {k: v for k, v in os.environ.items() if not k.startswith(foreign)} | added
 
 
@@ -97,17 +99,22 @@ class Worker:
         command = " ".join(strings(self.side.command))
         raise Failed(f"{command} ended early:\n{self.log.read()[-2000:]}")
 
+    def kill(self) -> None:
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+
     def finish_warming_up(self) -> None:
         """A worker that fails is ended, and so is a peer that takes too long."""
-        patience = PEER_PATIENCE if self.side.is_peer else None
+        watchdog = threading.Timer(PEER_PATIENCE, self.kill)
+        if self.side.is_peer:
+            watchdog.start()
         try:
-            if not select.select([self.answers], [], [], patience)[0]:
-                raise Failed(f"it was not ready {patience} s after the others")
             self.answer()
         except Failed:
-            with suppress(ProcessLookupError):
-                os.killpg(self.process.pid, signal.SIGKILL)
+            self.kill()
             raise
+        finally:
+            watchdog.cancel()
 
 
 class Results:
@@ -124,7 +131,9 @@ class Results:
 
     def figure(self, side: str, name: str) -> Sample:
         return Sample(
-            statistics.median(float(facts[name]) for facts in turn[side]) for turn in self.rounds
+            statistics.median(float(facts[name]) for facts in turn[side])
+            for turn in self.rounds
+            if turn[side]
         )
 
     def fact(self, side: str, name: str) -> str:
@@ -172,10 +181,13 @@ def take_turns(workers: list[Worker], pace: Pace, rounds: int) -> Results:
     results = Results([{worker.name: [] for worker in workers} for _ in range(rounds)])
     for number, turn in enumerate(results.rounds):
         for worker in random.sample(workers, len(workers)):
+            if number >= (worker.side.most_rounds or rounds):
+                continue
             if pace.is_pinned:
                 worker.move_to(cores[number % len(cores)], cores[number % len(cores) - 1])
-            worker.ask(0)
-            worker.answer()
+            if pace.has_lead_in:
+                worker.ask(0)
+                worker.answer()
             worker.ask(pace.seconds)
             turn[worker.name].append(worker.answer())
     return results

@@ -21,6 +21,7 @@ enum {
     FRAMES = 30, /* from the function that calls CUDA to the program's entry */
     STACKS = 10000,
     STACK_BITS = 14,
+    MANY_STACK_BITS = 17,
     THREADS = 16,
     BLOCK_SIZE = 1024,
     MARKS_PER_LEAK = 100,
@@ -132,6 +133,12 @@ FRAME scattered_leaks(long count)
     on_many_stacks(count, leaks);
 }
 
+FRAME distinct_leaks(long count)
+{
+    for (unsigned path = 0; path < count; path++)
+        branch(path, MANY_STACK_BITS, leaks);
+}
+
 FRAME marks(long count)
 {
     for (long i = 1; i <= count; i++) {
@@ -213,6 +220,8 @@ static const struct job {
     {"starts", starts, 1, 0, 0},
     {"count-pairs", pairs, 0, 1, 0},
     {"count-leaks", scattered_leaks, 0, 1, STACK_BITS + 1},
+    {"count-stacks", distinct_leaks, 0, 1, MANY_STACK_BITS + 1},
+    {"scattered-leaks", scattered_leaks, STACKS, 1, STACK_BITS + 1},
     {"count-marks", marks, 0, 1, 0},
 };
 

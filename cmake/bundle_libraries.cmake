@@ -1,5 +1,6 @@
-# Copies the libraries that an installed tree needs, but for glibc's, into its lib/cumemtrace, and
-# their licences into share/doc. Runs while installing, or by itself:
+# Copies the libraries that an installed tree needs, except glibc's, into its lib/cumemtrace. Their
+# licences and a note on where to get their source go into share/doc. It runs while installing, or
+# by itself:
 #
 #   cmake -DCMAKE_INSTALL_PREFIX=TREE [-DCONDA_PREFIX=DIR] -P bundle_libraries.cmake
 #
@@ -24,6 +25,28 @@ function(copy_debian_licence package)
   if(cited)
     file(COPY ${cited} DESTINATION ${licences}/${package} FOLLOW_SYMLINK_CHAIN)
   endif()
+  run(dpkg-query --show [[--showformat=${source:Package}=${source:Version}\n]] ${package})
+  string(REGEX MATCH "^[^\n]+" source "${output}")
+  run(sh -c [[. /etc/os-release && echo "$PRETTY_NAME"]])
+  file(WRITE ${licences}/${package}/SOURCE
+    "This was built from the package ${package} of ${output}.\n"
+    "On that system, `apt-get source ${source}` fetches its complete source.\n"
+    "Debian keeps every earlier version at https://snapshot.debian.org/, and Ubuntu at\n"
+    "https://launchpad.net/ubuntu/.\n")
+endfunction()
+
+# elfutils is under the LGPL 3, which adds to the GPL 3 and asks for both texts, or under the GPL 2.
+# Its conda package has only the first. The recipe holds the patches that the library was built with.
+function(complete_elfutils_licence folder version unpacked)
+  foreach(name GPL-2 GPL-3 LGPL-3)
+    file(COPY /usr/share/common-licenses/${name} DESTINATION ${folder})
+  endforeach()
+  file(COPY ${unpacked}/info/recipe DESTINATION ${folder} PATTERN rendered_recipe.yaml EXCLUDE)
+  file(WRITE ${folder}/SOURCE
+    "cumemtrace uses libdw and libelf from elfutils ${version}, under the LGPL, version 3 or later.\n"
+    "Their source is https://sourceware.org/elfutils/ftp/${version}/elfutils-${version}.tar.bz2,\n"
+    "with the patches and build scripts in the folder recipe. The copies in lib/cumemtrace differ\n"
+    "only in their names and search paths, and you may replace them with your own builds.\n")
 endfunction()
 
 function(copy_licence_of library)
@@ -36,6 +59,9 @@ function(copy_licence_of library)
     string(JSON version GET "${record}" version)
     string(JSON unpacked GET "${record}" extracted_package_dir)
     file(COPY ${unpacked}/info/licenses/ DESTINATION ${licences}/${package}-${version})
+    if(package STREQUAL elfutils)
+      complete_elfutils_licence(${licences}/${package}-${version} ${version} ${unpacked})
+    endif()
   else()
     run(dpkg-query --search "*-linux-gnu/${name}")
     string(REGEX MATCH "^[^:]+" package "${output}")
@@ -100,6 +126,8 @@ endforeach()
 bundle_needs_of(${tree}/bin/cumemtrace "$ORIGIN/../lib/cumemtrace")
 bundle(libunwind.so.8 libunwind.so.8)
 
-# These two are compiled in.
+# These two are compiled in. The part of libiberty that is under the LGPL is libiberty-rust.so.
 copy_debian_licence(libiberty-dev)
+file(COPY /usr/share/common-licenses/LGPL-2 /usr/share/common-licenses/LGPL-2.1
+     DESTINATION ${licences}/libiberty-dev)
 copy_debian_licence(uthash-dev)

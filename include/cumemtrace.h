@@ -39,6 +39,17 @@ void cumemtrace_pool_alloc(const char *pool, const void *ptr, size_t size);
 void cumemtrace_pool_free(const char *pool, const void *ptr);
 void cumemtrace_pool_destroy(const char *pool);
 
+/* In place of a device's number. The first is the device of the memory that the block lies in, or
+ * for a failed request the thread's current device. */
+#define CUMEMTRACE_ANY_DEVICE (-1)
+#define CUMEMTRACE_HOST (-2)
+
+/* Like cumemtrace_pool_alloc, for a pool whose memory the tracer did not see allocated. */
+void cumemtrace_pool_alloc_on(const char *pool, const void *ptr, size_t size, int device);
+/* A pool has refused a request for lack of memory. The report gets an `out-of-memory` finding that
+ * says who held the pool's memory, and whether fragmentation was the cause. */
+void cumemtrace_pool_fail(const char *pool, size_t size, int device);
+
 /* Reports what is live now, as the signal does. The program goes on while the report is made. */
 void cumemtrace_dump(void);
 
@@ -46,7 +57,8 @@ void cumemtrace_dump(void);
 int cumemtrace_get_totals(struct cumemtrace_totals *totals);
 
 /* What the calling thread allocates between these two is meant to stay: it is `retained`, never a
- * `leak` or `growth`. Scopes nest. */
+ * `leak` or `growth`. Scopes nest. A scope that has not ended when the process does keeps nothing.
+ */
 void cumemtrace_keep_begin(void);
 void cumemtrace_keep_end(void);
 
@@ -87,6 +99,11 @@ CUMEMTRACE_FORWARD_(void, cumemtrace_pool_alloc, (const char *pool, const void *
 CUMEMTRACE_FORWARD_(void, cumemtrace_pool_free, (const char *pool, const void *ptr),
                     found(pool, ptr), (void)0)
 CUMEMTRACE_FORWARD_(void, cumemtrace_pool_destroy, (const char *pool), found(pool), (void)0)
+CUMEMTRACE_FORWARD_(void, cumemtrace_pool_alloc_on,
+                    (const char *pool, const void *ptr, size_t size, int device),
+                    found(pool, ptr, size, device), (void)0)
+CUMEMTRACE_FORWARD_(void, cumemtrace_pool_fail, (const char *pool, size_t size, int device),
+                    found(pool, size, device), (void)0)
 CUMEMTRACE_FORWARD_(void, cumemtrace_dump, (void), found(), (void)0)
 CUMEMTRACE_FORWARD_(int, cumemtrace_get_totals, (struct cumemtrace_totals *totals),
                     return found(totals), return 0)
@@ -100,6 +117,8 @@ CUMEMTRACE_FORWARD_(size_t, cumemtrace_recording_path, (char *buffer, size_t siz
 #define cumemtrace_pool_alloc cumemtrace_pool_alloc_if_traced
 #define cumemtrace_pool_free cumemtrace_pool_free_if_traced
 #define cumemtrace_pool_destroy cumemtrace_pool_destroy_if_traced
+#define cumemtrace_pool_alloc_on cumemtrace_pool_alloc_on_if_traced
+#define cumemtrace_pool_fail cumemtrace_pool_fail_if_traced
 #define cumemtrace_dump cumemtrace_dump_if_traced
 #define cumemtrace_get_totals cumemtrace_get_totals_if_traced
 #define cumemtrace_keep_begin cumemtrace_keep_begin_if_traced

@@ -168,7 +168,11 @@ int main(int argc, char **argv)
         float loss = net.train(x, y);
         cumemtrace_mark("epoch");
         if (epoch == 1 || epoch % 25 == 0) {
-            printf("epoch %d: loss %.4f\n", epoch, loss);
+            // The simulator skips kernels, so there the loss stays 0.
+            if (loss > 0)
+                printf("epoch %d: loss %.4f\n", epoch, loss);
+            else
+                printf("epoch %d: done\n", epoch);
             fflush(stdout);
         }
         usleep(pause_ms * 1000);

@@ -9,11 +9,12 @@ Programs run on the simulator, or with --gpu on the real driver. CMT_BUILD names
 """
 
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
-from support.build import Build
+from support.build import REPO, Build
 from support.runner import Runner
 
 
@@ -35,10 +36,22 @@ def build():
 
 
 @pytest.fixture
-def cmt(build, tmp_path, pytestconfig):
-    runner = Runner(build, tmp_path, gpu=pytestconfig.getoption("--gpu"))
+def cmt(build, tmp_path_factory, pytestconfig):
+    # The name is short, since multiprocessing puts sockets there, with paths of 107 bytes at most.
+    runner = Runner(build, tmp_path_factory.mktemp("t"), gpu=pytestconfig.getoption("--gpu"))
     yield runner
     runner.close()
+
+
+@pytest.fixture(scope="session")
+def frameworks(pytestconfig):
+    """The Python that has PyTorch, CuPy and the rest of tests/frameworks.txt."""
+    if pytestconfig.getoption("--gpu"):
+        return Path(sys.executable)
+    python = REPO / ".deps/frameworks/bin/python"
+    if not python.exists():
+        pytest.skip("needs PyTorch and CuPy: run scripts/test")
+    return python
 
 
 @pytest.fixture(params=["shared", "static"])

@@ -4,6 +4,7 @@ name: leaks
 on: [pull_request]
 
 permissions:
+  actions: read # upload-sarif needs it in a private repository
   contents: read
   security-events: write
 
@@ -13,7 +14,7 @@ jobs:
     # An image of yours with the CUDA Toolkit, CMake, git and cumemtrace.
     container: ${{ vars.BUILD_IMAGE }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - run: cmake -S . -B build -DCMAKE_BUILD_TYPE=RelWithDebInfo -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared
       - run: cmake --build build --parallel
 
@@ -26,11 +27,11 @@ jobs:
       - name: Write the job summary
         if: ${{ !cancelled() && hashFiles('leaks.json') != '' }}
         run: cumemtrace report leaks.json --format markdown >> "$GITHUB_STEP_SUMMARY"
-      - uses: github/codeql-action/upload-sarif@v3
+      - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() && hashFiles('leaks.sarif') != '' }}
         with:
           sarif_file: leaks.sarif
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         if: ${{ !cancelled() }}
         with:
           name: leak-report

@@ -1,6 +1,10 @@
 #include "analysis/analysis.h"
 
+#include "analysis/findings/error_path.h"
 #include "analysis/findings/findings.h"
+#include "analysis/holders/holders.h"
+#include "analysis/memory/breakdown.h"
+#include "analysis/memory/first_step.h"
 #include "analysis/process/pools.h"
 #include "analysis/process/process.h"
 
@@ -10,9 +14,11 @@ struct analysis {
     struct report *report;
     const struct options *options;
     struct resolver *resolver;
-    struct trends *trends;
+    struct iterations *iterations;
     struct findings findings;
     size_t first_finding; /* those before it came from JSON reports */
+    analysis_observer *observer;
+    void *observer_argument;
 };
 
 struct analysis *analysis_begin(struct report *report, const struct options *options)
@@ -24,15 +30,21 @@ struct analysis *analysis_begin(struct report *report, const struct options *opt
         .report = report,
         .options = options,
         .resolver = resolver_open(report, options),
-        .trends = trends_begin(report, options),
+        .iterations = iterations_begin(report, options),
         .first_finding = report->findings.count,
     };
     return analysis;
 }
 
+void analysis_observe(struct analysis *analysis, analysis_observer *observer, void *argument)
+{
+    analysis->observer = observer;
+    analysis->observer_argument = argument;
+}
+
 bool analysis_add(struct analysis *analysis, const struct recording *recording, struct error *error)
 {
-    struct books books = {
+    struct accounting accounting = {
         .recording = recording,
         .options = analysis->options,
         .report = analysis->report,
@@ -40,21 +52,30 @@ bool analysis_add(struct analysis *analysis, const struct recording *recording, 
         .findings = &analysis->findings,
     };
     resolver_use(analysis->resolver, recording);
-    describe_process(&books);
-    give_notices(&books);
-    books_read_accounts(&books);
-    describe_pools(&books);
-    bool judged = trends_add(analysis->trends, &books, error);
+    describe_process(&accounting);
+    give_notices(&accounting);
+    accounting_read_accounts(&accounting);
+    describe_pools(&accounting);
+    holders_weigh(&accounting);
+    find_first_step(&accounting);
+    bool judged = iterations_judge(analysis->iterations, &accounting, error);
     if (judged) {
-        describe_usage(&books);
-        describe_balances(&books, trends_warmup_marks(analysis->trends));
-        find_faults(&books);
-        find_bad_frees(&books);
-        find_unfreed(&books, analysis->trends);
-        find_shortages(&books);
-        find_ping_pongs(&books);
+        describe_usage(&accounting);
+        describe_peaks(&accounting);
+        describe_balances(&accounting, iterations_warmup_marks(analysis->iterations));
+        find_faults(&accounting);
+        find_bad_frees(&accounting);
+        judge_error_path(&accounting);
+        find_unfreed(&accounting, analysis->iterations);
+        find_refused_calls(&accounting);
+        find_unseen_pools(&accounting);
+        find_failed_allocations(&accounting);
+        find_ping_pongs(&accounting);
+        holders_explain(&accounting);
     }
-    arena_free(&books.scratch);
+    if (judged && analysis->observer)
+        analysis->observer(analysis->observer_argument, &accounting);
+    arena_free(&accounting.scratch);
     return judged;
 }
 
@@ -65,7 +86,7 @@ static void ask_for_debug_info(struct analysis *analysis)
         const struct finding *finding = &report->findings.items[i];
         const struct frame *site = finding->trace.site;
         if (finding->kind == KIND_RETAINED || !site || !site->mine || site->line || site->python ||
-            is_unreadable(place_of_frame(site)))
+            is_unreadable(resolved_frame_of(site)))
             continue;
         add_notice(report, NOTICE_INFO,
                    "%s has no debug information; for files and lines, build it with -g (nvcc too) "
@@ -77,7 +98,7 @@ static void ask_for_debug_info(struct analysis *analysis)
 
 void analysis_end(struct analysis *analysis)
 {
-    trends_end(analysis->trends);
+    iterations_end(analysis->iterations);
     ask_for_debug_info(analysis);
     map_free(&analysis->findings.indices);
     resolver_close(analysis->resolver);

@@ -33,6 +33,13 @@ bool map_add(struct map *map, const char *text)
     return is_new;
 }
 
+bool map_has(const struct map *map, const char *text)
+{
+    struct map_entry *entry;
+    HASH_FIND(hh, map->entries, text, (unsigned)strlen(text), entry);
+    return entry;
+}
+
 void map_free(struct map *map)
 {
     HASH_CLEAR(hh, map->entries);

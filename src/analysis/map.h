@@ -16,6 +16,7 @@ struct map {
 void *map_at(struct map *map, const void *key, size_t key_size, size_t value_size, bool *is_new);
 /* For a map that is a set of texts. False if the text was in it already. */
 bool map_add(struct map *map, const char *text);
+bool map_has(const struct map *map, const char *text);
 void map_free(struct map *map);
 
 #define MAP_AT(map, key, type, is_new) \

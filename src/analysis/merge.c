@@ -1,6 +1,6 @@
 #include "analysis/merge.h"
 
-#include "analysis/growth/trends.h"
+#include "analysis/growth/causes.h"
 #include "analysis/map.h"
 #include "common/text.h"
 #include "report/notice.h"
@@ -32,7 +32,8 @@ static bool same_finding(const struct finding *a, const struct finding *b)
 {
     return a->kind == b->kind && a->resource == b->resource && a->cause == b->cause &&
            a->kept == b->kept && a->is_segment == b->is_segment && same_text(a->pool, b->pool) &&
-           same_trace(&a->trace, &b->trace) && same_trace(a->return_trip, b->return_trip);
+           same_trace(&a->trace, &b->trace) && same_trace(a->return_trip, b->return_trip) &&
+           same_trace(a->failed_allocation, b->failed_allocation);
 }
 
 /* Places in a report's findings. */
@@ -49,7 +50,7 @@ static lookalikes *lookalikes_of(struct map *index, const struct finding *findin
     return MAP_AT(index, digest, lookalikes, &is_new);
 }
 
-static void merge_finding(struct report *whole, struct trends *trends, const lookalikes *earlier,
+static void merge_finding(struct report *whole, const lookalikes *earlier,
                           const struct finding *finding)
 {
     EACH (place, *earlier) {
@@ -59,18 +60,21 @@ static void merge_finding(struct report *whole, struct trends *trends, const loo
         same->count += finding->count;
         same->bytes += finding->bytes;
         same->device = same->device == finding->device ? same->device : NO_DEVICE;
-        if (!finding->growth || finding->growth->unit)
-            same->growth = trends_join(trends, same->growth, finding->growth);
+        if (finding->growth && finding->growth->unit)
+            same->growth = growth_join(&whole->arena, same->growth, finding->growth);
         same->failing |= finding->failing;
         same->excuse = same->failing ? EXCUSE_NONE : same->excuse;
         APPEND_ALL(&whole->arena, same->shares, finding->shares);
         APPEND_ALL(&whole->arena, same->blocks, finding->blocks);
+        EACH (holder, finding->held_by)
+            held_by_add(&whole->arena, &same->held_by, holder);
+        held_by_sort(&same->held_by);
         return;
     }
     *ARENA_PUSH(&whole->arena, whole->findings) = *finding;
 }
 
-static void merge_findings(struct report *whole, struct trends *trends, const struct report *part)
+static void merge_findings(struct report *whole, const struct report *part)
 {
     struct map index = {0};
     for (size_t i = 0; i < whole->findings.count; i++) {
@@ -78,19 +82,19 @@ static void merge_findings(struct report *whole, struct trends *trends, const st
         *ARENA_PUSH(&index.arena, *alike) = i;
     }
     EACH (finding, part->findings)
-        merge_finding(whole, trends, lookalikes_of(&index, finding), finding);
+        merge_finding(whole, lookalikes_of(&index, finding), finding);
     map_free(&index);
 }
 
-static void merge_trends(struct report *whole, const struct report_trends *part)
+static void merge_growth_summary(struct report *whole, const struct growth_summary *part)
 {
-    struct report_trends *trends = &whole->trends;
-    if (part->iterations && (!trends->iterations || part->iterations < trends->iterations)) {
-        trends->iterations = part->iterations;
-        trends->unit = part->unit;
+    struct growth_summary *summary = &whole->growth;
+    if (part->iterations && (!summary->iterations || part->iterations < summary->iterations)) {
+        summary->iterations = part->iterations;
+        summary->unit = part->unit;
     }
-    trends->judged |= part->judged;
-    trends->why_not = trends->judged ? NULL : trends->why_not ? trends->why_not : part->why_not;
+    summary->judged |= part->judged;
+    summary->why_not = summary->judged ? NULL : summary->why_not ? summary->why_not : part->why_not;
 }
 
 static void renumber(struct report *part, size_t first_process)
@@ -105,7 +109,7 @@ static void renumber(struct report *part, size_t first_process)
 /* So that they are formed anew, from the joined findings. */
 static void dissolve_groups(struct report *report)
 {
-    report->trends.groups.count = 0;
+    report->growth.groups.count = 0;
     EACH (finding, report->findings)
         if (finding->growth && finding->growth->group) {
             struct growth *growth = ARENA_NEW(&report->arena, struct growth);
@@ -130,7 +134,7 @@ void report_widen(struct report *report)
     report->selection = NULL;
 }
 
-void report_merge(struct report *whole, struct report *part, const struct options *options)
+void report_merge(struct report *whole, struct report *part)
 {
     if (!whole->processes.count && !whole->findings.count && !whole->notices.count) {
         *whole = *part;
@@ -141,16 +145,16 @@ void report_merge(struct report *whole, struct report *part, const struct option
         notice_selection(whole, part->selection);
     }
     renumber(part, whole->processes.count);
-    struct trends *trends = trends_begin(whole, options);
-    merge_findings(whole, trends, part);
+    merge_findings(whole, part);
     dissolve_groups(whole);
-    trends_end(trends);
+    group_by_cause(whole);
     APPEND_ALL(&whole->arena, whole->processes, part->processes);
     APPEND_ALL(&whole->arena, whole->usage, part->usage);
     APPEND_ALL(&whole->arena, whole->notices, part->notices);
     APPEND_ALL(&whole->arena, whole->suppressions, part->suppressions);
-    merge_trends(whole, &part->trends);
+    merge_growth_summary(whole, &part->growth);
     whole->simulated |= part->simulated;
+    whole->command_status = whole->command_status ?: part->command_status;
     /* Neither says anything about the whole. */
     whole->comparison = NULL;
     whole->fixed.count = 0;

@@ -1,6 +1,7 @@
-pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf)
+pkg_check_modules(LIBELF REQUIRED IMPORTED_TARGET libelf libdw)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+cmt_sources(sources)
+list(FILTER sources EXCLUDE REGEX "self_test/[^/]*$")
 add_executable(cumemtrace_cli ${sources})
 target_link_libraries(cumemtrace_cli PRIVATE
   cmt_analysis cmt_render cmt_report cmt_recording cmt_common PkgConfig::LIBELF ${CMAKE_DL_LIBS} m)
@@ -11,7 +12,7 @@ set_target_properties(cumemtrace_cli PROPERTIES
 install(TARGETS cumemtrace_cli DESTINATION bin)
 
 # What `doctor` traces. Its debug information is part of the test.
-add_executable(cumemtrace_self_test self_test/self_test.c)
+add_executable(cumemtrace_self_test doctor/self_test/self_test.c)
 target_link_libraries(cumemtrace_self_test PRIVATE cmt_settings ${CMAKE_DL_LIBS})
 target_compile_options(cumemtrace_self_test PRIVATE -g -O0)
 set_target_properties(cumemtrace_self_test PROPERTIES

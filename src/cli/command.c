@@ -7,8 +7,9 @@
 _Static_assert(OPTION_ROWS <= 64, "an option needs a bit in a command's exceptions");
 
 const struct command commands[] = {
-    {"run", run_main, TRACES, OPTION_BIT(pid) | OPTION_BIT(interval), "[options] -- CMD...",
-     "Trace a command and its children, and print one report.",
+    {"run", run_main, TRACES,
+     OPTION_BIT(pid) | OPTION_BIT(interval) | OPTION_BIT(jobs) | OPTION_BIT(time_limit),
+     "[options] -- CMD...", "Trace a command and its children, and print one report.",
      "The report goes to stderr. The status is the command's, unless --exit-code is given."},
     {"check", check_main, TRACES, OPTION_BIT(interval), "[options] -- CMD...\n[options] INPUT...",
      "Be a gate on a command, or on an earlier run.",
@@ -29,6 +30,14 @@ const struct command commands[] = {
      "[options] [--pid PID]",
      "Watch the traced processes that run, with their largest and fastest-growing sites.",
      "Press q to leave. With no terminal it prints once."},
+    {"attach", attach_main, JUDGES | GROUP_BIT(GROUP_ATTACH),
+     OPTION_BIT(dir) | OPTION_BIT(copies) | OPTION_BIT(no_balance) | OPTION_BIT(interval) |
+         OPTION_BIT(grace),
+     "[options] PID", "Start tracing a process that is already running, and its children.",
+     "It returns at once, and report --pid and top then work. With --duration it waits, stops "
+     "tracing and prints the report. It needs the rights of a debugger."},
+    {"detach", detach_main, 0, OPTION_BIT(pid), "PID", "Stop the tracing that attach has started.",
+     "The process goes on, and its recording stays."},
     {"doctor", doctor_main, 0, OPTION_BIT(dir) | OPTION_BIT(simulate) | OPTION_BIT(color),
      "[options] [PROGRAM]", "Say what can and cannot be traced here, and how to mend it.",
      "It ends with a self-test on a planted leak: on the GPU if there is one, else on the "

@@ -3,7 +3,7 @@
 #define CMT_COMMAND_H
 
 #include "common/arena.h"
-#include "common/options.h"
+#include "common/options/options.h"
 #include "common/status.h"
 
 struct invocation {
@@ -38,6 +38,8 @@ int check_main(struct invocation *invocation);
 int report_main(struct invocation *invocation);
 int diff_main(struct invocation *invocation);
 int top_main(struct invocation *invocation);
+int attach_main(struct invocation *invocation);
+int detach_main(struct invocation *invocation);
 int doctor_main(struct invocation *invocation);
 int reference_main(struct invocation *invocation);
 int emit_main(struct invocation *invocation);

@@ -11,8 +11,9 @@ enum {
 };
 
 const char *const group_titles[GROUP_GATE + 1] = {
-    [GROUP_OUTPUT] = "Output", [GROUP_TRACER] = "Tracing",    [GROUP_SIMULATOR] = "Simulator",
-    [GROUP_BLAME] = "Blame",   [GROUP_VIEW] = "What to show", [GROUP_GATE] = "The gate",
+    [GROUP_OUTPUT] = "Output",    [GROUP_TRACER] = "Tracing",    [GROUP_SIMULATOR] = "Simulator",
+    [GROUP_BLAME] = "Blame",      [GROUP_VIEW] = "What to show", [GROUP_GATE] = "The gate",
+    [GROUP_ATTACH] = "Attaching",
 };
 
 const char help_inputs[] = "An INPUT is a recording (*.cmt), a folder of them, a dump or a JSON "

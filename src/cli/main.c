@@ -1,8 +1,8 @@
 /* The cumemtrace command: finds the subcommand and reads its options. */
 #include "cli/arguments.h"
 #include "cli/help.h"
-#include "cli/message.h"
-#include "cli/tree.h"
+#include "cli/os/installation.h"
+#include "cli/os/message.h"
 #include "common/text.h"
 
 #include <errno.h>

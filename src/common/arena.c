@@ -10,8 +10,7 @@
 #include <string.h>
 
 enum {
-    SLAB_SIZE = 64 * 1024,
-    FIRST_CAPACITY = 4
+    SLAB_SIZE = 64 * 1024
 };
 
 struct arena_slab {
@@ -76,8 +75,9 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t size)
 {
-    if (!count || (count >= FIRST_CAPACITY && powerof2(count))) {
-        void *larger = arena_alloc(arena, MAX(2 * count, FIRST_CAPACITY), size);
+    /* Most lists of a large report have one item, so a list starts with room for no more. */
+    if (powerof2(count)) {
+        void *larger = arena_alloc(arena, MAX(2 * count, 1), size);
         return count ? memcpy(larger, items, count * size) : larger;
     }
     memset((char *)items + count * size, 0, size);

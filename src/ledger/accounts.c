@@ -1,7 +1,9 @@
 /* The sums: each account's, and with it its pool's, its device's and the process's, and the peak.
  */
-#include "ledger/books.h"
-#include "ledger/trend.h"
+#include "ledger/history_log.h"
+#include "ledger/internal.h"
+
+#include <stdlib.h>
 
 static uint32_t append_account(struct ledger *ledger, const struct account_key *key)
 {
@@ -63,8 +65,8 @@ static void book_in_account(struct ledger *ledger, struct rec_account *account,
         account->at_peak = account->live;
         account->peak_epoch = ledger->totals->peak_epoch;
     }
-    if (!trends_before_change(ledger->trends, account))
-        books_lose(ledger);
+    if (!history_log_before_change(ledger->history_log, account))
+        record_loss(ledger);
     add(&account->live, change);
     if (booking == BOOK_LOSS)
         add(&account->lost, (struct rec_amount){1, block->size});
@@ -96,7 +98,7 @@ static void book_in_totals(struct rec_totals *totals, enum resource_class class,
                            struct rec_amount change)
 {
     record_begin(&totals->sequence);
-    add(&totals->live[class], change);
+    add(class == CLASS_HOST_POOLED ? &totals->host_pooled : &totals->live[class], change);
     if (booking == BOOK_ALLOC) {
         totals->allocations = block->serial;
         totals->last_time = MAX(totals->last_time, block->time);
@@ -133,13 +135,63 @@ void account_book(struct ledger *ledger, struct rec_account *account, const stru
 
     record_begin(&account->sequence);
     book_in_account(ledger, account, block, booking, change);
-    book_in_totals(ledger->totals, class, block, booking, change);
-    struct rec_device *device = class == CLASS_GPU ? books_device(ledger, account->device) : NULL;
+    /* The bytes of a nested block are counted already, in the outer pool's block. */
+    book_in_totals(
+        ledger->totals, class, block, booking,
+        (struct rec_amount){change.count, account->flags & ACCOUNT_NESTED ? 0 : change.bytes});
+    struct rec_device *device = class == CLASS_GPU ? device_record(ledger, account->device) : NULL;
     if (device)
         book_in_device(device, change);
     if (account->pool)
         book_in_pool(writer_at(ledger->writer, TABLE_POOLS, account->pool), change);
-    if (booking == BOOK_ALLOC && !trends_after_alloc(ledger->trends, account, block->time))
-        books_lose(ledger);
+    if (booking == BOOK_ALLOC && ledger->holders &&
+        account->live.bytes > account->history.most_bytes)
+        holders_note_rise(ledger, account, block);
+    if (booking == BOOK_ALLOC && !history_log_after_alloc(ledger->history_log, account, block))
+        record_loss(ledger);
     record_end(&account->sequence);
+}
+
+/* An account that has allocated in a keep scope is flagged for as long as that scope is open, so
+ * the recording is right however the process ends. */
+static void set_scope_open(struct ledger *ledger, uint32_t index, bool is_open)
+{
+    struct rec_account *account = account_at(ledger, index);
+    record_begin(&account->sequence);
+    account->flags =
+        (uint16_t)((account->flags & ~ACCOUNT_SCOPE_OPEN) | (is_open ? ACCOUNT_SCOPE_OPEN : 0));
+    record_end(&account->sequence);
+}
+
+SELDOM void scope_note_use(struct ledger *ledger, uint32_t thread, uint32_t account)
+{
+    EACH (use, ledger->scope_uses)
+        if (use->account == account && use->thread == thread)
+            return;
+    struct scope_use *uses =
+        reallocarray(ledger->scope_uses.items, ledger->scope_uses.count + 1, sizeof *uses);
+    if (!uses) {
+        record_loss(ledger);
+        return;
+    }
+    ledger->scope_uses.items = uses;
+    uses[ledger->scope_uses.count++] = (struct scope_use){thread, account};
+    set_scope_open(ledger, account, true);
+}
+
+void ledger_end_keep_scope(struct ledger *ledger, uint32_t thread)
+{
+    if (!ledger_enter(ledger))
+        return;
+    size_t others = 0;
+    EACH (use, ledger->scope_uses) {
+        if (use->thread == thread)
+            set_scope_open(ledger, use->account, false);
+        else
+            ledger->scope_uses.items[others++] = *use;
+    }
+    ledger->scope_uses.count = others;
+    EACH (use, ledger->scope_uses)
+        set_scope_open(ledger, use->account, true);
+    ledger_leave(ledger);
 }

@@ -1,5 +1,5 @@
 /* What is live at each address, and what was there before. */
-#include "ledger/books.h"
+#include "ledger/internal.h"
 
 #include <stdlib.h>
 #include <utlist.h>
@@ -29,12 +29,6 @@ static void drop_if_unused(struct ledger *ledger, struct address *address)
         addresses_remove(&ledger->addresses, address);
 }
 
-static struct pool *pool_of(const struct ledger *ledger, const struct address *address)
-{
-    uint32_t space = address->key.space;
-    return space > RESOURCE_COUNT ? &ledger->pools.items[space - RESOURCE_COUNT - 1] : NULL;
-}
-
 static void count_in_pool(struct ledger *ledger, const struct address *address, uint64_t change)
 {
     struct pool *pool = pool_of(ledger, address);
@@ -42,9 +36,10 @@ static void count_in_pool(struct ledger *ledger, const struct address *address, 
         pool->live_blocks += change;
 }
 
-static bool has_span(const struct ledger *ledger, const struct address *address)
+static bool has_range(const struct ledger *ledger, const struct address *address)
 {
-    return ledger->has_spans && address->key.space < RESOURCE_COUNT;
+    const struct pool *pool = pool_of(ledger, address);
+    return pool ? pool->has_ranges : ledger->has_ranges;
 }
 
 static bool occupy(struct ledger *ledger, struct address *address, struct rec_account *account,
@@ -63,16 +58,17 @@ static bool occupy(struct ledger *ledger, struct address *address, struct rec_ac
     record_end(&record->sequence);
     address->slot = slot;
     count_in_pool(ledger, address, 1);
-    if (has_span(ledger, address))
-        span_add(ledger, address);
+    if (has_range(ledger, address))
+        range_add(ledger, address);
     account_book(ledger, account, block, booking);
+    moments_after_alloc(ledger, account, block);
     return true;
 }
 
 static void vacate(struct ledger *ledger, struct address *address, struct rec_block *record)
 {
-    if (has_span(ledger, address))
-        span_remove(ledger, address->slot);
+    if (has_range(ledger, address))
+        range_remove(ledger, address);
     count_in_pool(ledger, address, UINT64_MAX);
     record_begin(&record->sequence);
     record->account = 0;
@@ -117,7 +113,7 @@ static void remember(struct ledger *ledger, struct address *address, const struc
 {
     struct history *history = history_for(ledger, address);
     if (!history) {
-        books_lose(ledger);
+        record_loss(ledger);
         return;
     }
     history->earlier = history->last;
@@ -141,6 +137,7 @@ void block_retire(struct ledger *ledger, struct address *address, const struct c
     bool adds_history = needs_history && !address->history;
     if (needs_history)
         remember(ledger, address, block, call, cause, is_loss);
+    moments_before_free(ledger, account, address->slot, call->thread);
     account_book(ledger, account, block, is_loss ? BOOK_LOSS : BOOK_FREE);
     vacate(ledger, address, block);
     drop_if_unused(ledger, address);
@@ -154,7 +151,7 @@ bool block_restore(struct ledger *ledger, struct address *address)
     struct history *history = address->history;
     const struct rec_block *block = &history->last.block;
     if (!occupy(ledger, address, account_at(ledger, block->account), block, BOOK_UNDO_FREE))
-        return books_lose(ledger);
+        return record_loss(ledger);
     history->last = history->earlier;
     history->earlier = (struct past){0};
     return true;
@@ -175,9 +172,9 @@ SELDOM static struct address *take_over(struct ledger *ledger, struct address *a
     struct address_key key = address->key;
     const struct pool *pool = pool_of(ledger, address);
     if (pool && !pool->is_framework)
-        books_note(ledger, NOTE_REMARK,
-                   "a pool handed out a block again that was never given to "
-                   "cumemtrace_pool_free; it counts as freed");
+        record_note(ledger, NOTE_REMARK,
+                    "a pool handed out a block again that was never given to "
+                    "cumemtrace_pool_free; it counts as freed");
     block_retire(ledger, address, call, CAUSE_NONE);
     return addresses_get(&ledger->addresses, key);
 }
@@ -201,6 +198,9 @@ static bool add_block(struct ledger *ledger, const struct call_facts *call,
         .context = block->context,
         .thread = call->thread,
     };
+    /* A graph's block is booked at a launch, which may lie outside the scope that made its node. */
+    if (record.account && (block->flags & (ACCOUNT_KEPT | ACCOUNT_GRAPH)) == ACCOUNT_KEPT)
+        scope_note_use(ledger, call->thread, record.account);
     if (record.account && occupy(ledger, address, account->record, &record, BOOK_ALLOC))
         return true;
     drop_if_unused(ledger, address);
@@ -215,7 +215,7 @@ EVERY_CALL void ledger_expect(const struct ledger *ledger, struct block_key key)
 EVERY_CALL void ledger_alloc(struct ledger *ledger, const struct call_facts *call,
                              const struct new_block *block)
 {
-    if (!books_enter(ledger))
+    if (!ledger_enter(ledger))
         return;
     struct new_block located;
     if (block->key.pool) {
@@ -224,14 +224,14 @@ EVERY_CALL void ledger_alloc(struct ledger *ledger, const struct call_facts *cal
         block = &located;
     }
     if (!add_block(ledger, call, block))
-        books_lose(ledger);
-    books_leave(ledger);
+        record_loss(ledger);
+    ledger_leave(ledger);
 }
 
 bool ledger_find(struct ledger *ledger, struct block_key key, struct rec_block *block,
                  struct rec_account *account)
 {
-    if (!books_enter(ledger))
+    if (!ledger_enter(ledger))
         return false;
     const struct address *address = address_find(ledger, key);
     uint32_t slot = address ? address->slot : 0;
@@ -239,25 +239,25 @@ bool ledger_find(struct ledger *ledger, struct block_key key, struct rec_block *
         *block = *block_at(ledger, slot);
     if (slot && account)
         *account = *account_at(ledger, block_at(ledger, slot)->account);
-    books_leave(ledger);
+    ledger_leave(ledger);
     return slot != 0;
 }
 
-void ledger_place(struct ledger *ledger, struct block_key key, uint64_t place)
+void ledger_note_mapping(struct ledger *ledger, struct block_key key, uint64_t start)
 {
-    if (!books_enter(ledger))
+    if (!ledger_enter(ledger))
         return;
     const struct address *address = address_find(ledger, key);
     if (address && address->slot) {
         struct rec_block *block = block_at(ledger, address->slot);
-        span_remove(ledger, address->slot);
+        range_remove(ledger, address);
         record_begin(&block->sequence);
-        block->address = place;
+        block->address = start;
         record_end(&block->sequence);
-        if (ledger->has_spans)
-            span_add(ledger, address);
+        if (ledger->has_ranges)
+            range_add(ledger, address);
     }
-    books_leave(ledger);
+    ledger_leave(ledger);
 }
 
 void blocks_clear(struct ledger *ledger)

@@ -1,6 +1,6 @@
 /* Counts copies, and the round trips among them. A trip is told by size and direction and not by
  * address, so it is seen even where the buffers are allocated anew each time. */
-#include "ledger/books.h"
+#include "ledger/internal.h"
 
 #include <stdlib.h>
 
@@ -38,7 +38,7 @@ static void look_for_trip(struct ledger *ledger, uint32_t index, const struct re
 {
     if (!ledger->recent_copies &&
         !(ledger->recent_copies = calloc(RECENT_COPIES, sizeof *ledger->recent_copies))) {
-        books_lose(ledger);
+        record_loss(ledger);
         return;
     }
     int64_t route[] = {(int64_t)size, MIN(copy->from_device, copy->to_device),
@@ -65,7 +65,7 @@ static enum direction direction_of(int from, int to)
 void ledger_copy(struct ledger *ledger, const struct call_facts *call, int from_device,
                  int to_device, uint64_t size)
 {
-    if (!size || !books_enter(ledger))
+    if (!size || !ledger_enter(ledger))
         return;
     struct rec_copy fresh = {.call = name_text(ledger, call->name),
                              .where = call->where,
@@ -79,5 +79,5 @@ void ledger_copy(struct ledger *ledger, const struct call_facts *call, int from_
         if (from_device != to_device)
             look_for_trip(ledger, index, copy, size);
     }
-    books_leave(ledger);
+    ledger_leave(ledger);
 }

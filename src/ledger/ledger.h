@@ -1,4 +1,4 @@
-/* Keeps the books of one process: blocks, accounts and the facts of a bad free. It makes no CUDA
+/* Keeps the record of one process: blocks, accounts and the facts of a bad free. It makes no CUDA
  * or loader call. Every function takes the ledger's lock, which ranks last: nothing else is locked
  * under it. What cannot be recorded for lack of room is noted as lost. */
 #ifndef CMT_LEDGER_H
@@ -23,6 +23,8 @@ uint32_t ledger_python_line(struct ledger *ledger, const char *file, const char 
                             uint32_t line);
 uint32_t ledger_stack(struct ledger *ledger, const uint64_t *frames, uint32_t depth,
                       uint32_t flags);
+/* One stack with the frames of both, which must be of one kind. */
+uint32_t ledger_join_stacks(struct ledger *ledger, uint32_t inner, uint32_t outer);
 /* Counts something that the report must mention. The text may be null. */
 void ledger_note(struct ledger *ledger, enum rec_note_kind kind, const char *text);
 
@@ -46,8 +48,9 @@ struct new_block {
     struct block_key key;
     uint64_t size;
     uint64_t context; /* whose teardown ends it; 0 if it outlives contexts */
-    int device;       /* for a pool block, NO_DEVICE means that of the segment around it */
-    uint16_t flags;   /* enum rec_account_flag */
+    int device; /* A pool's block takes its segment's memory space, and its device too if this is
+                   NO_DEVICE. */
+    uint16_t flags; /* enum rec_account_flag */
 };
 
 /* A hint that the block is about to be booked, so that its entry arrives in the cache while its
@@ -60,8 +63,12 @@ void ledger_alloc(struct ledger *ledger, const struct call_facts *call,
 /* Copies the live block's record and its account's. Either may be null. False if none is live. */
 bool ledger_find(struct ledger *ledger, struct block_key key, struct rec_block *block,
                  struct rec_account *account);
+/* Whether a live block of CUDA's has any of these addresses. */
+bool ledger_has_block_in(struct ledger *ledger, uint64_t address, uint64_t size);
+/* The thread's outermost keep scope has ended. */
+void ledger_end_keep_scope(struct ledger *ledger, uint32_t thread);
 /* Mapped memory is named by its handle. This says where it lies, so pools are found in it. */
-void ledger_place(struct ledger *ledger, struct block_key key, uint64_t address);
+void ledger_note_mapping(struct ledger *ledger, struct block_key key, uint64_t address);
 
 /* A free is booked before it is forwarded, so that another thread's reuse of the address cannot
  * overtake it, and settled once CUDA has answered. */
@@ -74,6 +81,8 @@ struct pending_free {
     uint64_t size, context;
     enum resource resource;
     uint16_t account_flags;
+    bool is_segment;
+    int device;
 };
 
 enum free_outcome {
@@ -96,6 +105,11 @@ void ledger_free(struct ledger *ledger, struct pending_free *pending);
 struct misuse ledger_settle(struct ledger *ledger, const struct pending_free *pending,
                             enum free_outcome outcome, int status, uint32_t bad_free_flags);
 
+/* CUDA has refused a call on memory that is no free of a block: an allocation, a registration, a
+ * mapping. The request's address and size are 0 where the call has none, or they are not known. */
+void ledger_refusal(struct ledger *ledger, const struct call_facts *call,
+                    const struct new_block *request, int status);
+
 /* The serial number of the latest allocation. A teardown reads it first, to spare later blocks. */
 uint64_t ledger_serial(struct ledger *ledger);
 /* The context's blocks up to that serial number are lost, and so are pool blocks inside them. */
@@ -111,6 +125,7 @@ struct failed_alloc {
     struct new_block request;
     uint64_t free_bytes, total_bytes;
     bool injected;
+    const struct surroundings *surroundings; /* may be null */
 };
 
 /* True for the process's first. */
@@ -142,12 +157,16 @@ void ledger_describe_device(struct ledger *ledger, int device, const char *name,
                             uint64_t free_bytes, uint64_t total_bytes);
 void ledger_async_reserve(struct ledger *ledger, int device, uint64_t bytes);
 void ledger_mark(struct ledger *ledger, const char *label, uint64_t time);
+/* The program has waited for the GPU, which shows that a loop works. It takes no lock. */
+void ledger_count_wait(struct ledger *ledger);
+/* Called before the first allocation. The function is asked under the lock. */
+void ledger_watch_python_exit(struct ledger *ledger, bool (*is_exiting)(void));
 struct rec_totals ledger_totals(struct ledger *ledger);
 
 /* Runs `action` under the lock: now if the lock is free, else by its holder as it unlocks. Requests
  * that wait together are served once. Safe in a signal handler. */
 void ledger_when_idle(struct ledger *ledger, void (*action)(void));
-/* From here on the books do not change. Safe in a signal handler, even one that interrupted a
+/* From here on the ledger does not change. Safe in a signal handler, even one that interrupted a
  * holder of the lock. */
 void ledger_freeze(struct ledger *ledger);
 

@@ -1,5 +1,5 @@
 /* Gives equal things one index: text, modules, Python lines, stacks, and any keyed record. */
-#include "ledger/books.h"
+#include "ledger/internal.h"
 
 #include <stdlib.h>
 
@@ -14,13 +14,13 @@ uint32_t name_add(struct ledger *ledger, size_t table, const void *key, size_t s
 {
     struct name *name = index ? malloc(sizeof *name + size) : NULL;
     if (!name)
-        return books_lose(ledger);
+        return record_loss(ledger);
     name->index = index;
     memcpy(name->key, key, size);
     HASH_ADD_KEYPTR(hh, ledger->names[table], name->key, size, name);
     if (!name->hh.tbl) {
         free(name);
-        return books_lose(ledger);
+        return record_loss(ledger);
     }
     hash_spread(name->hh.tbl);
     return index;
@@ -59,7 +59,7 @@ void names_clear(struct ledger *ledger)
 
 uint32_t ledger_module(struct ledger *ledger, const char *path, const struct rec_module *module)
 {
-    if (!books_enter(ledger))
+    if (!ledger_enter(ledger))
         return 0;
     struct rec_module named = *module;
     named.sequence = 0;
@@ -67,21 +67,21 @@ uint32_t ledger_module(struct ledger *ledger, const char *path, const struct rec
     uint32_t index =
         name_record(ledger, NAMES_MODULES, &named, sizeof named, TABLE_MODULES, &named);
     if (index > REC_FRAME_MODULE(UINT64_MAX))
-        index = books_lose(ledger);
-    books_leave(ledger);
+        index = record_loss(ledger);
+    ledger_leave(ledger);
     return index;
 }
 
 uint32_t ledger_python_line(struct ledger *ledger, const char *file, const char *function,
                             uint32_t line)
 {
-    if (!books_enter(ledger))
+    if (!ledger_enter(ledger))
         return 0;
     struct rec_python_line named = {
         .file = name_text(ledger, file), .function = name_text(ledger, function), .line = line};
     uint32_t index =
         name_record(ledger, NAMES_PYTHON_LINES, &named, sizeof named, TABLE_PYTHON_LINES, &named);
-    books_leave(ledger);
+    ledger_leave(ledger);
     return index;
 }
 
@@ -98,7 +98,7 @@ static uint32_t append_stack(struct writer *writer, const uint64_t *frames, uint
 
 uint32_t ledger_stack(struct ledger *ledger, const uint64_t *frames, uint32_t depth, uint32_t flags)
 {
-    if (!depth || !books_enter(ledger))
+    if (!depth || !ledger_enter(ledger))
         return 0;
     depth = MIN(depth, REC_MAX_DEPTH);
     size_t table = NAMES_STACKS + flags, size = depth * sizeof *frames;
@@ -106,6 +106,25 @@ uint32_t ledger_stack(struct ledger *ledger, const uint64_t *frames, uint32_t de
     if (!index)
         index = name_add(ledger, table, frames, size,
                          append_stack(ledger->writer, frames, depth, flags));
-    books_leave(ledger);
+    ledger_leave(ledger);
     return index;
+}
+
+uint32_t ledger_join_stacks(struct ledger *ledger, uint32_t inner, uint32_t outer)
+{
+    if (!ledger_enter(ledger))
+        return 0;
+    const uint32_t parts[] = {inner, outer};
+    uint64_t frames[REC_MAX_DEPTH];
+    uint32_t depth = 0, flags = STACK_BORROWED;
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        const struct rec_stack *stack = writer_at(ledger->writer, TABLE_STACKS, parts[i]);
+        uint32_t taken = MIN(stack->depth, REC_MAX_DEPTH - depth);
+        memcpy(frames + depth, writer_at(ledger->writer, TABLE_FRAMES, stack->first),
+               taken * sizeof *frames);
+        depth += taken;
+        flags |= stack->flags | (taken < stack->depth ? STACK_TRUNCATED : 0);
+    }
+    ledger_leave(ledger);
+    return ledger_stack(ledger, frames, depth, flags);
 }

@@ -1,6 +1,5 @@
 /* Pools: their names, their records per device, and the segments that their blocks lie in. */
-#include "ledger/books.h"
-#include "recording/gaps.h"
+#include "ledger/internal.h"
 
 #include <stdlib.h>
 
@@ -16,14 +15,15 @@ static uint32_t append_pool(struct ledger *ledger, struct pool pool)
 
 uint32_t ledger_pool(struct ledger *ledger, const char *name, bool is_framework)
 {
-    if (!books_enter(ledger))
+    if (!ledger_enter(ledger))
         return 0;
     uint32_t text = name_text(ledger, name);
     uint32_t pool = name_find(ledger, NAMES_POOLS, &text, sizeof text);
     if (!pool)
-        pool = name_add(ledger, NAMES_POOLS, &text, sizeof text,
-                        append_pool(ledger, (struct pool){text, is_framework, 0}));
-    books_leave(ledger);
+        pool = name_add(
+            ledger, NAMES_POOLS, &text, sizeof text,
+            append_pool(ledger, (struct pool){.name = text, .is_framework = is_framework}));
+    ledger_leave(ledger);
     return pool;
 }
 
@@ -49,28 +49,66 @@ struct address *address_of_block(const struct ledger *ledger, uint32_t slot)
     return address && address->slot == slot ? address : NULL;
 }
 
-SELDOM static bool claim_account(struct ledger *ledger, uint32_t slot, uint32_t pool, int device)
+/* Marks the block in this slot, and all that its stack allocates, as segments of the new block's
+ * pool. */
+static void claim_account(struct ledger *ledger, uint32_t slot, const struct new_block *block)
 {
     struct rec_account *account = account_at(ledger, block_at(ledger, slot)->account);
-    if (!account->segment_of) {
-        uint32_t record = pool_record(ledger, pool, device);
-        record_begin(&account->sequence);
-        account->segment_of = record;
-        record_end(&account->sequence);
+    if (account->segment_of)
+        return;
+    uint32_t record = pool_record(ledger, block->key.pool, block->device);
+    record_begin(&account->sequence);
+    account->segment_of = record;
+    record_end(&account->sequence);
+}
+
+/* The slot of the innermost block of another pool that the new block lies in, or 0. Of two blocks
+ * with one address, the inner one is the younger. */
+static uint32_t outer_pool_block(struct ledger *ledger, const struct new_block *block)
+{
+    uint32_t slot = 0;
+    EACH (pool, ledger->pools) {
+        if (pool == &ledger->pools.items[block->key.pool - 1] || !pool->live_blocks)
+            continue;
+        const struct range *outer = range_in_pool(ledger, pool, block->key.address);
+        if (outer && block->key.address + block->size <= outer->end &&
+            (!slot || block_at(ledger, outer->slot)->serial > block_at(ledger, slot)->serial))
+            slot = outer->slot;
     }
-    return account->segment_of != 0;
+    return slot;
+}
+
+/* The first pool to hand out a part of a segment owns it. A second pool has either been cut from a
+ * block of the first, which then is its segment, or shares the segment with it. */
+SELDOM static void claim_or_nest(struct ledger *ledger, struct new_block *block,
+                                 struct range *cached)
+{
+    struct range *segment = range_overlapping(ledger, cached->start, 1);
+    if (!segment->claimed_by) {
+        segment->claimed_by = block->key.pool;
+        claim_account(ledger, segment->slot, block);
+    }
+    cached->claimed_by = segment->claimed_by;
+    uint32_t outer = segment->claimed_by == block->key.pool ? 0 : outer_pool_block(ledger, block);
+    if (outer) {
+        claim_account(ledger, outer, block);
+        block->flags |= ACCOUNT_NESTED;
+    }
 }
 
 static void claim_segment(struct ledger *ledger, struct new_block *block, uint64_t address)
 {
-    struct span *segment = span_around(ledger, address);
+    struct range *segment = range_around(ledger, address);
     if (!segment->slot)
         return;
     block->context = segment->context;
-    if (block->device == NO_DEVICE)
+    block->key.resource = segment->is_host ? RESOURCE_HOST_POOL_BLOCK : RESOURCE_POOL_BLOCK;
+    if (segment->is_host)
+        block->device = NO_DEVICE;
+    else if (block->device == NO_DEVICE)
         block->device = segment->device;
-    if (!segment->is_claimed)
-        segment->is_claimed = claim_account(ledger, segment->slot, block->key.pool, block->device);
+    if (segment->claimed_by != block->key.pool)
+        claim_or_nest(ledger, block, segment);
 }
 
 /* In mapped memory a block may begin in an old segment and end in those mapped for it. */
@@ -96,32 +134,4 @@ SELDOM void pool_drop_inside(struct ledger *ledger, const struct rec_block *segm
         if (address)
             block_retire(ledger, address, call, CAUSE_NONE);
     }
-}
-
-struct rec_pool_state pool_state(struct ledger *ledger, uint32_t record)
-{
-    /* Segments fill the array from its start, and blocks from its end. */
-    size_t slots = writer_count(ledger->writer, TABLE_BLOCKS), segments = 0, blocks = 0;
-    struct extent *extents = calloc(slots + 1, sizeof *extents);
-    if (!extents) {
-        books_lose(ledger);
-        return (struct rec_pool_state){0};
-    }
-    bool joined = false;
-    for (uint32_t slot = 1; slot < slots; slot++) {
-        const struct rec_block *block = block_at(ledger, slot);
-        const struct rec_account *account =
-            block->account ? account_at(ledger, block->account) : NULL;
-        if (account && account->segment_of == record) {
-            extents[segments++] = (struct extent){block->address, block->size};
-            joined |= account->resource == RESOURCE_MAPPED;
-        } else if (account && account->pool == record) {
-            extents[slots - ++blocks] = (struct extent){block->address, block->size};
-        }
-    }
-    struct rec_pool_state state =
-        pool_measure(extents, segments, extents + slots - blocks, blocks, joined);
-
-    free(extents);
-    return state;
 }

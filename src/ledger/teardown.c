@@ -1,5 +1,5 @@
 /* The end of a context or a pool, which takes its blocks with it. */
-#include "ledger/books.h"
+#include "ledger/internal.h"
 
 struct teardown {
     const struct call_facts *call;
@@ -38,15 +38,15 @@ static void tear_down(struct ledger *ledger, const struct teardown *teardown)
 void ledger_end_context(struct ledger *ledger, const struct call_facts *call, uint64_t context,
                         uint64_t serial, enum cause cause)
 {
-    if (!context || !books_enter(ledger))
+    if (!context || !ledger_enter(ledger))
         return;
     tear_down(ledger, &(struct teardown){call, cause, context, serial, 0});
-    books_leave(ledger);
+    ledger_leave(ledger);
 }
 
 void ledger_end_pool(struct ledger *ledger, const struct call_facts *call, uint32_t pool)
 {
-    if (!pool || !books_enter(ledger))
+    if (!pool || !ledger_enter(ledger))
         return;
     if (ledger->pools.items[pool - 1].live_blocks)
         tear_down(ledger, &(struct teardown){call, CAUSE_POOL_DESTROYED, 0, 0, pool});
@@ -58,5 +58,5 @@ void ledger_end_pool(struct ledger *ledger, const struct call_facts *call, uint3
         record->is_destroyed = true;
         record_end(&record->sequence);
     }
-    books_leave(ledger);
+    ledger_leave(ledger);
 }

@@ -12,5 +12,8 @@ set_target_properties(cumemtrace PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CUMEMTRACE_LIB_DIR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # The keeper may outlive the thread whose storage holds the stack protector's canary.
-set_source_files_properties(keeper.c PROPERTIES COMPILE_OPTIONS -fno-stack-protector)
+set_source_files_properties(process/subprocess.c PROPERTIES COMPILE_OPTIONS -fno-stack-protector)
+set(script ${CMAKE_CURRENT_SOURCE_DIR}/late_join/earlier_blocks.py)
+set_source_files_properties(late_join/earlier.c PROPERTIES
+  OBJECT_DEPENDS ${script} COMPILE_DEFINITIONS CMT_EARLIER_BLOCKS_FILE="${script}")
 install(TARGETS cumemtrace LIBRARY DESTINATION lib)

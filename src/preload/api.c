@@ -2,10 +2,11 @@
 #include "cumemtrace.h"
 
 #include "common/util.h"
-#include "preload/dump.h"
-#include "preload/hooks/pool.h"
-#include "preload/reporter.h"
-#include "preload/tracer.h"
+#include "preload/holders/holders.h"
+#include "preload/pools/pool.h"
+#include "preload/process/dump.h"
+#include "preload/process/reporter.h"
+#include "preload/process/tracer.h"
 
 #include <string.h>
 
@@ -14,27 +15,46 @@ EXPORT void cumemtrace_mark(const char *label)
     tracer_mark(label);
 }
 
-static struct pool_ref named(const char *name)
+static struct pool_ref named(const char *name, const char *call, int device)
 {
-    return (struct pool_ref){.name = name && *name ? name : "unnamed"};
+    return (struct pool_ref){.name = name && *name ? name : "unnamed",
+                             .call = call,
+                             .space = device == CUMEMTRACE_HOST ? POOL_ON_HOST : POOL_ON_GPU};
+}
+
+static int checked_device(int device)
+{
+    return device >= 0 && device < REC_MAX_DEVICES ? device : NO_DEVICE;
 }
 
 EXPORT void cumemtrace_pool_alloc(const char *pool, const void *ptr, size_t size)
 {
-    struct pool_ref ref = named(pool);
-    pool_on_alloc(&ref, __func__, (uintptr_t)ptr, size, NO_DEVICE);
+    struct pool_ref ref = named(pool, __func__, CUMEMTRACE_ANY_DEVICE);
+    pool_on_alloc(&ref, (uintptr_t)ptr, size, NO_DEVICE);
+}
+
+EXPORT void cumemtrace_pool_alloc_on(const char *pool, const void *ptr, size_t size, int device)
+{
+    struct pool_ref ref = named(pool, __func__, device);
+    pool_on_alloc(&ref, (uintptr_t)ptr, size, checked_device(device));
+}
+
+EXPORT void cumemtrace_pool_fail(const char *pool, size_t size, int device)
+{
+    struct pool_ref ref = named(pool, __func__, device);
+    pool_on_failure(&ref, size, checked_device(device));
 }
 
 EXPORT void cumemtrace_pool_free(const char *pool, const void *ptr)
 {
-    struct pool_ref ref = named(pool);
-    pool_on_free(&ref, __func__, (uintptr_t)ptr);
+    struct pool_ref ref = named(pool, __func__, CUMEMTRACE_ANY_DEVICE);
+    pool_on_free(&ref, (uintptr_t)ptr);
 }
 
 EXPORT void cumemtrace_pool_destroy(const char *pool)
 {
-    struct pool_ref ref = named(pool);
-    pool_on_destroy(&ref, __func__);
+    struct pool_ref ref = named(pool, __func__, CUMEMTRACE_ANY_DEVICE);
+    pool_on_destroy(&ref);
 }
 
 EXPORT void cumemtrace_dump(void)
@@ -46,9 +66,15 @@ EXPORT void cumemtrace_dump(void)
         /* Unlike a signal, a call is never dropped. */
         if (!reporter_has_room())
             reporter_wait();
-        dump_request();
+        dump_now();
     }
     tracer_leave(saved);
+}
+
+/* For the Python package, which calls it without the GIL. */
+EXPORT void cumemtrace_find_holders(void)
+{
+    holders_find_now();
 }
 
 EXPORT int cumemtrace_get_totals(struct cumemtrace_totals *totals)
@@ -65,8 +91,8 @@ EXPORT int cumemtrace_get_totals(struct cumemtrace_totals *totals)
         .size = totals->size,
         .blocks = now.live[CLASS_GPU].count + now.live[CLASS_HOST].count,
         .bytes = now.live[CLASS_GPU].bytes + now.live[CLASS_HOST].bytes,
-        .pool_blocks = now.live[CLASS_POOLED].count,
-        .pool_bytes = now.live[CLASS_POOLED].bytes,
+        .pool_blocks = now.live[CLASS_POOLED].count + now.host_pooled.count,
+        .pool_bytes = now.live[CLASS_POOLED].bytes + now.host_pooled.bytes,
         .handles = now.live[CLASS_HANDLE].count,
         .peak_bytes = now.peak_bytes,
         .allocations = now.allocations,
@@ -83,8 +109,12 @@ EXPORT void cumemtrace_keep_begin(void)
 
 EXPORT void cumemtrace_keep_end(void)
 {
-    if (this_thread.keep_depth)
-        this_thread.keep_depth--;
+    int saved;
+    if (!this_thread.keep_depth || --this_thread.keep_depth || !tracer_enter(&saved))
+        return;
+    if (tracer_ledger())
+        ledger_end_keep_scope(tracer.ledger, this_thread.id);
+    tracer_leave(saved);
 }
 
 EXPORT size_t cumemtrace_recording_path(char *buffer, size_t size)

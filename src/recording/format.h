@@ -5,8 +5,12 @@
  * empty record that means "none". Text is referred to by its offset in the text table.
  *
  * Each record starts with a sequence counter that is odd while the record is being written, so a
- * reader of a live file gets whole records with no lock. A chunk states its table and record size,
- * so a later version can add fields and tables at the end and still tell how an old file lies.
+ * reader of a live file gets whole records with no lock.
+ *
+ * The format grows without a new version: add a field at the end of a record, with 0 to mean "not
+ * known", or a table at the end of the list. A chunk states its table and its record size, so the
+ * reader extends short records with zeros, and skips the fields and tables that it does not know.
+ * A structure that lies in the middle of a record, or in an array inside one, cannot grow.
  *
  * Times are nanoseconds since the recording began. Numbers are little-endian.
  */
@@ -14,7 +18,9 @@
 #define CMT_FORMAT_H
 
 #include "common/vocabulary.h"
-#include "recording/trend_format.h"
+#include "recording/history_format.h"
+#include "recording/holder_format.h"
+#include "recording/moment_format.h"
 
 #include <stdint.h>
 
@@ -26,6 +32,7 @@ enum {
     REC_MAX_TABLES = 48,
     REC_MAX_TEXT = 4096,
     REC_MAX_DEPTH = 256,
+    REC_EARLIER_SPANS = 32,
     REC_MAX_DEVICES = 256
 };
 
@@ -50,7 +57,11 @@ enum {
     X(COPIES, copies, struct rec_copy) \
     X(PING_PONGS, ping_pongs, struct rec_ping_pong) \
     X(BALANCES, balances, struct rec_balance) \
-    REC_TREND_TABLES(X)
+    REC_HISTORY_TABLES(X) \
+    REC_HOLDER_TABLES(X) \
+    X(INJECTIONS, injections, struct rec_injection) \
+    X(REFERENCES, references, struct rec_reference) \
+    REC_MOMENT_TABLES(X)
 /* clang-format on */
 
 #define REC_TABLE_ID(id, ...) TABLE_##id,
@@ -74,6 +85,11 @@ enum rec_flag {
     REC_DUMP = 1 << 4,           /* a copy, taken while the process ran */
     REC_PYTHON = 1 << 5,         /* the process is a Python interpreter */
     REC_EXIT_UNWATCHED = 1 << 6, /* it may have a static runtime, and CUPTI was unsafe to start */
+    REC_GO = 1 << 7,             /* The program is Go's. */
+    REC_JOINED = 1 << 8,         /* Tracing began while the process was already running. */
+    REC_HAD_CONTEXT = 1 << 9,    /* It had a context by then, whose cost is all earlier memory. */
+    REC_DETACHED = 1 << 10,      /* Tracing was stopped, and the process went on. */
+    REC_PERIODIC = 1 << 12,      /* a dump that only the timer of --report-every asked for */
 };
 
 struct rec_header {
@@ -95,10 +111,35 @@ struct rec_header {
     uint32_t command;     /* text: the arguments, with spaces between */
     uint32_t program;     /* text: the executable's path */
     uint32_t host;        /* text */
-    uint32_t reserved;
-    char boot_id[40];                /* the kernel's, which tells one machine from another */
+    uint32_t own_signal;  /* the signal whose handler is the tracer's and not the program's */
+    char boot_id[40];     /* the kernel's, which tells one machine from another */
     uint32_t counts[REC_MAX_TABLES]; /* records in each table, the empty first one included */
+    uint64_t stop_tick;              /* when its parent told it to end, like began_tick; or 0 */
+    uint32_t walk_answers, reserved; /* see walk_request.h */
+    uint32_t earlier_frees[REC_EARLIER_SPANS];
 };
+
+/* A process that was joined late counts its frees of earlier blocks by when they happened. Each
+ * span is as long as all before it together, and the first is about a millisecond. */
+static inline uint32_t rec_earlier_frees_span(uint64_t time)
+{
+    uint32_t span = (uint32_t)(63 - __builtin_clzll(time >> 19 | 1));
+    return span < REC_EARLIER_SPANS ? span : REC_EARLIER_SPANS - 1;
+}
+
+static inline void rec_earlier_frees_count(struct rec_header *header, uint64_t time)
+{
+    __atomic_fetch_add(&header->earlier_frees[rec_earlier_frees_span(time)], 1, __ATOMIC_RELAXED);
+}
+
+/* This counts the frees in the latest half to three quarters of the time up to `now`. */
+static inline uint64_t rec_earlier_frees_of_late(const struct rec_header *header, uint64_t now)
+{
+    uint64_t count = 0;
+    for (uint32_t span = rec_earlier_frees_span(now / 2); span < REC_EARLIER_SPANS; span++)
+        count += header->earlier_frees[span];
+    return count;
+}
 
 struct rec_chunk {
     uint32_t table;
@@ -120,8 +161,10 @@ struct rec_totals {
     uint64_t marks;
     struct rec_amount live[CLASS_HANDLE + 1]; /* by enum resource_class */
     uint64_t peak_bytes, peak_pool_bytes, peak_time;
-    uint64_t peak_epoch; /* rises at each new peak */
-    uint64_t last_time;  /* of the latest allocation */
+    uint64_t peak_epoch;           /* rises at each new peak */
+    uint64_t last_time;            /* of the latest allocation */
+    struct rec_amount host_pooled; /* what is live of CLASS_HOST_POOLED */
+    uint64_t waits; /* for the device, a stream or an event; counted outside the sequence */
 };
 
 struct rec_module {
@@ -169,6 +212,9 @@ enum rec_account_flag {
     ACCOUNT_GRAPH =
         1 << 2, /* allocated by a graph's launch; the stack is the node's or capture's */
     ACCOUNT_LINKED = 1 << 3, /* the program called the driver by a linked name, with no runtime */
+    ACCOUNT_SCOPE_OPEN = 1 << 4, /* a keep scope in which it allocated has not ended */
+    ACCOUNT_NESTED = 1 << 5,     /* its pool's blocks lie inside another pool's blocks */
+    ACCOUNT_EARLIER = 1 << 12, /* Its blocks were there before tracing began, and have no stack. */
 };
 
 /* All that one stack allocated with one call, of one resource, on one device, in one pool. */
@@ -197,7 +243,7 @@ struct rec_account {
     struct rec_where refused_where;
     uint32_t refused_call; /* text */
     int32_t refused_status;
-    struct rec_account_trends trends;
+    struct rec_account_history history; /* It grows, so it stays last. */
 };
 
 /* An account saves its share just before its first change after a new peak. */
@@ -208,8 +254,9 @@ static inline struct rec_amount rec_share_of_peak(const struct rec_account *acco
 }
 
 enum rec_block_flag {
-    BLOCK_EXCUSED = 1 << 0, /* a bad free tried to free it and is the finding; this is no leak */
-    BLOCK_REFUSED = 1 << 1, /* its free was refused: see the account */
+    BLOCK_EXCUSED = 1 << 0,   /* a bad free tried to free it and is the finding; this is no leak */
+    BLOCK_REFUSED = 1 << 1,   /* its free was refused: see the account */
+    BLOCK_IN_GLOBAL = 1 << 8, /* at the exit after an injection, static data held its address */
 };
 
 /* A live block or handle, or a vacant slot if its account is none. */
@@ -234,6 +281,7 @@ struct rec_device {
     uint64_t live_bytes, peak_bytes; /* CLASS_GPU */
     uint64_t total_bytes;
     uint64_t capacity; /* free memory plus live_bytes when last asked: what the blocks can reach */
+    uint64_t limit;    /* that the program has set for its framework's pool, or 0 */
 };
 
 struct rec_pool_state {
@@ -315,13 +363,50 @@ struct rec_failure {
     uint64_t count;
     uint64_t serial; /* allocations before it; if the totals' is greater, the program went on */
     uint64_t free_bytes, total_bytes;
-    struct rec_pool_state pool_state; /* of its pool, else of the device's largest */
+    struct rec_pool_state pool_state; /* Only recordings that have no moments have this, */
     uint32_t injected;                /* by --fail-alloc */
-    uint32_t is_first, is_latest;     /* in the process: its holders are on record */
+    uint32_t is_first, is_latest;     /* and these, which say that its holders are on record. */
     uint32_t reserved;
 };
 
-/* What an account held at the process's first and latest failure. Indexed like the accounts. */
+/* The failure that --fail-alloc N@STACK caused, and how the process ended after it. */
+struct rec_injection {
+    uint32_t sequence;
+    uint32_t resource;
+    struct rec_event event;
+    uint64_t serial;            /* allocations before it */
+    uint64_t previous_serial;   /* of the one before it with the same stack, or 0 */
+    struct rec_where end_where; /* of the call of exit, or where the signal struck */
+    uint32_t end_thread;
+    uint32_t end_signal;
+    uint32_t searched_depth; /* how many frames the references come from; 0 if some are missing */
+    uint32_t reserved;
+};
+
+enum {
+    NO_REGISTER = -1,
+    LEAST_SEARCHED_ADDRESS = 1 << 16 /* A smaller handle cannot be told from other numbers. */
+};
+
+/* A word of a frame: a register by DWARF's number, or else a place on the stack. */
+struct rec_slot {
+    int32_t in_register;
+    int32_t from_cfa, from_stack_pointer, from_frame_pointer;
+};
+
+/* At an injection, a word held a block's address, or led to it through a few heap objects. A level
+ * is 0 for static data, 1 for the outermost frame of the failed call's stack, and so on. */
+struct rec_reference {
+    uint32_t sequence;
+    uint32_t account;
+    uint64_t address;
+    uint32_t level;       /* of that word */
+    uint32_t owner_level; /* the outermost one that reaches the place where the address is */
+    struct rec_slot slot;
+};
+
+/* What an account held at the process's first and latest failure. Indexed like the accounts. Only
+ * recordings that have no moments have these. */
 struct rec_holder {
     uint32_t sequence, reserved;
     struct rec_amount at_first, at_latest;
@@ -338,6 +423,8 @@ enum rec_note_kind {
     NOTE_NO_SIGNAL,      /* the program handles the signal itself */
     NOTE_UNKNOWN_PYTHON, /* no Python stacks; text: why */
     NOTE_REMARK,         /* text: any other sentence for the user */
+    NOTE_UNSEEN,         /* text: a sentence about memory that the tracer cannot see */
+    NOTE_POOL_BOUND,     /* text: a framework's pool whose adapter is bound or not needed */
     NOTE_KINDS,
 };
 

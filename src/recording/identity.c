@@ -1,8 +1,10 @@
 #include "recording/identity.h"
 
-#include "common/file.h"
+#include "common/files/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -56,13 +58,31 @@ static bool is_this_machine(const struct rec_header *header)
     return memcmp(id, header->boot_id, sizeof id) == 0;
 }
 
+uint64_t identity_start_time(int pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/stat", pid);
+    return start_time_of(path);
+}
+
 /* Whether header->pid is, here and now, the process that made the recording. */
 static bool is_alive(const struct rec_header *header)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/stat", header->pid);
     return header->start_time && is_this_machine(header) && header->pid_space == own_pid_space() &&
-           header->start_time == start_time_of(path);
+           header->start_time == identity_start_time(header->pid);
+}
+
+bool identity_note_stop(const char *path, int pid, uint64_t tick)
+{
+    int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0)
+        return false;
+    struct rec_header header;
+    bool noted = pread(descriptor, &header, sizeof header, 0) == sizeof header &&
+                 memcmp(header.magic, REC_MAGIC, sizeof header.magic) == 0 && header.pid == pid &&
+                 pwrite(descriptor, &tick, sizeof tick, offsetof(struct rec_header, stop_tick)) > 0;
+    close(descriptor);
+    return noted;
 }
 
 bool identity_is_locked(int descriptor)
@@ -77,7 +97,7 @@ enum process_state identity_state(const struct rec_header *header, int descripto
 {
     /* Life is asked before the ending is read: the other way round, a process that exits between
      * the two would seem killed. The lock speaks for processes in other containers. */
-    bool lives = (header->flags & REC_DUMP) ||
+    bool lives = (header->flags & (REC_DUMP | REC_DETACHED)) ||
                  (descriptor >= 0 && identity_is_locked(descriptor)) || is_alive(header);
     uint32_t ending = __atomic_load_n(&header->ending, __ATOMIC_ACQUIRE);
     if (ending != END_NONE)

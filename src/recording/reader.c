@@ -63,6 +63,19 @@ static bool may_be_short(const struct source *source)
             (size_t)now.st_size > source->size);
 }
 
+static bool has_counters(uint32_t table)
+{
+    return table != TABLE_TEXT && table != TABLE_FRAMES;
+}
+
+/* Another version's records may be shorter or longer, but each begins with an aligned counter. */
+static bool has_sound_records(const struct rec_chunk *chunk)
+{
+    if (!has_counters(chunk->table))
+        return chunk->record_size == rec_record_size(chunk->table);
+    return chunk->record_size && chunk->record_size % sizeof(uint32_t) == 0;
+}
+
 /* The chunk at *offset, which moves past it; null where no whole chunk is left. */
 static const struct rec_chunk *next_chunk(const struct source *source, uint64_t *offset)
 {
@@ -71,8 +84,8 @@ static const struct rec_chunk *next_chunk(const struct source *source, uint64_t 
         return NULL;
     const struct rec_chunk *chunk = (const void *)((const char *)source->header + *offset);
     uint64_t size = sizeof *chunk + (uint64_t)chunk->record_size * chunk->capacity;
-    if (chunk->table >= TABLE_COUNT || chunk->record_size != rec_record_size(chunk->table) ||
-        size % sizeof(uint64_t) || size > end - *offset)
+    if (chunk->table >= REC_MAX_TABLES || !has_sound_records(chunk) || size % sizeof(uint64_t) ||
+        size > end - *offset)
         return NULL;
     *offset += size;
     return chunk;
@@ -112,20 +125,30 @@ static bool copy_record(const struct source *source, void *to, const void *from,
     }
 }
 
+/* The fields that a short record lacks stay zero, and those that we do not know are left out. */
 static void copy_records(const struct source *source, const struct rec_chunk *chunk, char *to,
                          size_t count)
 {
     const char *from = (const char *)(chunk + 1);
-    size_t size = chunk->record_size;
-    if (chunk->table == TABLE_TEXT || chunk->table == TABLE_FRAMES) {
-        memcpy(to, from, count * size);
+    size_t ours = rec_record_size(chunk->table), theirs = chunk->record_size;
+    if (!has_counters(chunk->table)) {
+        memcpy(to, from, count * ours);
         return;
     }
     /* Half a block would be a false one. Half a change to a counter is off by one call. */
     for (size_t i = 0; i < count; i++)
-        if (!copy_record(source, to + i * size, from + i * size, size) &&
+        if (!copy_record(source, to + i * ours, from + i * theirs, MIN(ours, theirs)) &&
             chunk->table == TABLE_BLOCKS)
-            memset(to + i * size, 0, size);
+            memset(to + i * ours, 0, ours);
+}
+
+static size_t capacity_of(const struct source *source, enum rec_table table)
+{
+    size_t capacity = 0;
+    uint64_t offset = REC_HEADER_SIZE;
+    for (const struct rec_chunk *chunk; (chunk = next_chunk(source, &offset));)
+        capacity += chunk->table == table ? chunk->capacity : 0;
+    return capacity;
 }
 
 /* Null if memory ran out. There is always a zeroed record past the last, which ends the text. */
@@ -134,13 +157,16 @@ static void *read_table(const struct source *source, enum rec_table table, size_
 {
     size_t size = rec_record_size(table), done = 0;
     size_t stated = __atomic_load_n(&source->header->counts[table], __ATOMIC_ACQUIRE);
-    size_t wanted = MIN(stated, source->size / size), least = table == TABLE_TOTALS ? 2 : 1;
+    size_t capacity = capacity_of(source, table);
+    size_t wanted = MIN(stated, capacity), least = table == TABLE_TOTALS ? 2 : 1;
     char *items = calloc(MAX(wanted, least) + 1, size);
     if (!items)
         return NULL;
     uint64_t offset = REC_HEADER_SIZE;
     for (const struct rec_chunk *chunk; done < wanted && (chunk = next_chunk(source, &offset));) {
-        size_t taken = chunk->table == table ? MIN(chunk->capacity, wanted - done) : 0;
+        if (chunk->table != table)
+            continue;
+        size_t taken = MIN(chunk->capacity, wanted - done);
         copy_records(source, chunk, items + done * size, taken);
         done += taken;
     }
@@ -151,7 +177,7 @@ static void *read_table(const struct source *source, enum rec_table table, size_
 }
 
 /* The ledger's tables from the last to the first, since records mostly refer to earlier ones, which
- * are then at least as new. The trends' follow in their own order. */
+ * are then at least as new. The history's follow in their own order. */
 static bool read_tables(struct recording *recording, const struct source *source)
 {
     for (int step = 0; step < TABLE_COUNT; step++) {
@@ -258,6 +284,44 @@ bool recording_peek(const char *path, struct rec_header *header, enum process_st
     }
     unmap_source(&source);
     return read;
+}
+
+static void visit_accounts(const struct source *source, account_visitor *visit, void *argument)
+{
+    size_t index = 0,
+           count = __atomic_load_n(&source->header->counts[TABLE_ACCOUNTS], __ATOMIC_ACQUIRE);
+    uint64_t offset = REC_HEADER_SIZE;
+    for (const struct rec_chunk *chunk; (chunk = next_chunk(source, &offset));)
+        for (size_t i = 0; chunk->table == TABLE_ACCOUNTS && i < chunk->capacity && index < count;
+             i++) {
+            struct rec_account account = {0};
+            copy_record(source, &account, (const char *)(chunk + 1) + i * chunk->record_size,
+                        MIN(sizeof account, chunk->record_size));
+            visit(argument, index++, &account);
+        }
+}
+
+bool recording_visit_accounts(const char *path, struct rec_totals *totals, account_visitor *visit,
+                              void *argument)
+{
+    struct source source;
+    struct error error;
+    struct rec_totals *table = NULL;
+    if (map_source(&source, path, &error) && check_header(&source, &error) &&
+        source.state == STATE_RUNNING) {
+        size_t count;
+        uint64_t damage = 0;
+        source.patience_ends = clock_ns(CLOCK_MONOTONIC) + 2 * NS_PER_SECOND;
+        table = read_table(&source, TABLE_TOTALS, &count, &damage);
+    }
+    bool is_read = table;
+    if (is_read) {
+        *totals = table[1];
+        visit_accounts(&source, visit, argument);
+    }
+    free(table);
+    unmap_source(&source);
+    return is_read;
 }
 
 void recording_close(struct recording *recording)

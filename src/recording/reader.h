@@ -11,7 +11,7 @@
 
 /* Every table has its empty record 0, totals has record 1, and every index, text offset and enum in
  * the records of format.h is in range. A reference that was not is none. The records of
- * trend_format.h are whole but not checked. */
+ * history_format.h are whole but not checked. */
 struct recording {
     char *path;
     struct rec_header header;
@@ -30,6 +30,12 @@ void recording_close(struct recording *recording);
 /* Only the header and the state, which is cheap: for choosing among files. */
 bool recording_peek(const char *path, struct rec_header *header, enum process_state *state,
                     struct error *error);
+
+/* Reads only the totals and each account, which is cheap. Their references are not checked. False
+ * unless the process still runs. */
+typedef void account_visitor(void *argument, size_t index, const struct rec_account *account);
+bool recording_visit_accounts(const char *path, struct rec_totals *totals, account_visitor *visit,
+                              void *argument);
 
 /* Never null: "" for none. */
 static inline const char *recording_text(const struct recording *recording, uint32_t offset)

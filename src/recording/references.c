@@ -103,7 +103,7 @@ static void check_account(struct recording *r, struct rec_account *account)
     check_text(r, &account->refused_call);
 }
 
-static void check_books(struct recording *r)
+static void check_accounts(struct recording *r)
 {
     EACH (account, r->accounts)
         check_account(r, account);
@@ -140,8 +140,7 @@ static void check_bad_frees(struct recording *r)
     for (size_t i = 1; i < r->bad_frees.count; i++) {
         struct rec_bad_free *bad = &r->bad_frees.items[i];
         check_bad_free(r, bad);
-        if (bad->history_length && bad->kind >= KIND_DOUBLE_FREE &&
-            bad->kind <= KIND_FREE_AFTER_TEARDOWN)
+        if (bad->history_length && bad->kind < KIND_COUNT && kind_has(bad->kind, IS_BAD_FREE))
             r->bad_frees.items[kept++] = *bad;
         else if (bad->sequence > 1)
             r->damage++;
@@ -161,6 +160,13 @@ static void check_incidents(struct recording *r)
         check_below(r, &failure->pool, r->pools.count);
         check_event(r, &failure->event);
     }
+    EACH (injection, r->injections) {
+        check_below(r, &injection->resource, RESOURCE_COUNT);
+        check_event(r, &injection->event);
+        check_where(r, &injection->end_where);
+    }
+    EACH (reference, r->references)
+        check_below(r, &reference->account, r->accounts.count);
 }
 
 static void check_copies(struct recording *r)
@@ -178,12 +184,72 @@ static void check_copies(struct recording *r)
     }
 }
 
+static void check_holders(struct recording *r)
+{
+    EACH (path, r->paths) {
+        check_text(r, &path->text);
+        check_text(r, &path->function);
+        check_below(r, &path->way, HOLD_WAYS);
+        for (size_t i = 0; i < COUNT_OF(path->names); i++) {
+            check_text(r, &path->names[i].text);
+            check_below(r, &path->names[i].kind, NAME_KINDS);
+            check_below(r, &path->names[i].scope, r->python_lines.count);
+        }
+    }
+    EACH (holding, r->holdings) {
+        check_below(r, &holding->account, r->accounts.count);
+        check_below(r, &holding->failure, r->failures.count);
+        check_below(r, &holding->path, r->paths.count);
+    }
+    EACH (block, r->block_paths)
+        check_below(r, &block->path, r->paths.count);
+}
+
+static void check_moments(struct recording *r)
+{
+    EACH (moment, r->moments) {
+        check_device(r, &moment->device);
+        /* The moment of a failure that is unknown must not pass for a peak. */
+        moment->round = moment->failure < r->failures.count ? moment->round : 0;
+        check_below(r, &moment->failure, r->failures.count);
+        check_below(r, &moment->balance, r->balances.count);
+        for (size_t i = 0; i < REC_OTHERS_NAMED; i++)
+            check_text(r, &moment->others[i].name);
+    }
+    EACH (block, r->saved_blocks) {
+        check_below(r, &block->moment, r->moments.count);
+        check_below(r, &block->account, r->accounts.count);
+        check_below(r, &block->label, r->labels.count);
+    }
+}
+
+static void check_labels(struct recording *r)
+{
+    EACH (label, r->labels) {
+        check_below(r, &label->account, r->accounts.count);
+        check_below(r, &label->kind, MEMORY_KINDS);
+        check_below(r, &label->layer, r->layers.count);
+        check_text(r, &label->shape);
+        check_text(r, &label->dtype);
+    }
+    EACH (block, r->block_labels)
+        check_below(r, &block->label, r->labels.count);
+    for (size_t i = 1; i < r->layers.count; i++) {
+        check_below(r, &r->layers.items[i].parent, i);
+        check_text(r, &r->layers.items[i].name);
+        check_below(r, &r->layers.items[i].forward, r->python_lines.count);
+    }
+}
+
 void references_check(struct recording *recording)
 {
     check_names(recording);
     check_notes(recording);
-    check_books(recording);
+    check_accounts(recording);
     check_bad_frees(recording);
     check_incidents(recording);
     check_copies(recording);
+    check_holders(recording);
+    check_moments(recording);
+    check_labels(recording);
 }

@@ -19,4 +19,5 @@ endfunction()
 
 cmt_embed(html_page page.html)
 cmt_embed(html_style style.css)
-cmt_embed(html_script words.js elements.js finding.js timeline.js flame.js tables.js page.js)
+cmt_embed(html_script words.js elements.js finding.js timeline.js flame.js tables.js
+  segments.js memory.js page.js)

@@ -6,26 +6,15 @@
 #include <string.h>
 #include <strings.h>
 
-static void render_json(FILE *out, const struct report *report,
-                        const struct render_settings *settings)
+void render_json(FILE *out, const struct report *report, const struct render_settings *settings)
 {
     (void)settings;
     report_write_json(out, report);
 }
 
-/* An extension stands before any that it ends with. */
-static const struct format formats[] = {
-    {"text", ".txt", false, true, render_text},
-    {"perfetto", ".trace.json", false, false, render_perfetto},
-    {"json", ".json", false, true, render_json},
-    {"html", ".html", false, true, render_html},
-    {"sarif", ".sarif", false, false, render_sarif},
-    {"junit", ".xml", false, false, render_junit},
-    {"markdown", ".md", false, false, render_markdown},
-    {"github", NULL, false, false, render_github},
-    {"pprof", ".pb.gz", true, false, render_pprof},
-    {"folded", ".folded", false, false, render_folded},
-};
+#define FORMAT_ROW(name, extension, traits) \
+    {#name, #extension, (traits)&FORMAT_IS_BINARY, (traits)&FORMAT_COMPARES, render_##name},
+static const struct format formats[] = {FORMAT_TABLE(FORMAT_ROW)};
 
 const struct format *format_named(const char *name, struct error *error)
 {
@@ -43,15 +32,19 @@ const struct format *format_named(const char *name, struct error *error)
 const struct format *format_of_file(const char *path, struct error *error)
 {
     const char *extensions[COUNT_OF(formats)], *typed = strrchr(base_name(path), '.');
+    const struct format *longest = NULL;
     size_t count = 0, length = strlen(path);
     for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
-        if (!format->extension)
+        if (!*format->extension)
             continue;
         size_t tail = strlen(format->extension);
-        if (length >= tail && strcasecmp(path + length - tail, format->extension) == 0)
-            return format;
+        if (length >= tail && strcasecmp(path + length - tail, format->extension) == 0 &&
+            (!longest || tail > strlen(longest->extension)))
+            longest = format;
         extensions[count++] = format->extension;
     }
+    if (longest)
+        return longest;
     fail(error, "cannot tell the format of '%s' from its extension; did you mean '%s'?", path,
          typed ? nearest_word(typed, extensions, count) : extensions[0]);
     return NULL;

@@ -16,7 +16,7 @@ struct render_settings {
 
 struct format {
     const char *name;      /* for --format */
-    const char *extension; /* for --output; may be null */
+    const char *extension; /* for --output; may be empty */
     bool binary;
     bool compares; /* it shows a comparison */
     /* The caller checks the stream for errors. */

@@ -5,15 +5,28 @@
 #include "common/vocabulary.h"
 #include "report/trace.h"
 
-/* How a finding grows, after the warm-up. */
+enum growth_outcome {
+    GROWTH_NONE, /* in a finding: its report is from before outcomes were told apart */
+    GROWTH_GROWS,
+    GROWTH_RISING, /* It cannot be told yet. */
+    GROWTH_BOUNDED,
+    GROWTH_DROPPED,
+};
+
+/* How a finding rises, after the warm-up. */
 struct growth {
-    const char *unit;      /* "epoch", "call at train.cu:27" */
-    bool inferred;         /* from recurring stacks, not from marks */
-    bool conclusive;       /* false where no real loop was seen: it does not fail then */
-    uint64_t iterations;   /* that were judged */
-    double count, bytes;   /* per iteration; "per_iteration" in JSON */
-    double bytes_per_hour; /* rough in a short run */
-    LIST(uint64_t) floor;  /* live bytes (or handles) over the run, for a sparkline */
+    const char *unit; /* "epoch", "pass of the loop at train.py:6" */
+    bool inferred;    /* The unit is one of the program's loops, and not a mark. */
+    bool conclusive;  /* It grows; a growth finding fails only then. */
+    enum growth_outcome outcome;
+    const char *doubt;                 /* why it does not fail, and what would settle that */
+    uint64_t iterations;               /* that were judged */
+    double count, bytes;               /* per iteration; "per_iteration" in JSON */
+    double bytes_per_second;           /* as measured, however briefly */
+    double bytes_per_hour;             /* 0 unless it rose for minutes */
+    uint64_t piled_count, piled_bytes; /* at the top of the rise */
+    bool held_at_exit;                 /* Only the Python interpreter's exit released it. */
+    LIST(uint64_t) floor;              /* live bytes (or handles) over the run, for a sparkline */
     LIST(struct series_rate) other_series;
     uint32_t group; /* from 1: its place in the report's groups; or 0 */
     bool leads; /* it allocated what the program keeps, and the rest of its group hangs on that */
@@ -24,7 +37,7 @@ struct series_rate {
     double count, bytes;
 };
 
-/* Findings that grow together. */
+/* The findings of one cause. */
 struct growth_group {
     const struct frame *site; /* their common user frame */
     const char *unit;
@@ -71,13 +84,13 @@ struct timeline {
     LIST(struct curve) sites; /* the largest */
 };
 
-struct process_trends {
+struct process_history {
     LIST(struct mark_series) series;
     LIST(struct forecast) forecasts;
     struct timeline timeline;
 };
 
-struct report_trends {
+struct growth_summary {
     bool judged;
     const char *why_not; /* "only 2 marks" */
     uint64_t iterations; /* of the headline series; the least among processes that have one */

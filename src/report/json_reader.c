@@ -21,7 +21,7 @@ enum {
 struct reader {
     struct report *report;
     const char *path;
-    struct span text;
+    struct json_text text;
     struct error *error;
     struct arena scratch;
     LIST(struct outline_entry) members;
@@ -256,7 +256,7 @@ static bool read_fields(struct reader *reader, const struct shape *shape, json_t
     return true;
 }
 
-static json_t *parse(struct reader *reader, struct span text)
+static json_t *parse(struct reader *reader, struct json_text text)
 {
     json_error_t fault;
     json_t *json = json_loadb(text.start, (size_t)(text.end - text.start), JSON_DECODE_ANY, &fault);
@@ -280,7 +280,7 @@ static bool check_outline(struct reader *reader, const struct outline *outline)
            fail(reader->error, "%s:%zu: not valid JSON", reader->path, line_at(reader, fault));
 }
 
-static bool list_members(struct reader *reader, struct span text)
+static bool list_members(struct reader *reader, struct json_text text)
 {
     struct outline outline = outline_open(text);
     for (struct outline_entry member; outline_next(&outline, &member);) {
@@ -292,7 +292,7 @@ static bool list_members(struct reader *reader, struct span text)
     return check_outline(reader, &outline);
 }
 
-static const struct span *find_member(const struct reader *reader, const char *name)
+static const struct json_text *find_member(const struct reader *reader, const char *name)
 {
     size_t length = strlen(name);
     EACH (entry, reader->members)
@@ -302,8 +302,8 @@ static const struct span *find_member(const struct reader *reader, const char *n
     return NULL;
 }
 
-static bool read_span(struct reader *reader, const struct field *field, struct span text,
-                      void *value, __typeof__(read_field) *read)
+static bool read_json_text(struct reader *reader, const struct field *field, struct json_text text,
+                           void *value, __typeof__(read_field) *read)
 {
     json_t *json = parse(reader, text);
     bool done = json && read(reader, field, json, value);
@@ -313,15 +313,15 @@ static bool read_span(struct reader *reader, const struct field *field, struct s
 
 static bool read_member(struct reader *reader, const struct field *field, void *value)
 {
-    const struct span *text = find_member(reader, field->name);
+    const struct json_text *text = find_member(reader, field->name);
     reader->item = reader->text.start;
     if (!text)
         return read_field(reader, field, NULL, value);
     if (!(field->flags & IS_LIST) || *text->start != '[')
-        return read_span(reader, field, *text, value, read_field);
+        return read_json_text(reader, field, *text, value, read_field);
     struct outline items = outline_open(*text);
     for (struct outline_entry item; outline_next(&items, &item);)
-        if (!read_span(reader, field, item.value, value, read_item))
+        if (!read_json_text(reader, field, item.value, value, read_item))
             return false;
     return check_outline(reader, &items);
 }
@@ -341,7 +341,7 @@ static bool check_schema(struct reader *reader)
 static const char *stray_index(const struct report *report)
 {
     EACH (finding, report->findings) {
-        if (finding->growth && finding->growth->group > report->trends.groups.count)
+        if (finding->growth && finding->growth->group > report->growth.groups.count)
             return "group";
         EACH (share, finding->shares)
             if (share->process >= report->processes.count)
@@ -356,7 +356,7 @@ static const char *stray_index(const struct report *report)
 static bool read_report(struct reader *reader)
 {
     static const struct field frames = {.name = "frames", .type = FIELD_FRAME, .flags = IS_LIST};
-    struct span text = {skip_blanks(reader->text.start, reader->text.end), reader->text.end};
+    struct json_text text = {skip_blanks(reader->text.start, reader->text.end), reader->text.end};
     if (text.start == text.end)
         return fail(reader->error, "%s is empty", reader->path);
     if (*text.start != '{')

@@ -24,6 +24,15 @@ struct notice *add_notice(struct report *report, enum notice_kind kind, const ch
     return added;
 }
 
+void blame_skipped_kernels(struct report *report, const char *trouble)
+{
+    const char *reason = "the simulator skips kernels, so their results mean nothing";
+    EACH (notice, report->notices)
+        if (notice->message && starts_with(notice->message, reason))
+            return;
+    add_notice(report, NOTICE_INFO, "%s; that may be why %s", reason, trouble);
+}
+
 bool report_leaves_out(const struct report *report)
 {
     EACH (notice, report->notices)
@@ -36,6 +45,9 @@ bool report_saw_every_end(const struct report *report)
 {
     EACH (notice, report->notices)
         if (notice->kind != NOTICE_INFO)
+            return false;
+    EACH (process, report->processes)
+        if (process->used_cuda && process->ended == ENDED_KILLED)
             return false;
     return !report_leaves_out(report);
 }

@@ -13,7 +13,7 @@ const char *skip_blanks(const char *at, const char *end)
 }
 
 /* Up to the next separator or closing bracket that is not nested or quoted. */
-static struct span take_value(const char **cursor, const char *end)
+static struct json_text take_value(const char **cursor, const char *end)
 {
     const char *start = skip_blanks(*cursor, end), *at = start;
     size_t depth = 0;
@@ -32,10 +32,10 @@ static struct span take_value(const char **cursor, const char *end)
     *cursor = at;
     while (at > start && is_blank(at[-1]))
         at--;
-    return (struct span){start, at};
+    return (struct json_text){start, at};
 }
 
-struct outline outline_open(struct span text)
+struct outline outline_open(struct json_text text)
 {
     struct outline outline = {.at = skip_blanks(text.start + 1, text.end), .end = text.end};
     outline.closer = *text.start == '{' ? '}' : ']';

@@ -6,13 +6,13 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-struct span {
+struct json_text {
     const char *start, *end;
 };
 
 struct outline_entry {
-    struct span key; /* with its quotes; not set in an array */
-    struct span value;
+    struct json_text key; /* with its quotes; not set in an array */
+    struct json_text value;
 };
 
 struct outline {
@@ -23,7 +23,7 @@ struct outline {
 };
 
 /* The text starts with its bracket. */
-struct outline outline_open(struct span text);
+struct outline outline_open(struct json_text text);
 /* False after the last entry, or at a fault. The values themselves are not checked. */
 bool outline_next(struct outline *outline, struct outline_entry *entry);
 

@@ -12,6 +12,8 @@
 #include "common/util.h"
 #include "common/vocabulary.h"
 #include "report/growth.h"
+#include "report/held_by.h"
+#include "report/memory.h"
 #include "report/trace.h"
 
 enum {
@@ -49,11 +51,20 @@ struct holder {
 };
 
 /* Of the latest failed allocation of an out-of-memory finding. */
-struct shortage {
+struct oom {
     uint64_t requested, free_bytes, total_bytes;
     uint64_t pool_reserved, pool_in_use, largest_gap;
     bool fragmented, recovered, injected;
     LIST(struct holder) holders; /* largest first; no byte twice */
+    enum oom_cause cause;
+    const char *explanation; /* the cause and the arithmetic that shows it, in one sentence */
+    uint64_t missing_bytes;  /* by which the request did not fit */
+    uint64_t cause_bytes;    /* that the cause kept from it */
+    uint64_t cap;            /* on what the pool may reserve, or 0 */
+    uint64_t others_bytes;
+    LIST(struct other_process) others; /* the largest */
+    const struct balance *balance;
+    const struct breakdown *memory;
 };
 
 struct listed_block {
@@ -62,6 +73,7 @@ struct listed_block {
     int pid, device;
     uint32_t thread;
     const char *iteration; /* the mark that ended, or will end, the one it was born in: trial#7 */
+    const char *held_by;   /* the path of its holder, if one was found */
 };
 
 /* Why a finding that would fail does not. */
@@ -85,17 +97,22 @@ struct finding {
     LIST(const char *) notes;           /* further sentences */
     const char *reason;                 /* why it is retained */
     bool kept;                          /* allocated in a keep scope */
+    bool is_earlier;                    /* It was there before tracing began. */
     bool third_party;                   /* a library's own doing: does not fail by default */
     bool is_segment;                    /* its bytes hold a pool's blocks */
     const struct growth *growth;        /* on whatever grows */
-    const struct shortage *shortage;    /* on out-of-memory */
+    const struct oom *oom;              /* on out-of-memory */
+    uint64_t limit;                     /* on peak: what --max-peak allowed */
     const struct trace *return_trip;    /* on ping-pong: the copy back */
-    LIST(struct listed_block) blocks;   /* with --blocks */
-    LIST(struct share) shares;          /* gives "pids" and "ranks" */
+    const struct trace *failed_allocation; /* on an error path: what --fail-alloc made fail */
+    held_by_list held_by;                  /* the Python names that hold it, largest first */
+    LIST(struct listed_block) blocks;      /* with --blocks */
+    LIST(struct share) shares;             /* gives "pids" and "ranks" */
     /* Set by policy. */
     const char *fingerprint;
     bool failing;
     enum excuse excuse;
+    bool has_baseline_note; /* The last of the notes says why the baseline does not accept it. */
 };
 
 /* Every stack that allocated, whether or not it is a finding: for flame graphs and profiles. Sums
@@ -126,6 +143,7 @@ struct balance {
     uint64_t time;
     uint64_t charged;
     uint64_t blocks, rounding, pool_cache, context, streams, local_memory;
+    uint64_t earlier;  /* What was there before tracing began, the context included. */
     int64_t remainder; /* kernel code and the device runtime */
     bool remainder_grows;
     int64_t remainder_rise; /* since the warm-up */
@@ -136,6 +154,7 @@ struct device_use {
     const char *name;
     uint64_t live_bytes, peak_bytes, total_bytes, capacity;
     const struct balance *balance;
+    const struct breakdown *peak;
 };
 
 struct copy_use {
@@ -158,10 +177,12 @@ struct process {
     int rank; /* or -1 */
     const char *command, *host, *recording;
     enum ending ended;
+    bool stopped_by_parent; /* then being killed is a normal end */
     int exit_status;
     uint32_t dump_number; /* from 1 if this is a dump */
     bool used_cuda;
-    uint64_t began; /* nanoseconds since 1970 */
+    bool joined_late; /* It was already running when tracing began. */
+    uint64_t began;   /* nanoseconds since 1970 */
     uint64_t duration;
     uint64_t allocations, frees;
     uint64_t live_bytes, peak_bytes, peak_time; /* the process's own GPU memory */
@@ -169,7 +190,8 @@ struct process {
     LIST(struct device_use) devices;
     LIST(struct pool_use) pools;
     LIST(struct copy_use) copies;
-    struct process_trends trends;
+    const struct walks *walks; /* or null */
+    struct process_history history;
 };
 
 enum notice_kind {
@@ -207,9 +229,17 @@ struct change {
     uint64_t count_before, bytes_before, count_after, bytes_after;
 };
 
+/* Of the process with the highest peak on each side. */
+struct peak_comparison {
+    uint64_t bytes_before, bytes_after;
+    LIST(struct kind_change) kinds; /* largest change first */
+    LIST(struct change) sites;      /* likewise */
+};
+
 struct comparison {
-    const char *before, *after;  /* "dump 1", "trial#3", a file's name */
-    LIST(struct change) changes; /* largest rise first */
+    const char *before, *after;         /* "dump 1", "trial#3", a file's name */
+    LIST(struct change) changes;        /* largest rise first */
+    const struct peak_comparison *peak; /* if that has changed */
 };
 
 enum verdict {
@@ -222,11 +252,12 @@ struct report {
     struct arena arena;
     enum verdict verdict;
     bool simulated;
+    int command_status; /* of what `run` or `check` started, as a shell gives it */
     LIST(struct process) processes;
     LIST(struct finding) findings; /* worst first, once policy has run */
     LIST(struct usage) usage;
     LIST(struct notice) notices;
-    struct report_trends trends;
+    struct growth_summary growth;
     const char *selection;               /* "allocated from trial#3 to trial#5", "older than 1 h" */
     const struct comparison *comparison; /* leads the report, if there is one */
     LIST(struct suppression_use) suppressions;

@@ -16,7 +16,13 @@ struct frame {
     const char *source; /* the text of the line, for the user's frames whose file was at hand */
     bool inlined;       /* into the next frame */
     bool python;
-    bool mine; /* the user's code; other frames are folded */
+    bool mine;        /* the user's code; other frames are folded */
+    bool binary_lost; /* The binary was gone or had been replaced, so the frame has no name. */
+};
+
+/* The frames by which a library got from its public function to CUDA, innermost first. */
+struct library_stack {
+    LIST(const struct frame *) stack;
 };
 
 /* Frames are shared among traces. */
@@ -26,6 +32,8 @@ struct trace {
     /* Innermost first. Python frames stand where the interpreter's native frames began. */
     LIST(const struct frame *) stack;
     bool truncated;
+    /* What NVIDIA's library did inside the first frame. It does not tell traces apart. */
+    LIST(struct library_stack) inside;
 };
 
 #endif

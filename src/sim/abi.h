@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define SIM_EXPORT __attribute__((visibility("default")))
 #define SIM_COUNT(array) (sizeof(array) / sizeof((array)[0]))
@@ -27,6 +28,11 @@ enum {
 
 /* Stores a call's result, or refuses a null destination. */
 #define ANSWER(out, value) ((out) ? (*(out) = (value), CU_OK) : CU_INVALID_VALUE)
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
 
 struct array;
 struct context;

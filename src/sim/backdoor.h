@@ -8,6 +8,10 @@
  * and with the name of each unsupported call. Earlier ones are replayed before this returns. */
 SIM_EXPORT void cudasim_observe(void (*observer)(const char *unsupported_call));
 
+/* For tools that see a pool hand out a block. Zeroes the range if it is device memory, so that the
+ * result of a skipped kernel reads as zero and not as what the block held before. */
+SIM_EXPORT void cudasim_clear(void *start, size_t size);
+
 /* A runtime call, as CUPTI shows it. */
 struct runtime_call {
     unsigned id;
@@ -15,6 +19,12 @@ struct runtime_call {
     const void *parameters;
     cu_status *status;
     bool returning;
+};
+
+/* A process that CUDASIM_OTHERS names. It holds this much of every device. */
+struct other_process {
+    unsigned pid;
+    size_t bytes;
 };
 
 /* For the simulator's other libraries, in place of NVIDIA's private tables. */
@@ -29,6 +39,8 @@ struct backdoor {
     bool (*faulted)(void);
     _Atomic bool compiler_is_gone; /* its exit handler has run */
     void (*_Atomic subscriber)(const struct runtime_call *call);
+    /* The list ends with a pid of 0. */
+    const struct other_process *(*others)(void);
 };
 
 SIM_EXPORT struct backdoor *cudasim_backdoor(void);

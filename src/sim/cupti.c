@@ -1,4 +1,5 @@
-/* CUPTI's callback interface, for the runtime calls that give something back. */
+/* CUPTI's callback interface, for the runtime calls that give something back. A profiler may start
+ * and stop, and gets no activity records. */
 #include "sim/backdoor.h"
 
 #include <pthread.h>
@@ -10,6 +11,7 @@ typedef enum {
     CUPTI_OK = 0,
     CUPTI_INVALID_PARAMETER = 1,
     CUPTI_NOT_INITIALIZED = 15,
+    CUPTI_NOT_SUPPORTED = 27,
     CUPTI_MULTIPLE_SUBSCRIBERS = 39,
 } cupti_status;
 
@@ -107,3 +109,30 @@ SIM_EXPORT cupti_status cuptiUnsubscribe(struct subscriber *handle)
     subscriber.taken = false;
     return CUPTI_OK;
 }
+
+SIM_EXPORT cupti_status cuptiGetVersion(uint32_t *version)
+{
+    if (version)
+        *version = SIM_DRIVER_VERSION * 10;
+    return version ? CUPTI_OK : CUPTI_INVALID_PARAMETER;
+}
+
+SIM_EXPORT cupti_status cuptiGetResultString(cupti_status status, const char **text)
+{
+    if (text)
+        *text = status ? "refused by the simulator" : "CUPTI_SUCCESS";
+    return text ? CUPTI_OK : CUPTI_INVALID_PARAMETER;
+}
+
+#define ACCEPT(name)                   \
+    SIM_EXPORT cupti_status name(void) \
+    {                                  \
+        return CUPTI_OK;               \
+    }
+#define REFUSE(name)                            \
+    SIM_EXPORT cupti_status name(void)          \
+    {                                           \
+        cudasim_backdoor()->unsupported(#name); \
+        return CUPTI_NOT_SUPPORTED;             \
+    }
+#include "sim/cupti.def"

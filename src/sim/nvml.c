@@ -1,5 +1,5 @@
-/* The NVML calls that tell how much of a device this process is charged for. Simulated devices are
- * private to a process, so it is the only one listed. */
+/* The NVML calls that tell who holds how much of a device. Simulated devices are private to a
+ * process, so the only other processes are those that CUDASIM_OTHERS names. */
 #include "sim/backdoor.h"
 
 #include <stdatomic.h>
@@ -12,6 +12,7 @@ typedef enum {
     NVML_OK = 0,
     NVML_UNINITIALIZED = 1,
     NVML_INVALID_ARGUMENT = 2,
+    NVML_NOT_SUPPORTED = 3,
     NVML_NOT_FOUND = 6,
     NVML_INSUFFICIENT_SIZE = 7,
 } nvml_status;
@@ -115,30 +116,64 @@ SIM_EXPORT nvml_status nvmlDeviceGetMemoryInfo(const char *device, struct nvml_m
 {
     struct usage usage = usage_of((uintptr_t)device - (uintptr_t)handles);
     nvml_status status = check(usage.total && memory);
+    for (const struct other_process *other = cudasim_backdoor()->others(); other->pid; other++)
+        usage.charged += other->bytes;
     size_t available = usage.charged < usage.total ? usage.total - usage.charged : 0;
     if (!status)
         *memory = (struct nvml_memory){usage.total, available, usage.charged};
     return status;
 }
 
-SIM_EXPORT nvml_status nvmlDeviceGetComputeRunningProcesses_v3(const char *device, unsigned *count,
-                                                               struct nvml_process *processes)
+static void put_process(char *records, size_t record_size, size_t index, unsigned pid, size_t bytes)
+{
+    memcpy(records + index * record_size, &(struct nvml_process){pid, bytes, ~0U, ~0U},
+           record_size);
+}
+
+static nvml_status list_processes(const char *device, unsigned *count, void *records,
+                                  size_t record_size)
 {
     struct usage usage = usage_of((uintptr_t)device - (uintptr_t)handles);
     nvml_status status = check(usage.total && count);
     if (status)
         return status;
-    bool has_room = *count && processes;
-    *count = usage.charged != 0;
-    if (*count && !has_room)
+    const struct other_process *others = cudasim_backdoor()->others();
+    unsigned room = records ? *count : 0, other_count = 0;
+    while (others[other_count].pid)
+        other_count++;
+    *count = other_count + (usage.charged != 0);
+    if (*count > room)
         return NVML_INSUFFICIENT_SIZE;
-    if (*count)
-        *processes = (struct nvml_process){(unsigned)getpid(), usage.charged, ~0U, ~0U};
+    for (size_t i = 0; i < other_count; i++)
+        put_process(records, record_size, i, others[i].pid, others[i].bytes);
+    if (usage.charged)
+        put_process(records, record_size, other_count, (unsigned)getpid(), usage.charged);
     return NVML_OK;
 }
 
-SIM_EXPORT nvml_status nvmlDeviceGetComputeRunningProcesses_v2(const char *device, unsigned *count,
-                                                               struct nvml_process *processes)
+/* The first version's record ends after the size. */
+#define LIST_PROCESSES(name, record_size)                                           \
+    SIM_EXPORT nvml_status name(const char *device, unsigned *count, void *records) \
+    {                                                                               \
+        return list_processes(device, count, records, record_size);                 \
+    }
+LIST_PROCESSES(nvmlDeviceGetComputeRunningProcesses, offsetof(struct nvml_process, gpu_instance))
+LIST_PROCESSES(nvmlDeviceGetComputeRunningProcesses_v2, sizeof(struct nvml_process))
+LIST_PROCESSES(nvmlDeviceGetComputeRunningProcesses_v3, sizeof(struct nvml_process))
+
+SIM_EXPORT nvml_status nvmlSystemGetCudaDriverVersion_v2(int *version)
 {
-    return nvmlDeviceGetComputeRunningProcesses_v3(device, count, processes);
+    if (version)
+        *version = SIM_DRIVER_VERSION;
+    return version ? NVML_OK : NVML_INVALID_ARGUMENT;
 }
+
+/* The devices have no NVLink and belong to no fabric, and a GPU without them answers the same. */
+#define ABSENT(name)                  \
+    SIM_EXPORT nvml_status name(void) \
+    {                                 \
+        return NVML_NOT_SUPPORTED;    \
+    }
+ABSENT(nvmlDeviceGetGpuFabricInfoV)
+ABSENT(nvmlDeviceGetNvLinkRemoteDeviceType)
+ABSENT(nvmlDeviceGetNvLinkRemotePciInfo_v2)

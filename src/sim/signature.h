@@ -3,11 +3,11 @@
 #define CUDASIM_SIGNATURE_H
 
 /* Applies `f` to each type and a name for it, with `between()` between them. */
-#define SIM_EACH(f, between, ...)                                                                 \
-    SIM_PICK(__VA_ARGS__, SIM_11, SIM_10, SIM_9, SIM_8, SIM_7, SIM_6, SIM_5, SIM_4, SIM_3, SIM_2, \
-             SIM_1, )                                                                             \
+#define SIM_EACH(f, between, ...)                                                                  \
+    SIM_PICK(__VA_ARGS__, SIM_12, SIM_11, SIM_10, SIM_9, SIM_8, SIM_7, SIM_6, SIM_5, SIM_4, SIM_3, \
+             SIM_2, SIM_1, )                                                                       \
     (f, between, __VA_ARGS__)
-#define SIM_PICK(t1, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, chosen, ...) chosen
+#define SIM_PICK(t1, t2, t3, t4, t5, t6, t7, t8, t9, t10, t11, t12, chosen, ...) chosen
 #define SIM_1(f, between, t) f(t, a1)
 #define SIM_2(f, between, t, ...) f(t, a2) between() SIM_1(f, between, __VA_ARGS__)
 #define SIM_3(f, between, t, ...) f(t, a3) between() SIM_2(f, between, __VA_ARGS__)
@@ -19,6 +19,7 @@
 #define SIM_9(f, between, t, ...) f(t, a9) between() SIM_8(f, between, __VA_ARGS__)
 #define SIM_10(f, between, t, ...) f(t, a10) between() SIM_9(f, between, __VA_ARGS__)
 #define SIM_11(f, between, t, ...) f(t, a11) between() SIM_10(f, between, __VA_ARGS__)
+#define SIM_12(f, between, t, ...) f(t, a12) between() SIM_11(f, between, __VA_ARGS__)
 #define SIM_COMMA() ,
 #define SIM_NOTHING()
 

@@ -1,5 +1,8 @@
 """Whose frame is blamed."""
 
+import json
+import re
+
 import pytest
 
 from blame.programs import line_of
@@ -224,6 +227,26 @@ def test_a_librarys_handle_is_one_leak_and_its_own_state_is_none(cmt, linking):
     assert leak["site"]["line"] == line_of(CALLER, "created")
     assert "cublasDestroy" in leak["hint"]
     assert result.finding("retained")["bytes"] == 500
+
+
+NESTED = """\
+#include <cuda_runtime_api.h>
+void *blocks[2];
+int make_workspace(void) { return cudaMalloc(&blocks[0], 64) != cudaSuccess; }
+int make_tables(void) { return cudaMalloc(&blocks[1], 32) != cudaSuccess; }
+int cublasCreate_v2(void **handle) { return make_workspace() || make_tables(); }
+int cublasSgemm_v2(void *handle) { return 0; }
+"""
+
+
+def test_verbose_shows_the_frames_inside_a_library(cmt):
+    library = cmt.compile(NESTED, "nested.c", ["-g0", "-fPIC", "-shared"], output="libcublas.so")
+    result = cmt.check(cmt.compile(CALLER, flags=[library]))
+    assert result.finding("leak")["bytes"] == 96
+    assert "make_workspace" not in result.stderr
+    (cmt.folder / "saved.json").write_text(json.dumps(result.report))
+    text = cmt.cli("report", "-v", "saved.json").stdout
+    assert re.findall(r"inside cublasCreate:\n +(\w+)", text) == ["make_workspace", "make_tables"]
 
 
 PLANNER = """\

@@ -18,6 +18,12 @@ static void use(long size)
     OK(cudaFree(block));
 }
 
+static void attempt(long size)
+{
+    void *block;
+    ANSWERS(cudaMalloc(&block, size), cudaErrorMemoryAllocation);
+}
+
 static void make_cache(long size)
 {
     void *cache;
@@ -88,6 +94,16 @@ static void leave(long status)
     exit((int)status);
 }
 
+static void become(long user)
+{
+    OK(setuid((uid_t)user));
+}
+
+static void become_daemon(long unused)
+{
+    OK(daemon(1, 1));
+}
+
 /* These three leave the remaining arguments to another process or image. */
 static void fork_rest(long unused)
 {
@@ -110,11 +126,12 @@ static void exec_rest(long unused)
 static const struct {
     const char *name;
     void (*act)(long);
-} acts[] = {{"use", use},           {"cache", make_cache},   {"batch", load_batch},
-            {"twice", free_twice},  {"keep", keep_table},    {"trials", run_trials},
-            {"rank", only_in_rank}, {"wait", wait_for_line}, {"sleep", sleep_ms},
-            {"die", die},           {"exit", leave},         {"fork", fork_rest},
-            {"spawn", spawn_rest},  {"exec", exec_rest},     {0}};
+} acts[] = {{"use", use},           {"cache", make_cache},     {"batch", load_batch},
+            {"twice", free_twice},  {"keep", keep_table},      {"trials", run_trials},
+            {"rank", only_in_rank}, {"wait", wait_for_line},   {"sleep", sleep_ms},
+            {"die", die},           {"exit", leave},           {"fork", fork_rest},
+            {"spawn", spawn_rest},  {"exec", exec_rest},       {"become", become},
+            {"attempt", attempt},   {"daemon", become_daemon}, {0}};
 
 int main(int argc, char **argv)
 {

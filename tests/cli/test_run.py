@@ -61,11 +61,9 @@ def test_a_signal_ends_the_command_and_the_report_still_comes(cmt, number):
     assert result.finding("live")["bytes"] == 100
 
 
-def test_signals_are_passed_on_but_for_the_reports(cmt):
+def test_signals_are_passed_on(cmt):
     process = cmt.start(sys.executable, "-c", LISTENER, how="run")
     process.wait_for("ready")
-    process.signal(signal.SIGUSR1)
-    process.wait_for("no process has used CUDA so far", "stderr")
     process.signal(signal.SIGUSR2)
     process.wait_for("got")
     result = process.finish()

@@ -80,3 +80,34 @@ def test_follows_a_process_and_gives_the_terminal_back(cmt, ending):
         assert termios.tcgetattr(terminal.device) == terminal.modes
     finally:
         terminal.close()
+
+
+def test_refreshes_follow_a_site_down_and_up(cmt):
+    """The site is empty at the first analysis, and must come back with the right amounts."""
+    program = cmt.compile("""
+        #include <cuda_runtime.h>
+        #include <stdio.h>
+        int main(void) {
+            for (size_t size = 1024;; size *= 3) {
+                void *block;
+                cudaMalloc(&block, size);
+                if (size > 1024 && getchar() == EOF)
+                    return 0;
+                cudaFree(block);
+                puts("freed"), fflush(stdout), getchar();
+            }
+        }
+    """)
+    process = cmt.start(program)
+    process.wait_for("freed")
+    terminal = Terminal(cmt, process.pid)
+    try:
+        terminal.wait_for("nothing is live")
+        for keys, size in ("\n", "3 KiB"), ("\n\n", "9 KiB"):
+            process.send(keys)
+            terminal.wait_for(f"process, {size} live")
+            terminal.wait_for(f"{size}      1  device")
+        shown = set(re.findall(rb"(\d+ KiB) +(\d+)  device", terminal.seen))
+        assert shown == {(b"3 KiB", b"1"), (b"9 KiB", b"1")}
+    finally:
+        terminal.close()

@@ -1,7 +1,7 @@
 /* Runs a fuzz target on files, where there is no libFuzzer. */
 #include "support.h"
 
-#include "common/bytes.h"
+#include "common/files/bytes.h"
 
 #include <stdio.h>
 

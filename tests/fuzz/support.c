@@ -1,7 +1,8 @@
 #include "support.h"
 
 #include "analysis/policy/policy.h"
-#include "common/file.h"
+#include "common/files/file.h"
+#include "common/options/format_table.h"
 #include "render/render.h"
 #include "report/json.h"
 
@@ -52,8 +53,8 @@ static bool judge(struct report *report, const struct options *options, struct a
 
 void judge_and_render(struct report *report, const struct options *options)
 {
-    static const char *const formats[] = {"text",     "json",   "html",  "sarif",    "junit",
-                                          "markdown", "github", "pprof", "perfetto", "folded"};
+#define QUOTED_NAME(name, ...) #name,
+    static const char *const formats[] = {FORMAT_TABLE(QUOTED_NAME)};
     if (judge(report, options, &report->arena))
         for (size_t i = 0; i < COUNT_OF(formats); i++)
             render_as(formats[i], report);

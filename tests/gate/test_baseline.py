@@ -58,18 +58,17 @@ def test_a_run_seen_in_part_neither_drops_nor_shrinks_an_entry(cmt, acts, option
     assert "count=20 bytes=20000" in before
     result = cmt.check(actor(cmt), *acts.split(), options=[*UPDATE, *option.split()])
     assert result.status == 0
-    assert "kept 1 entry that a run seen in part" in result.stderr
+    assert "no entry was changed or dropped" in result.stderr
     assert (cmt.folder / "leaks.baseline").read_text() == before
 
 
-def test_a_run_seen_in_part_adds_and_raises_entries(cmt):
+def test_a_run_seen_in_part_only_adds_entries(cmt):
     cmt.check(actor(cmt), "cache=100", options=UPDATE)
     options = [*UPDATE, "--older-than=1ms"]
     result = cmt.check(actor(cmt), "cache=900", "batch", "sleep=50", options=options)
     assert result.status == 0
     assert "with 2 entries; it had 1" in result.stderr
-    assert "seen in part" not in result.stderr
-    assert "bytes=900  # actor.c make_cache" in (cmt.folder / "leaks.baseline").read_text()
+    assert "bytes=100  # actor.c make_cache" in (cmt.folder / "leaks.baseline").read_text()
 
 
 def test_a_run_seen_in_part_keeps_an_entry_without_limits(cmt):
@@ -110,41 +109,26 @@ def entries(cmt):
 
 
 @pytest.mark.parametrize(
-    ("whole", "option", "part", "expected"),
+    ("whole", "part", "expected"),
     [
-        ("a5000 m", "--from=t#1", "a5000 m b10 m", [("first", 5000)]),
-        ("a5000 m", "--from=t#1", "m a10 b10 m", [("first", 5000), ("second", 10)]),
-        ("p100 q9000 m", "--from=t#1", "p100 m q8000 m", [("twin", 100), ("twin", 9000)]),
-        ("p100 q9000 m", "--from=t#1", "p100 m q9500 m", [("twin", 100), ("twin", 9500)]),
-        ("p50 p50 q200 m", "--to=t#1", "p5000 q150 m", [("twin", 200), ("twin", 5000)]),
+        ("a5000 m", "a5000 m b10 m", [("first", 5000), ("second", 10)]),
+        ("a100 m", "a100 m b900000 m", [("first", 100), ("second", 900000)]),
+        ("p100 q9000 m", "p100 m q8000 m", [("twin", 100), ("twin", 9000)]),
+        ("p100 m", "p100 m q9500 m", [("twin", 100)]),
     ],
 )
-def test_a_run_seen_in_part_tells_a_functions_lines_apart(cmt, whole, option, part, expected):
+def test_a_run_seen_in_part_raises_no_entry(cmt, whole, part, expected):
     program = cmt.compile(LINES, "lines.c", ["-O0"])
     cmt.check(program, *whole.split(), options=UPDATE)
-    result = cmt.check(program, *part.split(), options=[*UPDATE, "--baseline-sizes", option])
+    result = cmt.check(program, *part.split(), options=[*UPDATE, "--from=t#1"])
     assert (result.status, entries(cmt)) == (0, expected), result.stderr
 
 
-def test_a_run_seen_in_part_raises_no_entry_for_another_line(cmt):
+def test_a_line_with_other_text_is_accepted_only_if_it_is_no_larger(cmt):
     program = cmt.compile(LINES, "lines.c", ["-O0"])
-    cmt.check(program, "a100", "m", options=UPDATE)
-    options = [*UPDATE, "--baseline-sizes", "--from=t#1"]
-    result = cmt.check(program, "a100", "m", "b900000", "m", options=options)
-    assert (result.status, entries(cmt)) == (23, [("first", 100)])
-    assert cmt.check(program, "a800000", options=[*BASELINE, "--baseline-sizes"]).status == 23
-
-
-def test_a_run_seen_in_part_gives_an_edited_line_no_second_entry(cmt):
-    acts = ["a8000", "m", "a1000", "m"]
-    cmt.check(cmt.compile(LINES, "lines.c", ["-O0"]), *acts, options=UPDATE)
-    edited = cmt.compile(LINES.replace("first", "renamed"), "lines.c", ["-O0"], output="edited")
-    result = cmt.check(edited, *acts, options=[*UPDATE, "--from=t#1"])
-    assert "kept 1 entry" in result.stderr
-    assert entries(cmt) == [("first", 9000)]
-    assert cmt.check(edited, *acts, options=[*BASELINE, "--baseline-sizes"]).status == 0
-    result = cmt.check(edited, *acts, "b777", options=BASELINE)
-    assert (result.status, failing(result.report)) == (23, {"main": 777})
+    cmt.check(program, "a100", options=UPDATE)
+    assert cmt.check(program, "b100", options=BASELINE).status == 0
+    assert cmt.check(program, "b101", options=BASELINE).status == 23
 
 
 @pytest.mark.parametrize(
@@ -216,7 +200,6 @@ SHAPES = """
     static void unrolled() { for (int i = 0; i < 2; i++) cudaMalloc(&kept, 16); }
     static __attribute__((noinline)) void cloned(int size, int) { cudaMalloc(&kept, size); }
     __attribute__((noinline)) void last_call() { cudaMalloc(&kept, 40); }
-    void caller() { hidden(32); }
     int main()
     {
         hidden(32);
@@ -228,16 +211,15 @@ SHAPES = """
         last_call();
         auto lambda = [](int size) { cudaMalloc(&kept, size); };
         lambda(56);
-        // more
     }
 """
 
 
-def test_fingerprints_survive_optimising_moving_and_new_callers(cmt):
+def test_fingerprints_survive_optimising_and_moving(cmt):
     for folder in "one", "two":
         (cmt.folder / folder).mkdir()
     first = cmt.compile(SHAPES, "one/shapes.cpp", ["-O0"], output="one/app")
-    moved = "\n" * 7 + SHAPES.replace("// more", "caller();")
+    moved = "\n" * 7 + SHAPES
     moved = moved.replace("hidden(32);\n", "[] {}(); hidden(32);\n")
     second = cmt.compile(moved, "two/shapes.cpp", ["-O2"], output="two/renamed")
     assert len(cmt.check(first, options=UPDATE).findings("leak")) == 8

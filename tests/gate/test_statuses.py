@@ -41,8 +41,24 @@ from cli.helpers import actor, announced_pid, ending, failing, last_line, record
 def test_status(cmt, acts, options, status, verdict):
     result = cmt.check(actor(cmt), *acts.split(), options=options.split())
     assert (result.status, result.report["verdict"]) == (status, verdict), result.stderr
-    assert last_line(result.stderr).lower().startswith(f"cumemtrace: {verdict}")
+    word = "program failed" if (status, verdict) == (3, "clean") else verdict
+    assert last_line(result.stderr).lower().startswith(f"cumemtrace: {word}")
     assert result.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("script", "status", "start"),
+    [
+        ('"$0" use; exit 4', 4, "program failed: the command ended with status 4; no leak"),
+        ('"$0" use exit=1; true', 0, "program failed: process "),
+        ('"$0" use attempt=1000000000000000', 0, "out of memory: 1 failed allocation; "),
+    ],
+)
+def test_the_last_line_does_not_call_a_job_that_went_wrong_clean(cmt, script, status, start):
+    result = cmt.check("sh", "-c", script, actor(cmt), options=["-o", "saved.json"])
+    assert result.status == status
+    for text in result.stderr, cmt.cli("report", "saved.json").stdout:
+        assert last_line(text).startswith(f"cumemtrace: {start}")
 
 
 def test_an_earlier_run_is_judged_the_same(cmt):
@@ -79,10 +95,10 @@ def test_one_unreadable_recording_spoils_a_clean_folder_and_hides_no_leak(cmt):
 
 
 @pytest.mark.parametrize("options", [[], ["--dir", "shared"]])
-def test_a_child_that_could_not_record_is_incomplete(cmt, options):
+def test_a_child_that_could_not_write_its_recording_is_judged(cmt, options):
     script = '"$0" use; (ulimit -f 0; "$0" cache) 2>&1 | cat >&2'
     result = cmt.check("sh", "-c", script, actor(cmt), options=options)
-    assert (result.status, result.report["verdict"]) == (125, "incomplete"), result.stderr
+    assert (result.status, result.report["verdict"]) == (23, "failed"), result.stderr
     assert "make_cache" in result.stderr
 
 

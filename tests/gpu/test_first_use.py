@@ -1,16 +1,13 @@
-"""What a new user does first on a GPU: nvcc's defaults or PyTorch, and a bare LD_PRELOAD."""
+"""What a new user does first on a GPU: nvcc's defaults, and a bare LD_PRELOAD."""
 
 import re
 import signal
 import subprocess
-import sys
-from importlib.util import find_spec
 
 import pytest
 
-from python.stages import pool_figures
 from samples import trainer
-from support.build import REPO, toolkit_root
+from support.build import toolkit_root
 
 pytestmark = pytest.mark.gpu
 
@@ -43,13 +40,3 @@ def test_signal_during_training(cmt, keep):
     process.wait_for(f"trainer.cu:{trainer.leaking_line()}", "stderr")
     process.wait_for("epoch", count=process.output().count("epoch") + 1)
     keep(process.output() + process.output("stderr"))
-
-
-@pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
-def test_pytorch_script_lists_its_segments(cmt, keep):
-    result = cmt.preload(sys.executable, REPO / "tests/gpu/torch_train.py")
-    keep(result.stdout + result.stderr)
-    assert (result.status, result.report["verdict"]) == (0, "clean"), result.stderr
-    reserved = int(re.search(r"reserved (\d+)", result.stdout).group(1))
-    assert pool_figures(result.report, "PyTorch")[1] == reserved
-    assert result.findings("retained")

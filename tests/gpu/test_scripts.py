@@ -1,18 +1,17 @@
-"""Correct Python scripts are clean with no marks and no configuration, and each fails with one
-planted leak, blamed on the line that ends in "# kept"."""
+"""As frameworks/test_scripts.py, for what the simulator cannot run: JAX, Numba and cuSOLVER."""
 
 import sys
 from pathlib import Path
 
 import pytest
 
+from frameworks import planted
+
 pytestmark = pytest.mark.gpu
 
 SCRIPTS = sorted((Path(__file__).parent / "scripts").glob("*.py"))
 # JAX would otherwise take most of a GPU that others may be using.
-SETTINGS = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "OMP_NUM_THREADS": 1}
-SETTINGS |= {"TORCHINDUCTOR_COMPILE_THREADS": 1}
-SINGLE_BUFFERS = {"XLA_PYTHON_CLIENT_ALLOCATOR": "platform"}
+SETTINGS = planted.SETTINGS | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
@@ -23,17 +22,8 @@ def test_correct_script_is_clean(cmt, script):
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.stem)
 def test_planted_leak_is_named(cmt, script):
-    result = cmt.check(sys.executable, script, "leak", env=SETTINGS | SINGLE_BUFFERS)
-    assert result.status == 23, result.stderr
-    failing = [finding for finding in result.findings() if finding["failing"]]
-    assert {finding["kind"] for finding in failing} == {"growth"}, result.stderr
-    # JAX keeps an event with each array too, which it makes on another line.
-    memory = [finding for finding in failing if finding["resource"] != "event"]
-    assert len({finding["growth"].get("group") for finding in memory}) == 1, result.stderr
-    lines = enumerate(script.read_text().splitlines(), 1)
-    if kept := [number for number, line in lines if line.endswith("# kept")]:
-        site = failing[0]["site"]
-        assert (site["file"], [site["line"]]) == (str(script), kept), result.stderr
+    result = cmt.check(sys.executable, script, "leak", env=SETTINGS)
+    planted.assert_leak_is_named(result, script)
 
 
 def test_numbas_setting_shows_frees_as_they_happen(cmt):

@@ -1,9 +1,9 @@
-# programs/NAME.c is the program harm-NAME, and libraries/NAME.c is libharm-NAME.so.
+# programs/TOPIC/NAME.c is the program harm-NAME, and libraries/NAME.c is libharm-NAME.so.
 
 function(harm_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "FROM" "OPTIONS")
   if(NOT arg_FROM)
-    set(arg_FROM programs/${name}.c)
+    file(GLOB arg_FROM programs/*/${name}.c)
   endif()
   cmt_test_program(harm-${name} ${arg_UNPARSED_ARGUMENTS} SOURCES ${arg_FROM}
     OPTIONS -I${CMAKE_CURRENT_SOURCE_DIR} -I${PROJECT_SOURCE_DIR}/tests/support ${arg_OPTIONS})
@@ -22,7 +22,7 @@ harm_program(unwinding LIBRARY FROM libraries/unwinding.cpp)
 
 harm_program(dlsym_scopes LINK -Wl,--no-as-needed harm-upper harm-lower)
 harm_program(from_constructor STATIC_TOO LINK harm-early)
-harm_program(exit_while_busy STATIC_TOO FROM programs/exit_while_busy.cu)
+harm_program(exit_while_busy STATIC_TOO FROM programs/cuda/exit_while_busy.cu)
 foreach(name plugin_host probe_for_cuda bystander)
   harm_program(${name} NO_RUNTIME)
 endforeach()

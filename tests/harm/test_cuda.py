@@ -18,7 +18,7 @@ def test_stream_capture_survives(cmt, variant, options):
 def test_no_context_is_made(cmt):
     result = harmless(cmt, cmt.program("harm-no_context"))
     assert "at first: active 0, current 0" in result.stdout
-    assert outline(recorded(cmt)) == []
+    assert outline(recorded(cmt)) == ["refused-call"]
 
 
 def test_last_error_is_the_programs(cmt, variant):
@@ -72,5 +72,5 @@ def test_exit_breaks_no_other_threads_capture(cmt):
 @pytest.mark.gpu
 @pytest.mark.skipif(not find_spec("torch"), reason="needs PyTorch")
 def test_torch_profiler_gives_the_same_events(cmt):
-    result = harmless(cmt, sys.executable, Path(__file__).parent / "programs/profiled.py")
+    result = harmless(cmt, sys.executable, Path(__file__).parent / "programs/cuda/profiled.py")
     assert result.report["verdict"] == "clean", result.stderr

@@ -108,7 +108,7 @@ def test_preloaded_address_sanitizer(cmt, order):
 
 @pytest.mark.parametrize("how", ["preload", "run"])
 def test_program_built_with_address_sanitizer(cmt, how):
-    source = (HERE / "programs/many_blocks.c").read_text()
+    source = (HERE / "programs/process/many_blocks.c").read_text()
     program = cmt.compile(source, flags=[*INCLUDES, "-fsanitize=address"])
     result = harmless(cmt, program, 100, how=how, env=sanitizer_settings(cmt))
     assert outline(result.report) == ["leak 1000"]

@@ -1,10 +1,13 @@
 """Trouble with the machine costs the trace at most, and never in silence."""
 
-import subprocess
+import re
 
 import pytest
 
 from harm.compare import harmless, outline, recorded
+from support.machine import in_namespace
+
+ALL_BLOCKS = r"in 20,?000 blocks .*\(200000 bytes\)"
 
 LEAKY = """
     #include <cuda_runtime_api.h>
@@ -14,22 +17,6 @@ LEAKY = """
         return cudaMalloc(&block, 1000);
     }
 """
-
-
-def in_namespace(*kinds):
-    """The start of a command that runs in namespaces of its own, as a container does."""
-    command = ["unshare", "--user", "--map-root-user", "--mount", *kinds]
-    probe = subprocess.run([*command, "mount", "-t", "tmpfs", "none", "/tmp"], capture_output=True)
-    if probe.returncode:
-        pytest.skip(f"cannot make namespaces here: {probe.stderr.decode().strip()}")
-    return command
-
-
-def assert_exact_or_incomplete(result, size):
-    assert "leak" in result.stderr or "incomplete" in result.stderr.lower(), result.stderr
-    for report in result.reports:
-        assert report["verdict"] != "clean"
-        assert outline(report) == [f"leak {size}"] or report["notices"], result.stderr
 
 
 def test_missing_folder_is_made(cmt):
@@ -52,7 +39,7 @@ def test_folder_removed_during_the_run(cmt):
     (cmt.folder / "doomed").rmdir()
     result = process.finish()
     assert result.status == 0
-    assert_exact_or_incomplete(result, 1000)
+    assert outline(result.report) == ["leak 1000"]
 
 
 @pytest.mark.parametrize("mount", ["ro", "size=4k", "size=512k"])
@@ -68,10 +55,10 @@ def test_read_only_or_full_folder(cmt, mount, how):
     env = {"CUMEMTRACE_DIR": "disk"}
     result = cmt.untraced(*in_namespace(), "sh", "-c", script, "sh", *command, env=env)
     if how == "check":
-        assert result.status in (23, 125), result.stderr
+        assert (result.status, result.stdout) == (23, "done\n"), result.stderr
     else:
         assert (result.status, result.stdout) == (0, "done\n"), result.stderr
-        assert "in 20000 blocks" in result.stderr.replace(",", "")
+    assert re.search(ALL_BLOCKS, result.stderr), result.stderr
 
 
 @pytest.mark.parametrize("blocks_of_512_bytes", [16, 1000])
@@ -80,7 +67,7 @@ def test_limit_on_file_size(cmt, blocks_of_512_bytes):
     result = harmless(
         cmt, "sh", "-c", script, cmt.program("harm-many_blocks"), options={"output": ""}
     )
-    assert_exact_or_incomplete(result, 200000)
+    assert re.search(ALL_BLOCKS, result.stderr), result.stderr
 
 
 @pytest.mark.simulator

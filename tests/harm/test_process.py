@@ -20,7 +20,7 @@ def test_fork_while_other_threads_allocate(cmt):
 
 def test_forked_children_keep_their_own_books(cmt, how):
     harmless(cmt, cmt.program("harm-fork_and_exit"), how=how)
-    assert outline(recorded(cmt)) == ["leak 1000", "leak 2000"]
+    assert outline(recorded(cmt)) == ["leak 1000", "leak 2000", "refused-call"]
 
 
 @pytest.mark.parametrize("way", ["vfork", "posix_spawn"])

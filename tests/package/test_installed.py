@@ -105,3 +105,24 @@ def test_package_needs_only_an_old_glibc(installed):
     licences = " ".join(path.name for path in (tree / "share/doc/cumemtrace/licenses").iterdir())
     for library in ("elfutils", "jansson", "libunwind", "libiberty", "uthash", "zlib"):
         assert library in licences
+
+
+@pytest.mark.parametrize("installed", PACKAGES, indirect=True)
+def test_copyleft_libraries_come_with_their_texts_and_a_pointer_to_source(installed):
+    licences = installed.build.root / "share/doc/cumemtrace/licenses"
+    (elfutils,) = licences.glob("elfutils-*")
+    assert "GNU LESSER GENERAL PUBLIC LICENSE" in (elfutils / "LGPL-3").read_text()
+    assert "GNU GENERAL PUBLIC LICENSE" in (elfutils / "GPL-3").read_text()
+    assert f"{elfutils.name}.tar.bz2" in (elfutils / "SOURCE").read_text()
+    assert list(licences.glob("libiberty*/LGPL-2*"))
+    assert "apt-get source libiberty=" in (licences / "libiberty-dev/SOURCE").read_text()
+
+
+def test_the_command_links_only_the_demangler_that_has_a_linking_exception(build):
+    def demanglers(path):
+        rows = (line.split() for line in elf.readelf("--syms", path).splitlines())
+        names = {row[7] for row in rows if len(row) >= 8 and row[6] != "UND"}
+        return names & {"cplus_demangle", "cplus_demangle_v3", "rust_demangle", "_sch_istable"}
+
+    assert demanglers(build.cli) == {"cplus_demangle_v3"}
+    assert "rust_demangle" in demanglers(build.root / "lib/cumemtrace/libiberty-rust.so")

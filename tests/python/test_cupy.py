@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from python.holders import path_and_line
 from python.stages import pool_figures, stages
 
 pytestmark = pytest.mark.skipif(not find_spec("cupy"), reason="needs CuPy")
@@ -13,17 +14,12 @@ pytestmark = pytest.mark.skipif(not find_spec("cupy"), reason="needs CuPy")
 PROGRAMS = Path(__file__).parent / "programs"
 
 
-@pytest.fixture
-def launcher(cmt):
-    return [] if cmt.gpu else [PROGRAMS / "simulated_cupy.py"]
-
-
-def test_totals_equal_cupys_own(cmt, launcher):
-    for used, total, report in stages(cmt, 4, *launcher, PROGRAMS / "cupy_totals.py"):
+def test_totals_equal_cupys_own(cmt):
+    for used, total, report in stages(cmt, 4, PROGRAMS / "cupy_totals.py"):
         assert pool_figures(report, "CuPy") == (used, total)
 
 
-def test_only_the_kept_array_fails(cmt, launcher, script):
+def test_only_the_kept_array_fails(cmt, script):
     _, name = script("""
         import cupy
         weights, kept = cupy.empty(1000), []
@@ -42,10 +38,24 @@ def test_only_the_kept_array_fails(cmt, launcher, script):
         except cupy.cuda.memory.OutOfMemoryError:
             pass
     """)
-    result = cmt.check(sys.executable, *launcher, name)
+    result = cmt.check(sys.executable, name)
     [kept] = (finding for finding in result.findings() if finding["failing"])
     assert (kept["kind"], kept["pool"], kept["site"]["line"]) == ("growth", "CuPy", 5)
+    assert path_and_line(kept["held_by"][0]) == ("kept[*]", 5)
     assert kept["per_iteration"] == {"count": 1, "bytes": 1024}
     assert 9 not in [finding["site"]["line"] for finding in result.findings()]
     failure = result.finding("out-of-memory")
     assert (failure["site"]["line"], failure["shortage"]["requested"]) == (14, 8 << 20)
+    assert failure["held_by"][0]["path"] == "kept[*]"
+
+
+def test_forecast_counts_the_pools_limit(cmt, script):
+    source = """
+        import cupy
+        cupy.get_default_memory_pool().set_limit(100 << 20)
+        kept = []
+        for step in range(60):
+            kept.append(cupy.empty(1 << 20, dtype="uint8"))
+    """
+    [process] = cmt.check(*script(source)).report["processes"]
+    assert 35 <= process["forecasts"][0]["iterations_left"] <= 42

@@ -17,7 +17,8 @@ EVERY_CALL = """
     with cumemtrace.keep(), cumemtrace.trial() as t:
         pass
     change = cumemtrace.snapshot() - cumemtrace.snapshot()
-    print(cumemtrace.is_traced(), t.unfreed.bytes, len(change), cumemtrace.totals().marks)
+    print(cumemtrace.is_traced(), cumemtrace.totals().marks)
+    print(t.unfreed, change, sep="\\n")
 """
 
 
@@ -40,13 +41,14 @@ def series(result):
 @pytest.mark.parametrize("version", ["3.9", "3.14"])
 def test_untraced_it_does_nothing_and_warns_once(cmt, script, interpreter, version):
     result = cmt.untraced(interpreter(version), "-W", "always", script(EVERY_CALL)[1])
-    assert (result.status, result.stdout) == (0, "False 0 0 0\n"), result.stderr
+    assert result.stdout.startswith("False 0\n"), result.stderr
+    assert (result.status, result.stdout.count("not measured")) == (0, 2)
     assert result.stderr.count("NotTracedWarning") == 1
     assert "script.py:2: NotTracedWarning" in result.stderr
 
 
 def test_every_call_works_before_cuda_is_used(printed):
-    assert printed(EVERY_CALL) == "True 0 0 3\n"
+    assert printed(EVERY_CALL) == "True 3\nunfreed after trial: nothing\nchange: nothing\n"
 
 
 def test_marks_give_rates_and_keep_excuses(cmt, script):
@@ -102,11 +104,12 @@ def test_unfreed_is_what_the_trial_allocated_and_left_at_its_end(printed):
         print(t.unfreed.count, t.unfreed.bytes, entry.site.line, entry.resource, t.overlapped)
         print(t.unfreed)
     """
-    facts, headline, row = printed(source).splitlines()
+    facts, headline, row, holder, _ = printed(source).splitlines()
     assert facts == "3 6144 4 device False"
     assert headline == "unfreed after search: 6 KiB in 3 blocks"
     assert row.startswith("  6 KiB  3 blocks  device, GPU 0  script.py:4 in ")
     assert row.endswith("kept = [gpu.Buffer(2048) for _ in range(3)]")
+    assert holder.startswith("6 KiB held by kept[*], kept at script.py:4 in <module>")
 
 
 def test_trial_that_raises_is_still_marked(printed):
@@ -201,7 +204,7 @@ def test_users_text_stays_text_and_long_results_are_cut(printed):
     """
     text, html = json.loads(printed(source))
     assert text.startswith(r"unfreed after <b>\x1b[2J\x00\udcff: 200 B in 25 blocks")
-    assert text.splitlines()[-1].split() == ["40", "B", "5", "more", "sites"]
+    assert text.splitlines()[21].split() == ["40", "B", "5", "more", "sites"]
     assert "&lt;i&gt;0.py:1" in html and "<i>" not in html and html.count("<b>") == 1
 
 
@@ -213,7 +216,7 @@ def test_line_of_a_notebooks_cell_is_shown(printed):
         exec(compile(cell, "/cells/7.py", "exec"))
         print(cumemtrace.snapshot())
     """
-    assert printed(source).endswith("7.py:1 in <module>  kept = gpu.Buffer(8)\n")
+    assert printed(source).endswith("7.py:1 in <module>  kept = gpu.Buffer(8)\n8 B held by kept\n")
 
 
 def test_module_becomes_the_command(cmt, build):

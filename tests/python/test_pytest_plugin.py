@@ -10,7 +10,7 @@ from support.build import REPO
 PYTEST = [sys.executable, "-m", "pytest", "-p", "cumemtrace.pytest_plugin", "--junitxml=out.xml"]
 ENV = {"CUMEMTRACE_NOT_MINE": REPO / "tests/python/programs", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}
 SUITE = """
-    import functools, unittest
+    import collections, functools, unittest
     import cumemtrace, gpu, pytest
 
     kept, runs = [], []
@@ -28,6 +28,9 @@ SUITE = """
 
     def test_fills_a_cache():
         workspace()
+
+    def test_fills_a_bounded_queue(recent=collections.deque(maxlen=100)):
+        recent.append(gpu.Buffer(100))
 
     def test_replaces_its_result():
         test_replaces_its_result.latest = gpu.Buffer(10 + len(runs))
@@ -107,6 +110,7 @@ def test_finds_the_leaking_tests(cmt, script):
     assert (result.status, set(failed)) == (1, FAILING), result.stdout
     assert "leaked in each run: 4 KiB in 1 block" in failed["test_leaks"]
     assert "test_suite.py:7 in test_leaks" in failed["test_leaks"]
+    assert "4 KiB held by test_suite.kept[*], kept at test_suite.py:7" in failed["test_leaks"]
     assert "The limit is 1 KiB." in failed["test_limit[1025]"]
     assert "cumemtrace:" not in failed["test_fails_by_itself"]
     assert "test_fills_a_cache keeps memory on first use only" in result.stdout
@@ -122,6 +126,73 @@ def test_starts_the_tracer_itself_and_works_with_xdist(cmt, script, build):
     result = cmt.untraced(*PYTEST, "--cumemtrace", *chosen, env=env)
     assert (result.status, set(failures(cmt))) == (1, {"test_limit[1025]"}), result.stderr
     assert "tests that used CUDA: 3; leaking: 1" in result.stdout
+
+
+def test_works_with_rerunfailures(cmt, script):
+    pytest.importorskip("pytest_rerunfailures")
+    source = """
+        import gpu, pytest
+        kept, runs = [], []
+
+        @pytest.fixture(scope="module", autouse=True)
+        def server():
+            yield
+            print("stopped", file=open("server.txt", "a"))
+
+        def is_run(name, *numbers):
+            runs.append(name)
+            return runs.count(name) in numbers
+
+        def test_flaky():
+            gpu.Buffer(8)
+            assert not is_run("flaky", 1)
+
+        def test_flaky_and_leaks():
+            kept.append(gpu.Buffer(8))
+            assert not is_run("leaks", 1)
+
+        def test_always_fails():
+            assert not gpu.Buffer(8)
+
+        def test_fails_when_repeated():
+            kept.append(gpu.Buffer(8))
+            assert is_run("repeated", 1)
+    """
+    script(source, "test_suite.py")
+    flags = ["--cumemtrace", "-p", "pytest_rerunfailures", "--reruns", "2", "-rf"]
+    result = cmt.preload(*PYTEST, *flags, env=ENV)
+    assert "2 failed, 2 passed, 4 rerun" in result.stdout
+    assert "FAILED test_suite.py::test_flaky_and_leaks - cumemtrace: leaked" in result.stdout
+    assert "tests that used CUDA: 4; leaking: 1" in result.stdout
+    assert (cmt.folder / "server.txt").read_text() == "stopped\n"
+
+
+@pytest.mark.skipif(not hasattr(pytest, "Subtests"), reason="needs pytest 9")
+def test_subtests_count_once(cmt, script):
+    source = """
+        import gpu, unittest
+        kept = []
+
+        def test_leaks(subtests):
+            for size in (8, 16):
+                with subtests.test(size=size):
+                    kept.append(gpu.Buffer(size))
+
+        def test_fails_when_repeated(subtests, runs=[]):
+            runs.append(gpu.Buffer(8))
+            with subtests.test():
+                assert len(runs) == 1
+
+        class Case(unittest.TestCase):
+            def test_first_use(self):
+                for size in (8, 16):
+                    with self.subTest(size=size):
+                        Case.cache = gpu.Buffer(size)
+    """
+    script(source, "test_suite.py")
+    result = cmt.preload(*PYTEST, "--cumemtrace", "-v", env=ENV)
+    assert "1 failed, 2 passed, 5 subtests passed" in result.stdout
+    assert "test_fails_when_repeated not judged" in result.stdout
 
 
 def test_without_the_option_it_does_nothing(cmt, script):

@@ -1,12 +1,14 @@
 """Python stacks, against what real interpreters say of themselves."""
 
 import json
+import textwrap
 from pathlib import Path
 
 import pytest
 
+from python.stages import VERSIONS
+
 STACKS = Path(__file__).parent / "programs/stacks.py"
-VERSIONS = ["3.9", "3.10", "3.11", "3.12", "3.13", "3.14"]
 LEAK = """
     import gpu
     def load():
@@ -37,22 +39,37 @@ def test_stacks_equal_the_interpreters_own(cmt, interpreter, version):
     assert traced == json.loads(result.stdout)
 
 
-def test_free_threaded_interpreter_gets_native_stacks_and_a_notice(cmt, interpreter, script):
-    result = cmt.check(interpreter("3.14t"), script(LEAK)[1])
-    finding = result.finding("leak")
-    assert finding["stack"] and not python_frames(finding)
-    assert "free-threaded" in result.stderr
-
-
-def test_unknown_version_gets_a_notice(cmt):
-    source = """
+@pytest.mark.parametrize("version", ["3.8.20", "3.99.1"])
+def test_interpreter_whose_frames_cannot_be_read_is_incomplete(cmt, version):
+    source = f"""
         #include <cuda_runtime_api.h>
-        const char *Py_GetVersion(void) { return "3.99.1 (main)"; }
-        int main(void) { void *block; return cudaMalloc(&block, 1) || cudaFree(block); }
+        const char *Py_GetVersion(void) {{ return "{version} (main)"; }}
+        int main(void) {{ void *block; return cudaMalloc(&block, 1) || cudaFree(block); }}
     """
     result = cmt.check(cmt.compile(source, flags=["-rdynamic"]))
-    assert result.status == 0
-    assert "Python 3.99.1 is not one of" in result.stderr
+    assert (result.status, result.report["verdict"]) == (125, "incomplete")
+    assert f"Python {version} " in result.stderr
+
+
+@pytest.mark.parametrize("version", ["3.13", "3.14", "3.14t"])
+def test_version_that_is_newer_than_the_tracer(cmt, interpreter, version):
+    """The program's own Py_GetVersion comes first, so the interpreter passes for 3.99."""
+    home = interpreter(version).parents[1]
+    source = """
+        #include <dlfcn.h>
+        const char *Py_GetVersion(void) { return "3.99.0 (main)"; }
+        int main(int count, char **arguments)
+        {
+            void *python = dlopen(arguments[1], RTLD_NOW | RTLD_GLOBAL);
+            ((void (*)(void))dlsym(python, "Py_Initialize"))();
+            return ((int (*)(const char *))dlsym(python, "PyRun_SimpleString"))(arguments[2]);
+        }
+    """
+    host = cmt.compile(source, flags=["-rdynamic"], runtime=False)
+    library = home / f"lib/libpython{version}.so.1.0"
+    result = cmt.check(host, library, textwrap.dedent(LEAK), env={"PYTHONHOME": home})
+    frames = python_frames(result.finding("leak"))
+    assert frames[1:] == [["<string>", "load", 4], ["<string>", "<module>", 5]]
 
 
 def test_depth_keeps_the_innermost_frames(cmt, script):
@@ -148,7 +165,7 @@ def test_interpreter_that_is_loaded_late(cmt, interpreter):
     assert functions(result.finding("leak")) == ["allocate", "<module>"]
 
 
-@pytest.mark.parametrize("version", ["3.9", "3.14"])
+@pytest.mark.parametrize("version", ["3.9", "3.14t", "3.15"])
 def test_daemon_threads_allocate_while_the_interpreter_ends(cmt, interpreter, script, version):
     _, name = script("""
         import gpu, threading

@@ -38,3 +38,23 @@ def browser():
     """Debian's Chromium, else the one that Playwright installed."""
     with sync_playwright() as driver:
         yield driver.chromium.launch(executable_path=shutil.which("chromium-headless-shell"))
+
+
+@pytest.fixture
+def visit(browser):
+    """visit(path) opens a page. Any console message, dialog or request fails the test."""
+    pages, trouble = [], []
+
+    def open_page(path, **settings):
+        page = browser.new_page(viewport={"width": 1280, "height": 720}, **settings)
+        pages.append(page)
+        for event in "console", "pageerror", "dialog":
+            page.on(event, trouble.append)
+        page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent))
+        page.goto(path.as_uri())
+        return page
+
+    yield open_page
+    for page in pages:
+        page.close()
+    assert not trouble

@@ -40,6 +40,74 @@ def everything():
     return json.loads(Path(__file__).with_name("everything.json").read_text())
 
 
+def explained():
+    """Its peak has a breakdown, and its failed allocation a cause."""
+    report = everything()
+    device = report["processes"][0]["devices"][0]
+    device["peak"] = {
+        "time_ns": 300000000,
+        "bytes": 20971520,
+        "parts": [
+            {"kind": "cache", "pool": "torch", "count": 1, "bytes": 16777216, "rows": []},
+            {
+                "kind": "activations",
+                "count": 4,
+                "bytes": 4194304,
+                "rows": [
+                    {
+                        "count": 4,
+                        "bytes": 4194304,
+                        "module": "net.layers[*].mlp",
+                        "shape": "512x512",
+                        "dtype": "float32",
+                        "site": 4,
+                        "caller": 0,
+                    }
+                ],
+            },
+        ],
+        "pools": [
+            {
+                "name": "torch",
+                "reserved": 20971520,
+                "in_use": 4194304,
+                "largest_gap": 9437184,
+                "empty": 0,
+                "is_mapped": False,
+                "pins": [{"count": 4, "bytes": 4194304, "pinned_bytes": 16777216, "site": 4}],
+                "segments": [
+                    {
+                        "address": "0x7f0000000000",
+                        "size": 20971520,
+                        "pin": 1,
+                        "used": [7340032, 4194304],
+                    }
+                ],
+            }
+        ],
+    }
+    report["comparison"]["peak"] = {
+        "bytes_before": 16777216,
+        "bytes_after": 20971520,
+        "sites": [],
+        "kinds": [{"kind": "activations", "bytes_before": 0, "bytes_after": 4194304}],
+    }
+    report["findings"].append(report["findings"][0] | {"kind": "peak", "limit": 1 << 20})
+    [failure] = [finding for finding in report["findings"] if "shortage" in finding]
+    failure["shortage"] |= {
+        "cause": "other-processes",
+        "explanation": "other processes: pid 7 (server) held 15 GiB",
+        "missing_bytes": 1 << 30,
+        "cause_bytes": 15 << 30,
+        "cap": 8 << 30,
+        "others_bytes": 15 << 30,
+        "others": [{"pid": 7, "name": "server", "bytes": 15 << 30}],
+        "balance": device["balance"],
+        "memory": device["peak"],
+    }
+    return report
+
+
 def unfiltered():
     report = everything()
     del report["selection"], report["comparison"]
@@ -58,12 +126,12 @@ def leaky():
 def clean():
     report = unfiltered()
     process = report["processes"][0]
-    process.update(pools=[], copies=[], rank=None)
+    process.update(pools=[], copies=[], rank=None, exit_status=0)
     process["devices"][0]["balance"]["remainder_grows"] = False
     retained = [found for found in report["findings"] if found["kind"] == "retained"]
     usage = [used for used in report["usage"] if used["process"] == 0]
     report.update(verdict="clean", processes=[process], findings=retained, usage=usage)
-    report.update(notices=[], suppressions=[], fixed=[])
+    report.update(notices=[], suppressions=[], fixed=[], command_status=0)
     return report
 
 

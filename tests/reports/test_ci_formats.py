@@ -30,13 +30,14 @@ def test_sarif_points_into_the_repository(render):
     assert "58.6 KiB (3 blocks) each epoch" in leak.message.text
     assert leak.partial_fingerprints == {"cumemtrace/v1": "9f2c41d07a"}
     assert all(run.tool.driver.rules[one.rule_index].id == one.rule_id for one in run.results)
-    assert (
-        sorted(one.level.value for one in run.results) == ["error"] * 3 + ["note"] + ["warning"] * 3
-    )
+    assert sorted(one.level.value for one in run.results) == ["error"] * 3 + ["warning"] * 3
 
 
-def test_sarif_has_histories_stacks_and_suppressions(render):
-    (run,) = json.loads(render(examples.everything(), "out.sarif").read_text())["runs"]
+def test_sarif_has_histories_and_stacks(render):
+    report = examples.everything()
+    (accepted,) = [found for found in report["findings"] if found.get("excuse")]
+    del accepted["excuse"]
+    (run,) = json.loads(render(report, "out.sarif").read_text())["runs"]
 
     def uri(item):
         return item["location"]["physicalLocation"]["artifactLocation"]["uri"]
@@ -49,9 +50,28 @@ def test_sarif_has_histories_stacks_and_suppressions(render):
     ]
     frames = run["results"][5]["stacks"][0]["frames"]
     assert list(map(uri, frames)) == ["src/net.cu", "src/train.cu", "src/main.cu"]
-    (vendored,) = [result for result in run["results"] if result["suppressions"]]
+    (vendored,) = [one for one in run["results"] if "/opt/vendor" in json.dumps(one["stacks"])]
     assert uri(vendored["stacks"][0]["frames"][0]) == "file:///opt/vendor/buffer.h"
     assert uri({"location": vendored["locations"][0]}) == "src/main.cu"
+
+
+@pytest.mark.parametrize("excuse", ["suppressed", "baseline", "max-leak"])
+def test_sarif_opens_no_alert_for_what_was_accepted(render, excuse):
+    report = examples.large(stacks=3, depth=2)
+    report["findings"][0].update(failing=False, excuse=excuse)
+    (run,) = json.loads(render(report, "out.sarif").read_text())["runs"]
+    assert [result["level"] for result in run["results"]] == ["error"] * 2
+    (note,) = run["invocations"][0]["toolExecutionNotifications"]
+    assert note["message"]["text"].startswith("1 finding left out: accepted")
+
+
+def test_sarif_stays_within_what_github_requires(render):
+    (run,) = json.loads(render(examples.large(5002, depth=1), "out.sarif").read_text())["runs"]
+    for rule in run["tool"]["driver"]["rules"]:
+        for field in "shortDescription", "fullDescription", "help":
+            assert 0 < len(rule[field]["text"]) <= 1024
+    assert len(run["results"]) == 5000
+    assert "2 findings left out" in json.dumps(run["invocations"])
 
 
 def test_sarif_of_an_incomplete_run_is_not_a_success(render):
@@ -93,6 +113,18 @@ def test_junit_failure_quotes_the_finding(render):
     case = next(iter(read_junit(render, examples.leaky())))
     assert case.name.startswith("leak at net.cu:41 in Net::forward")
     assert "41 | cudaMalloc(&out, batch" in case.result[0].text
+
+
+def test_junit_names_are_unique_and_do_not_follow_the_amounts(render):
+    report = examples.large(stacks=12, depth=6)
+    findings = report["findings"]
+    for found in findings:
+        found.update(site=findings[0]["site"], stack=[*findings[0]["stack"][:5], found["site"]])
+    findings += [findings[0] | {"resource": "pinned"}, dict(findings[1])]
+    names = [case.name for case in read_junit(render, report)]
+    assert len(set(names)) == len(names) == 15
+    findings[5]["bytes"] = 1 << 30
+    assert next(iter(read_junit(render, report))).name == names[6 + 1]
 
 
 def read_markdown(render, report):
@@ -148,6 +180,21 @@ def test_annotations_name_file_and_line(printed):
     ((level, _, message),) = annotations(printed(examples.incomplete(), "--format", "github"))
     assert (level, message) == ("error", "pid 4711 was killed")
     assert not list(annotations(printed(examples.clean(), "--format", "github")))
+
+
+def test_annotations_fit_what_github_keeps(printed):
+    report = examples.large(stacks=40, depth=2)
+    for found in report["findings"][25:]:
+        found["failing"] = False
+    report["notices"] = [
+        {"kind": "incomplete", "message": f"gap {n}", "blocking": True} for n in range(12)
+    ]
+    text = printed(report, "--format", "github")
+    found = list(annotations(text))
+    assert [level for level, _, _ in found] == ["error"] * 10 + ["warning"] * 10 + ["notice"]
+    assert (found[0][1], found[0][2].count("gap")) == ({"title": "incomplete"}, 12)
+    assert found[-1][2].startswith("21 more findings (16 failing)")
+    assert text.count("\nfails: leak at") == 16
 
 
 def test_annotations_cannot_be_forged(printed):

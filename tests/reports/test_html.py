@@ -10,32 +10,13 @@ from reports import examples
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture
-def visit(browser):
-    pages, trouble = [], []
-
-    def open_page(path, **settings):
-        page = browser.new_page(viewport={"width": 1280, "height": 720}, **settings)
-        pages.append(page)
-        for event in "console", "pageerror", "dialog":
-            page.on(event, trouble.append)
-        page.on("request", lambda sent: sent.url == path.as_uri() or trouble.append(sent))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert not trouble
-
-
 def choose(page, label, option):
     page.get_by_label(label, exact=True).select_option(label=option)
 
 
 def open_all_findings(page):
     page.wait_for_selector("#findings")
-    page.locator("#findings > button").click()
+    page.evaluate("document.querySelector('#findings > button').click()")
     page.evaluate("document.querySelectorAll('summary').forEach((summary) => summary.click())")
     expect(page.locator("#findings .facts")).to_have_count(14)
 

@@ -31,7 +31,7 @@ def validate_strictly(report, schema):
 
 
 def test_schema_describes_every_field_and_no_other(render, schema):
-    report = json.loads(render(examples.everything(), "out.json").read_text())
+    report = json.loads(render(examples.explained(), "out.json").read_text())
     described = {name for part in objects(schema) for name in part.get("properties", ())}
     assert described == {name for part in objects(report) for name in part}
     validate_strictly(report, schema)

@@ -20,7 +20,7 @@ def test_leak_says_what_how_fast_and_where(printed):
         "leak: 6 MiB of device memory in 312 blocks on GPU 0, never freed (6240000 bytes)",
         "  in ranks 0, 1; rank 0 stands out with 5.7 MiB, against a median of 234.4 KiB",
         "  grows 58.6 KiB (3 blocks) each epoch  ▁▃▅█  (60000 bytes)",
-        "    that is 2 KiB (0.1 blocks) each batch, 2.1 MiB per hour",
+        "    that is 2 KiB each batch, 2.1 MiB per hour",
         "  GPU 0 is full in about 37 more epochs (12 min)",
         "  cudaMalloc at net.cu:41 in Net::forward",
         "      41 | cudaMalloc(&out, batch * width * sizeof(float));",
@@ -28,7 +28,7 @@ def test_leak_says_what_how_fast_and_where(printed):
         "    ... 1 library frame",
     ]
     assert lines[-1].startswith(
-        "cumemtrace: FAILED: 1 leak (6 MiB), 2 growing stacks (4 MiB, +1 MiB each epoch)."
+        "cumemtrace: FAILED: 1 leak (6 MiB), growth (4 MiB, +1 MiB each epoch)."
     )
     assert "simulated, 12 kernels skipped" in lines[-1]
 
@@ -42,10 +42,10 @@ def test_every_part_is_shown_in_its_place(printed):
         "allocated    my loader.cpp:70 in Batch::Batch, from main.cu:12",
         "hint: one destructor freed it twice",
         "after the device was reset",
-        "2 stacks grow together by 1 MiB (2 blocks) each epoch, led by search.py:9",
+        "growth: 4 MiB piled up, 1 MiB each epoch",
+        "made at ",
         "losses.append",
-        "search.py:4 in hidden",
-        "call cumemtrace_mark",
+        "does not fail: it may be set-up",
         "fragmentation: the pool had 20 MiB reserved and 4 MiB in use",
         "0xffff7f0000200000",
         "pool torch of rank 0 on GPU 0: 4 MiB in use",

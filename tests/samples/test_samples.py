@@ -20,6 +20,7 @@ def test_trainer_leaks_its_activations(cmt, variant):
     assert result.status == 0
     assert_leak_is_reported(result)
     assert len(result.findings()) == 1, result.stderr
+    assert ("loss" in result.stdout) is cmt.gpu
 
 
 def test_fixed_trainer_is_clean(cmt, variant):

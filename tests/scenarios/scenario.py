@@ -27,6 +27,7 @@ Anywhere in the file, usually at its top:
     // flags: -O2                       for the compiler
     // link: driver no-runtime cublas   -lcuda; no CUDA runtime; a library of the toolkit
     // shared-only: REASON              do not run it with the static runtime
+    // static-only: REASON              run it with the static runtime only
     // gpu-only: REASON
     // simulator-only: REASON
 
@@ -45,8 +46,8 @@ COMMENT = re.compile(r"// ([a-z-]+): (.*)$")
 FIELD = re.compile(r"([\w.]+)([=~])(.*)")
 RANGE = re.compile(r"(-?[\d.]+?)\.\.(-?[\d.]+)")
 SETTINGS = {"options", "args", "env", "ignore", "report", "says", "status", "flags", "link"}
-SETTINGS |= {"shared-only", "gpu-only", "simulator-only"}
-HARMLESS = {"retained", "live", "out-of-memory", "ping-pong"}
+SETTINGS |= {"shared-only", "static-only", "gpu-only", "simulator-only"}
+HARMLESS = {"retained", "live", "out-of-memory", "ping-pong", "refused-call"}
 
 
 def place(frame):
@@ -72,7 +73,7 @@ def field_holds(subject, text):
     if isinstance(value, (int, float)) and not isinstance(value, bool):
         bounds = RANGE.fullmatch(wanted)
         low, high = bounds.groups() if bounds else (wanted, wanted)
-        return wanted != "absent" and float(low) <= value <= float(high)
+        return wanted not in ("absent", "null") and float(low) <= value <= float(high)
     return shown == wanted
 
 
@@ -130,6 +131,8 @@ class Scenario:
 
     @property
     def variants(self):
+        if self.settings["static-only"]:
+            return ["static"]
         one = self.settings["shared-only"] or "no-runtime" in self.words("link")
         return ["shared"] if one else ["shared", "static"]
 

@@ -39,6 +39,18 @@ def test_a_bad_setting_is_named(cmt, name, value):
     assert f'"{value}"' in result.stderr
 
 
+def test_other_processes_take_memory(cmt):
+    result = output(cmt, "fill", CUDASIM_MEMORY=81920, CUDASIM_OTHERS="7:10240,8:20480")
+    assert f"took {81920 - 30720} of 81920" in result.stdout
+
+
+@pytest.mark.parametrize("others", ["7", "7:1G", "0:5", f"7:{17 << 30}"])
+def test_a_bad_list_of_other_processes_is_named(cmt, others):
+    result = output(cmt, "fill", CUDASIM_OTHERS=others)
+    assert result.stdout == "status 100, 0 devices\n"
+    assert "CUDASIM_OTHERS must be" in result.stderr
+
+
 def test_a_reset_spares_the_other_device(cmt):
     assert output(cmt, "peers", CUDASIM_DEVICES=2).stdout == "xxx\n"
 

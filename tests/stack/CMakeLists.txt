@@ -1,8 +1,9 @@
 # The native stack code by itself, with a stand-in for the ledger.
 file(GLOB stack_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/preload/stack/*.c)
-list(FILTER stack_sources EXCLUDE REGEX "/python[^/]*$")
-list(APPEND stack_sources ${PROJECT_SOURCE_DIR}/src/preload/settings.c
-  ${PROJECT_SOURCE_DIR}/src/preload/say.c)
+foreach(name dynamic_section loader loader_error say settings)
+  list(APPEND stack_sources ${PROJECT_SOURCE_DIR}/src/preload/system/${name}.c)
+endforeach()
+list(APPEND stack_sources ${PROJECT_SOURCE_DIR}/src/recording/binary_copies.c)
 add_library(stack_probe SHARED probe.c ${stack_sources})
 target_link_libraries(stack_probe PRIVATE cmt_common Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(stack_probe PRIVATE LINKER:--wrap=unwinder_walk,--wrap=dlopen,-z,now)

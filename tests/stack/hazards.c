@@ -246,7 +246,8 @@ static void fork_here(int number)
         setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, 300}}, NULL);
 }
 
-/* The fork mostly interrupts a search of the memo, and so cannot wait for the other walks. */
+/* The fork mostly interrupts a search of the stack cache, and so cannot wait for the other walks.
+ */
 static void fork_in_handler(void)
 {
     sigset_t timer;
@@ -297,7 +298,7 @@ static void fork_while_loader_is_locked(void)
     _exit(status != 0);
 }
 
-/* The timer's handler comes into walks and into searches of the memo. */
+/* The timer's handler comes into walks and into searches of the stack cache. */
 static void interrupted(void)
 {
     unsigned known[64];
@@ -386,7 +387,7 @@ static unsigned take_below(size_t size)
     return take_path(0, 10) + (unsigned)room[0];
 }
 
-/* One stack at 100,000 places, each of which the memo would like to keep. */
+/* One stack at 100,000 places, each of which the stack cache would like to keep. */
 static void bounded_memory(void)
 {
     long before = 0;

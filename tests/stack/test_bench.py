@@ -20,7 +20,10 @@ def test_every_row_of_the_host_runs(cmt):
     result = bench(cmt, "--rounds", "2", "--scale", "0.003", "host")
     assert result.status == 0, result.stdout + result.stderr
     rows = re.findall(r"^([a-z-]+): .*\n  (?!skipped)", result.stdout, re.MULTILINE)
-    assert rows == ["pair", "scattered", "start", "long-run", "blocks", "ranks", "marks"]
+    assert " ".join(rows) == (
+        "pair scattered start long-run blocks ranks marks suppressions json-report top holders "
+        "attached"
+    )
 
 
 def test_a_profile_finds_the_tracer_on_the_traced_side_alone(cmt):

@@ -50,6 +50,12 @@ def wait_until(condition, describe, timeout=TIMEOUT):
     return value
 
 
+def default_signals():
+    """Under nohup or with &, the tests inherit ignored signals, which their programs must not."""
+    for number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Process:
     """Runs in a process group of its own. Its output goes to files, so it never blocks."""
 
@@ -64,6 +70,7 @@ class Process:
                 stdout=out,
                 stderr=err,
                 start_new_session=True,
+                preexec_fn=default_signals,
             )
         self.pid = self._popen.pid
 

@@ -65,6 +65,7 @@ class Runner:
         if simulate and not self.gpu:
             paths = [str(self.build.sim), env.get("LD_LIBRARY_PATH")]
             env["LD_LIBRARY_PATH"] = ":".join(filter(None, paths))
+            env["LD_AUDIT"] = str(self.build.sim / "libcudasim_loader.so.1")
         return env
 
     def start(self, *command, how="preload", options=(), env=None, cwd=None):

@@ -6,17 +6,19 @@
 
 struct blame {
     const struct trace *trace;
-    /* The innermost code that acts for itself, which is neither CUDA nor a helper; may be null. */
-    const struct place *maker;
-    /* The function by which an NVIDIA library was entered, if that is the maker. */
-    const struct place *entry;
-    bool entered_by_program; /* not by a framework or another library of NVIDIA's */
-    bool framework_keeps;    /* a frame is one that makes a framework's own state */
-    /* Whether the user's code or binary has a part in the call. Frames beyond the C library do not
-     * count: they only called exit, or dlclose, which ran a destructor. */
+    /* The maker is the innermost frame that is neither CUDA's nor a helper's. It may be null. */
+    const struct resolved_frame *maker;
+    /* If the maker is an NVIDIA library, this is the function by which it was entered. */
+    const struct resolved_frame *entry;
+    bool entered_by_program; /* Neither a framework nor another NVIDIA library called `entry`. */
+    bool framework_keeps;    /* Some frame is a function that makes a framework's own state. */
+    /* The user's code or binary has a part in the call. Frames beyond the C library do not count,
+     * since they only called exit or dlclose, which then ran a destructor. */
     bool by_user;
-    bool blames_caller;                /* the site is such a frame, or none of the user's */
-    const struct rule_section *advice; /* of the pool or framework that made the call */
+    /* The site is not the user's, or is only the line that called exit or dlclose. */
+    bool blames_caller;
+    /* This is the section of the pool or framework that made the call, or null. */
+    const struct known_section *advice;
 };
 
 /* `hooked` is the name of the function that the tracer saw. */

@@ -6,7 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Each as typed, for paths of the machine that built the program, and as it resolves here. */
+/* Adds each path twice: as it was typed, for the machine that built the program, and as it
+ * resolves on this one. */
 static void add_claims(claims *all, struct arena *arena, struct option_list paths, enum claim claim)
 {
     EACH (typed, paths) {
@@ -28,7 +29,8 @@ claims claims_read(struct arena *arena, const struct options *options)
     return all;
 }
 
-/* Where in the path the claimed part ends, or null. A relative one may begin at any folder. */
+/* Returns where the claimed part of the path ends, or null. A relative claim may begin at any
+ * folder. */
 static const char *end_of_claim(const char *claimed, const char *path)
 {
     size_t length = strlen(claimed);

@@ -1,9 +1,9 @@
-/* What --mine and --not-mine say about a path. */
+/* Says whether --mine or --not-mine covers a path. */
 #ifndef CMT_CLAIMS_H
 #define CMT_CLAIMS_H
 
 #include "common/arena.h"
-#include "common/options.h"
+#include "common/options/options.h"
 #include "common/util.h"
 
 enum claim {
@@ -20,7 +20,7 @@ struct claimed_path {
 typedef LIST(struct claimed_path) claims;
 
 claims claims_read(struct arena *arena, const struct options *options);
-/* The claim that reaches furthest into the path, which may be null. */
+/* Returns the claim that reaches furthest into the path. The path may be null. */
 enum claim claim_on(claims all, const char *path);
 
 #endif

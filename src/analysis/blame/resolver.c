@@ -1,21 +1,24 @@
 #include "analysis/blame/resolver.h"
 
+#include "analysis/accounting.h"
 #include "analysis/blame/claims.h"
-#include "analysis/books.h"
 #include "analysis/symbols/debug_info.h"
+#include "analysis/symbols/go_table.h"
 #include "analysis/symbols/machine_code.h"
 #include "analysis/symbols/names.h"
 #include "analysis/symbols/sources.h"
 #include "analysis/symbols/symtab.h"
 #include "common/text.h"
 #include "common/units.h"
+#include "recording/binary_copies.h"
 
 #include <ctype.h>
 #include <stdio.h>
 #include <string.h>
 
 enum {
-    LONGEST_FULL_NAME = 100, /* beyond it, template arguments are left out */
+    LONGEST_FULL_NAME = 100, /* A longer name is shown without its template arguments. */
+    MOST_LIBRARY_STACKS = 32,
 };
 
 struct module {
@@ -24,25 +27,28 @@ struct module {
     struct traits traits;
     struct binary binary;
     struct symtab symtab;
-    struct debug_info *debug_info;        /* or null */
-    bool has_runtime, has_nvidia_library; /* linked in statically */
+    struct debug_info *debug_info;        /* This may be null. */
+    bool has_runtime, has_nvidia_library; /* They are linked in statically. */
+    bool has_go, has_rust;
 };
 
 struct resolver {
     struct report *report;
     const struct options *options;
     struct arena arena;
-    struct rules rules;
+    struct known_code known;
     claims claims;
     LIST(struct module *) opened;
-    struct map modules, addresses, tail_calls, stripped_calls, places, texts, calls, traces,
+    struct map modules, addresses, tail_calls, stripped_calls, frames, texts, calls, traces,
         sources;
-    /* Of the recording in use. */
+    bool has_told_of_java;
+    /* The rest is about the recording in use. */
     const struct recording *recording;
     struct arena scratch;
     struct roots roots;
+    bool runs_java;
     struct module **module_at;
-    const struct place **python_at;
+    const struct resolved_frame **python_at;
 };
 
 struct resolver *resolver_open(struct report *report, const struct options *options)
@@ -50,7 +56,7 @@ struct resolver *resolver_open(struct report *report, const struct options *opti
     struct arena arena = {0};
     struct resolver *resolver = ARENA_NEW(&arena, struct resolver);
     *resolver = (struct resolver){.report = report, .options = options, .arena = arena};
-    rules_read(&resolver->rules, &resolver->arena);
+    known_code_read(&resolver->known, &resolver->arena);
     resolver->claims = claims_read(&resolver->arena, options);
     if (options->debuginfod && !debuginfod_available())
         add_notice(report, NOTICE_INFO,
@@ -66,14 +72,27 @@ void resolver_close(struct resolver *resolver)
         binary_close(&(*module)->binary);
     }
     struct map *maps[] = {&resolver->modules,        &resolver->addresses, &resolver->tail_calls,
-                          &resolver->stripped_calls, &resolver->places,    &resolver->texts,
+                          &resolver->stripped_calls, &resolver->frames,    &resolver->texts,
                           &resolver->calls,          &resolver->traces,    &resolver->sources};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
-    rules_free(&resolver->rules);
+    known_code_free(&resolver->known);
     arena_free(&resolver->scratch);
     struct arena arena = resolver->arena;
     arena_free(&arena);
+}
+
+static bool has_java_module(struct resolver *resolver, const struct recording *recording)
+{
+    struct traits traits = {0};
+    const char *program = recording_text(recording, recording->header.program);
+    known_code_match(&resolver->known, FIELD_MODULE, base_name(program), &traits);
+    EACH (module, recording->modules) {
+        const char *name = base_name(recording_text(recording, module->path));
+        known_code_match(&resolver->known, FIELD_MODULE, module_stem(&resolver->scratch, name),
+                         &traits);
+    }
+    return has_trait(traits, TRAIT_JAVA);
 }
 
 void resolver_use(struct resolver *resolver, const struct recording *recording)
@@ -81,6 +100,7 @@ void resolver_use(struct resolver *resolver, const struct recording *recording)
     struct arena *scratch = &resolver->scratch;
     arena_free(scratch);
     resolver->recording = recording;
+    resolver->runs_java = has_java_module(resolver, recording);
     resolver->module_at = arena_alloc(scratch, recording->modules.count, sizeof(void *));
     resolver->python_at = arena_alloc(scratch, recording->python_lines.count, sizeof(void *));
     struct roots *roots = &resolver->roots;
@@ -116,23 +136,61 @@ const char *resolver_call_name(struct resolver *resolver, const char *function)
     return *name;
 }
 
-const struct trace *resolver_trace(struct resolver *resolver, const struct trace *trace)
+static bool has_frames(const struct library_stack *known, resolved_frames frames)
 {
-    const void *key[3 + trace->stack.count];
-    key[0] = trace->call;
-    key[1] = trace->site;
-    key[2] = trace->truncated ? resolver : NULL;
-    for (size_t i = 0; i < trace->stack.count; i++)
-        key[3 + i] = trace->stack.items[i];
+    if (known->stack.count != frames.count)
+        return false;
+    for (size_t i = 0; i < frames.count; i++)
+        if (known->stack.items[i] != &frames.items[i]->frame)
+            return false;
+    return true;
+}
+
+static void add_library_stack(struct arena *arena, struct trace *trace, resolved_frames frames)
+{
+    EACH (known, trace->inside)
+        if (has_frames(known, frames))
+            return;
+    struct library_stack *added = ARENA_PUSH(arena, trace->inside);
+    EACH (resolved, frames)
+        *ARENA_PUSH(arena, added->stack) = &(*resolved)->frame;
+}
+
+static bool same_trace(const struct trace *a, const struct trace *b)
+{
+    return a->call == b->call && a->site == b->site && a->truncated == b->truncated &&
+           a->stack.count == b->stack.count &&
+           memcmp(a->stack.items, b->stack.items, a->stack.count * sizeof(void *)) == 0;
+}
+
+/* The key is a digest, since a copy of each stack would double their memory. Traces with the same
+ * digest take the keys that follow it. */
+static struct trace **slot_of(struct resolver *resolver, const struct trace *trace, bool *is_new)
+{
+    uint64_t key = (uintptr_t)trace->call;
+    EACH (frame, trace->stack)
+        key = (key ^ key >> 29 ^ (uintptr_t)*frame) * UINT64_C(0x9e3779b97f4a7c15);
+    for (;; key++) {
+        struct trace **slot = MAP_AT(&resolver->traces, key, struct trace *, is_new);
+        if (*is_new || same_trace(*slot, trace))
+            return slot;
+    }
+}
+
+const struct trace *resolver_trace(struct resolver *resolver, const struct trace *trace,
+                                   resolved_frames inside)
+{
     bool is_new;
-    struct trace **copy = MAP_AT(&resolver->traces, key, struct trace *, &is_new);
+    struct trace **copy = slot_of(resolver, trace, &is_new);
     if (is_new) {
         struct arena *arena = &resolver->report->arena;
         *copy = ARENA_NEW(arena, struct trace);
         **copy = *trace;
         (*copy)->stack.items = arena_alloc(arena, trace->stack.count, sizeof(void *));
-        memcpy((*copy)->stack.items, key + 3, trace->stack.count * sizeof(void *));
+        memcpy((*copy)->stack.items, trace->stack.items, trace->stack.count * sizeof(void *));
     }
+    if (inside.count && (*copy)->inside.count < MOST_LIBRARY_STACKS)
+        add_library_stack(&resolver->report->arena, *copy, inside);
     return *copy;
 }
 
@@ -160,8 +218,9 @@ static bool is_program(const struct resolver *resolver, const struct module *mod
 static void classify_module(struct resolver *resolver, struct module *module)
 {
     const char *path = module->binary.path;
-    rules_match(&resolver->rules, FIELD_MODULE, module->name, &module->traits);
-    rules_match(&resolver->rules, FIELD_PATH, path, &module->traits);
+    known_code_match(&resolver->known, FIELD_MODULE, module_stem(&resolver->scratch, module->name),
+                     &module->traits);
+    known_code_match(&resolver->known, FIELD_PATH, path, &module->traits);
     enum trait owner = owner_of(module->traits);
     if (owner == TRAIT_INSTALLED && is_program(resolver, module))
         owner = TRAIT_USER;
@@ -179,6 +238,17 @@ static void tell_if_unreadable(struct resolver *resolver, const struct module *m
                                                       : "was not found");
 }
 
+static const char *saved_copy(struct resolver *resolver, const struct binary *binary)
+{
+    const struct recording *recording = resolver->recording;
+    int length = (int)(base_name(recording->path) - recording->path);
+    const char *folder = arena_printf(&resolver->scratch, "%.*s.", length, recording->path);
+    char path[PATH_MAX];
+    return binary_copy_path(path, folder, recording->header.run_id, binary->path, &binary->identity)
+               ? arena_strdup(&resolver->scratch, path)
+               : NULL;
+}
+
 static void read_module(struct resolver *resolver, struct module *module)
 {
     static const char *const library_signs[] = {
@@ -186,7 +256,8 @@ static void read_module(struct resolver *resolver, struct module *module)
         "cusolverDnCreate", "cusparseCreate", "ncclCommInitRank"};
     struct binary *binary = &module->binary;
     binary_open(binary, &resolver->roots,
-                is_program(resolver, module) ? resolver->recording->header.pid : 0);
+                is_program(resolver, module) ? resolver->recording->header.pid : 0,
+                saved_copy(resolver, binary));
     /* A framework's debug information can take gigabytes, for frames that are folded anyway. */
     if (is_mixed(module) || resolver->options->mine.count)
         binary_open_debug_info(binary, &resolver->roots, resolver->options->debuginfod);
@@ -196,6 +267,8 @@ static void read_module(struct resolver *resolver, struct module *module)
     tell_if_unreadable(resolver, module);
     if (!is_mixed(module))
         return;
+    module->has_go = is_go_binary(binary->elf);
+    module->has_rust = symtab_defines(&module->symtab, "rust_eh_personality");
     module->has_runtime = binary->elf && code_has_runtime(binary->elf);
     module->has_runtime |= symtab_defines(&module->symtab, "cudaFree");
     for (size_t i = 0; i < COUNT_OF(library_signs); i++)
@@ -248,72 +321,82 @@ static bool is_named_wrapper(const struct resolver *resolver, const char *functi
     return false;
 }
 
-static void classify_native(struct resolver *resolver, struct place *place)
+static void classify_native(struct resolver *resolver, struct resolved_frame *resolved)
 {
-    const struct frame *frame = &place->frame;
-    struct rules *rules = &resolver->rules;
+    const struct frame *frame = &resolved->frame;
+    struct known_code *known = &resolver->known;
     const char *plain = NULL;
     if (frame->function) {
         plain = without_templates(&resolver->scratch, frame->function, "");
-        rules_match(rules, FIELD_FUNCTION, plain, &place->traits);
+        known_code_match(known, FIELD_FUNCTION, plain, &resolved->traits);
     }
-    rules_match(rules, FIELD_FILE, frame->file, &place->traits);
-    const struct module *module = place->module;
+    known_code_match(known, FIELD_FILE, frame->file, &resolved->traits);
+    const struct module *module = resolved->module;
+    if (module && module->has_rust && !frame->file)
+        known_code_match(known, FIELD_RUST, plain, &resolved->traits);
     enum trait owner = module ? module->owner : TRAIT_SYSTEM;
     if (module && is_mixed(module))
-        owner = MIN(owner, owner_of(place->traits));
-    place->owner = claimed_owner(resolver, frame->file, owner);
-    if (module && !place->traits.advice)
-        place->traits.advice = module->traits.advice;
-    if (place->owner != TRAIT_USER || !plain)
+        owner = MIN(owner, owner_of(resolved->traits));
+    resolved->owner = claimed_owner(resolver, frame->file, owner);
+    if (module && !resolved->traits.advice)
+        resolved->traits.advice = module->traits.advice;
+    if (resolved->owner != TRAIT_USER || !plain)
         return;
-    rules_match(rules, FIELD_WORD, as_word(&resolver->scratch, plain), &place->traits);
+    known_code_match(known, FIELD_WORD, as_word(&resolver->scratch, plain), &resolved->traits);
     if (is_named_wrapper(resolver, frame->function) || is_named_wrapper(resolver, plain))
-        place->traits.bits |= 1U << TRAIT_WRAPPER;
+        resolved->traits.bits |= 1U << TRAIT_WRAPPER;
 }
 
-static void classify_python(struct resolver *resolver, struct place *place)
+static void classify_python(struct resolver *resolver, struct resolved_frame *resolved)
 {
-    rules_match(&resolver->rules, FIELD_PATH, place->frame.file, &place->traits);
-    place->owner = claimed_owner(resolver, place->frame.file, owner_of(place->traits));
-    if (is_named_wrapper(resolver, place->frame.function))
-        place->traits.bits |= 1U << TRAIT_WRAPPER;
+    known_code_match(&resolver->known, FIELD_PATH, resolved->frame.file, &resolved->traits);
+    resolved->owner = claimed_owner(resolver, resolved->frame.file, owner_of(resolved->traits));
+    if (is_named_wrapper(resolver, resolved->frame.function))
+        resolved->traits.bits |= 1U << TRAIT_WRAPPER;
 }
 
-static const char *source_of(struct resolver *resolver, const struct place *place)
+const char *resolver_source_line(struct resolver *resolver, const struct resolved_frame *resolved,
+                                 uint32_t line)
 {
     uint64_t built = resolver->recording->header.began;
-    /* The second allows for trees that were copied in no particular order. */
-    if (place->module && place->module->binary.elf)
-        built = MIN(built, place->module->binary.modified + NS_PER_SECOND);
-    return resolver_text(resolver, source_text(&resolver->sources, &resolver->roots,
-                                               place->frame.file, place->frame.line, built));
+    /* The extra second allows for trees that were copied in no particular order. */
+    if (resolved->module && resolved->module->binary.elf)
+        built = MIN(built, resolved->module->binary.modified + NS_PER_SECOND);
+    return source_text(&resolver->sources, &resolver->roots, resolved->frame.file, line, built);
 }
 
-static const struct place *place_of(struct resolver *resolver, struct module *module,
-                                    struct frame frame)
+static const char *source_of(struct resolver *resolver, const struct resolved_frame *resolved)
+{
+    const char *text = resolver_source_line(resolver, resolved, resolved->frame.line);
+    return resolver_text(resolver, text ? text + strspn(text, " \t\f\v\r") : NULL);
+}
+
+static const struct resolved_frame *resolve(struct resolver *resolver, struct module *module,
+                                            struct frame frame)
 {
     if (frame.function && strlen(frame.function) > LONGEST_FULL_NAME)
         frame.function = without_templates(&resolver->scratch, frame.function, "<...>");
     frame.function = resolver_text(resolver, frame.function);
     frame.file = resolver_text(resolver, frame.file);
     frame.module = module ? module->name : NULL;
+    frame.binary_lost = module && !module->binary.elf && !module->binary.debug_elf;
     const uint64_t key[] = {(uintptr_t)module, (uintptr_t)frame.function,     (uintptr_t)frame.file,
                             frame.line,        frame.line ? 0 : frame.offset, frame.inlined};
     bool is_new;
-    struct place **slot = MAP_AT(&resolver->places, key, struct place *, &is_new);
+    struct resolved_frame **slot = MAP_AT(&resolver->frames, key, struct resolved_frame *, &is_new);
     if (!is_new)
         return *slot;
-    struct place *place = *slot = ARENA_NEW(&resolver->report->arena, struct place);
-    *place = (struct place){.frame = frame, .module = module};
+    struct resolved_frame *resolved = *slot =
+        ARENA_NEW(&resolver->report->arena, struct resolved_frame);
+    *resolved = (struct resolved_frame){.frame = frame, .module = module};
     if (frame.python)
-        classify_python(resolver, place);
+        classify_python(resolver, resolved);
     else
-        classify_native(resolver, place);
-    place->frame.mine = place->owner == TRAIT_USER;
-    if (place->frame.mine && frame.file)
-        place->frame.source = source_of(resolver, place);
-    return place;
+        classify_native(resolver, resolved);
+    resolved->frame.mine = resolved->owner == TRAIT_USER;
+    if (resolved->frame.mine && frame.file)
+        resolved->frame.source = source_of(resolver, resolved);
+    return resolved;
 }
 
 static const char *symbol_at(struct resolver *resolver, const struct module *module,
@@ -323,10 +406,10 @@ static const char *symbol_at(struct resolver *resolver, const struct module *mod
     return symbol ? demangled(&resolver->scratch, symtab_name(&module->symtab, symbol)) : NULL;
 }
 
-static places places_of(struct resolver *resolver, struct module *module, source_lines lines,
-                        uint64_t offset)
+static resolved_frames resolve_lines(struct resolver *resolver, struct module *module,
+                                     source_lines lines, uint64_t offset)
 {
-    places found = {0};
+    resolved_frames found = {0};
     EACH (line, lines) {
         struct frame frame = {.function = line->function,
                               .file = line->file,
@@ -335,47 +418,86 @@ static places places_of(struct resolver *resolver, struct module *module, source
                               .inlined = line + 1 < lines.items + lines.count};
         if (!frame.function && !frame.inlined)
             frame.function = symbol_at(resolver, module, offset - 1);
-        const struct place *place = place_of(resolver, module, frame);
-        *ARENA_PUSH(&resolver->arena, found) = place;
+        const struct resolved_frame *resolved = resolve(resolver, module, frame);
+        *ARENA_PUSH(&resolver->arena, found) = resolved;
     }
     return found;
 }
 
-places resolve_native(struct resolver *resolver, uint64_t frame)
+resolved_frames resolve_native(struct resolver *resolver, uint64_t frame)
 {
     struct module *module = module_at(resolver, REC_FRAME_MODULE(frame));
     uint64_t return_address = REC_FRAME_ADDRESS(frame);
     const uint64_t key[] = {(uintptr_t)module, return_address};
     bool is_new;
-    places *found = MAP_AT(&resolver->addresses, key, places, &is_new);
+    resolved_frames *found = MAP_AT(&resolver->addresses, key, resolved_frames, &is_new);
     if (is_new) {
-        struct source_line unknown = {0};
+        struct source_line fallback = {0};
         source_lines lines = {0};
         if (module && module->debug_info)
             lines = debug_info_lines(module->debug_info, return_address - 1);
-        *found = places_of(resolver, module, lines.count ? lines : (source_lines){&unknown, 1},
-                           return_address);
+        if (!lines.count && module && module->has_go)
+            fallback = go_line_at(module->binary.elf, return_address - 1);
+        *found = resolve_lines(resolver, module, lines.count ? lines : (source_lines){&fallback, 1},
+                               return_address);
     }
     return *found;
 }
 
-places resolve_tail_call(struct resolver *resolver, uint64_t frame, const char *callee)
+resolved_frames resolve_tail_call(struct resolver *resolver, uint64_t frame, const char *callee)
 {
     struct module *module = module_at(resolver, REC_FRAME_MODULE(frame));
     if (!module || !module->debug_info || !module->binary.elf || !callee)
-        return (places){0};
+        return (resolved_frames){0};
     const uint64_t key[] = {(uintptr_t)module, REC_FRAME_ADDRESS(frame), (uintptr_t)callee};
     bool is_new;
-    places *found = MAP_AT(&resolver->tail_calls, key, places, &is_new);
+    resolved_frames *found = MAP_AT(&resolver->tail_calls, key, resolved_frames, &is_new);
     if (is_new) {
         uint64_t entry = code_call_target(module->binary.elf, REC_FRAME_ADDRESS(frame));
-        *found = places_of(resolver, module,
-                           debug_info_tail_call(module->debug_info, entry, callee), entry + 1);
+        *found = resolve_lines(resolver, module,
+                               debug_info_tail_call(module->debug_info, entry, callee), entry + 1);
     }
     return *found;
 }
 
-const struct place *resolve_python(struct resolver *resolver, uint64_t line)
+int resolve_slot_owner(struct resolver *resolver, uint64_t frame, const struct rec_slot *slot)
+{
+    const struct module *module = module_at(resolver, REC_FRAME_MODULE(frame));
+    return module && module->debug_info
+               ? debug_info_slot_owner(module->debug_info, REC_FRAME_ADDRESS(frame) - 1, slot)
+               : SLOT_IS_UNDESCRIBED;
+}
+
+const struct resolved_frame *resolve_java(struct resolver *resolver,
+                                          const struct resolved_frame *callee)
+{
+    if (!resolver->runs_java && !(callee && has_trait(callee->traits, TRAIT_JAVA)))
+        return NULL;
+    if (!resolver->has_told_of_java)
+        add_notice(resolver->report, NOTICE_INFO,
+                   "Java's frames cannot be read, so a stack ends at the native function that Java "
+                   "called, and all its Java callers share one finding");
+    resolver->has_told_of_java = true;
+    return resolve(resolver, NULL, (struct frame){.function = "{Java code}"});
+}
+
+const struct resolved_frame *resolve_python_line(struct resolver *resolver, const char *file,
+                                                 const char *function, uint32_t line)
+{
+    return resolve(
+        resolver, NULL,
+        (struct frame){.function = function, .file = file, .line = line, .python = true});
+}
+
+const char *resolver_users_python(struct resolver *resolver, const char *file)
+{
+    if (!resolve_python_line(resolver, file, "", 0)->frame.mine)
+        return NULL;
+    return source_whole(&resolver->sources, &resolver->roots, file,
+                        resolver->recording->header.began);
+}
+
+const struct resolved_frame *resolve_python(struct resolver *resolver, uint64_t line)
 {
     const struct recording *recording = resolver->recording;
     if (line >= recording->python_lines.count)
@@ -383,59 +505,61 @@ const struct place *resolve_python(struct resolver *resolver, uint64_t line)
     const struct rec_python_line *record = &recording->python_lines.items[line];
     if (!resolver->python_at[line])
         resolver->python_at[line] =
-            place_of(resolver, NULL,
-                     (struct frame){.function = recording_text(recording, record->function),
-                                    .file = recording_text(recording, record->file),
-                                    .line = record->line,
-                                    .python = true});
+            resolve(resolver, NULL,
+                    (struct frame){.function = recording_text(recording, record->function),
+                                   .file = recording_text(recording, record->file),
+                                   .line = record->line,
+                                   .python = true});
     return resolver->python_at[line];
 }
 
-const struct place *whole_function(struct resolver *resolver, const struct place *place)
+const struct resolved_frame *whole_function(struct resolver *resolver,
+                                            const struct resolved_frame *resolved)
 {
     const struct symbol *symbol =
-        place->module ? symtab_find(&place->module->symtab, place->frame.offset - 1) : NULL;
+        resolved->module ? symtab_find(&resolved->module->symtab, resolved->frame.offset - 1)
+                         : NULL;
     if (!symbol)
-        return place;
-    struct frame frame = {.function = place->frame.function, .offset = symbol->address};
-    const struct place *whole = place_of(resolver, place->module, frame);
-    if (whole->frame.mine) { /* a library that was linked into the user's binary */
-        struct place *library = (struct place *)whole;
+        return resolved;
+    struct frame frame = {.function = resolved->frame.function, .offset = symbol->address};
+    const struct resolved_frame *whole = resolve(resolver, resolved->module, frame);
+    if (whole->frame.mine) { /* The library was linked into the user's binary. */
+        struct resolved_frame *library = (struct resolved_frame *)whole;
         library->owner = TRAIT_NVIDIA;
         library->frame.mine = false;
     }
     return whole;
 }
 
-const char *runtime_call_at(struct resolver *resolver, const struct place *place)
+const char *runtime_call_at(struct resolver *resolver, const struct resolved_frame *resolved)
 {
-    const struct module *module = place->module;
+    const struct module *module = resolved->module;
     if (!module || !(module->has_runtime || module->owner == TRAIT_CUDA))
         return NULL;
-    if (place->frame.function)
-        return has_trait(place->traits, TRAIT_RUNTIME_CALL) ? place->frame.function : NULL;
+    if (resolved->frame.function)
+        return has_trait(resolved->traits, TRAIT_RUNTIME_CALL) ? resolved->frame.function : NULL;
     if (!module->has_runtime || !module->binary.elf || module->symtab.complete)
         return NULL;
     bool is_new;
-    const char **name = MAP_AT(&resolver->stripped_calls, place, const char *, &is_new);
+    const char **name = MAP_AT(&resolver->stripped_calls, resolved, const char *, &is_new);
     if (is_new)
-        *name =
-            resolver_text(resolver, code_runtime_call(module->binary.elf, place->frame.offset - 1));
+        *name = resolver_text(resolver,
+                              code_runtime_call(module->binary.elf, resolved->frame.offset - 1));
     return *name;
 }
 
-bool is_static_library_call(const struct place *place)
+bool is_static_library_call(const struct resolved_frame *resolved)
 {
-    return place->module && place->module->has_nvidia_library && !place->frame.line &&
-           has_trait(place->traits, TRAIT_NVIDIA_CALL);
+    return resolved->module && resolved->module->has_nvidia_library && !resolved->frame.line &&
+           has_trait(resolved->traits, TRAIT_NVIDIA_CALL);
 }
 
-bool in_users_module(const struct place *place)
+bool in_users_module(const struct resolved_frame *resolved)
 {
-    return place->module && place->module->owner == TRAIT_USER;
+    return resolved->module && resolved->module->owner == TRAIT_USER;
 }
 
-bool is_unreadable(const struct place *place)
+bool is_unreadable(const struct resolved_frame *resolved)
 {
-    return place->module && !place->module->binary.elf && !place->module->binary.debug_elf;
+    return resolved->frame.binary_lost;
 }

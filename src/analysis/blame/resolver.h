@@ -1,56 +1,77 @@
-/* Turns a recording's frames into places: a frame of the report, and whose code it is. Each module
- * is read once and each address resolved once, however many recordings have them. */
+/* Turns the frames of a recording into the frames of a report, and says whose code each is. Each
+ * module is read once and each address is resolved once, however many recordings have them. */
 #ifndef CMT_RESOLVER_H
 #define CMT_RESOLVER_H
 
-#include "analysis/blame/rules.h"
-#include "common/options.h"
+#include "analysis/blame/known_code.h"
+#include "common/options/options.h"
 #include "recording/reader.h"
 #include "report/report.h"
 
-/* Places of one source line are one, even if the compiler made several calls of it. */
-struct place {
+/* There is one of these for each source line, even if the compiler made several calls of it. */
+struct resolved_frame {
     struct frame frame;
     enum trait owner;
     struct traits traits;
-    struct module *module; /* null for Python */
+    struct module *module; /* This is null for Python and for generated code. */
 };
 
-/* For the frames of the resolver's traces. */
-static inline const struct place *place_of_frame(const struct frame *frame)
+/* The frame must come from one of the resolver's traces. */
+static inline const struct resolved_frame *resolved_frame_of(const struct frame *frame)
 {
-    return (const struct place *)frame;
+    return (const struct resolved_frame *)frame;
 }
 
-/* The places of one address, innermost first: more than one where functions were inlined. */
-typedef LIST(const struct place *) places;
+/* One address gives several frames where functions were inlined. The innermost comes first. */
+typedef LIST(const struct resolved_frame *) resolved_frames;
 
 struct resolver *resolver_open(struct report *report, const struct options *options);
 void resolver_close(struct resolver *resolver);
 
-/* The recording that the next calls are about. */
+/* Sets the recording that the next calls are about. */
 void resolver_use(struct resolver *resolver, const struct recording *recording);
 
-places resolve_native(struct resolver *resolver, uint64_t frame);
-const struct place *resolve_python(struct resolver *resolver, uint64_t line);
-/* The places of a function that the frame called and that jumped on to `callee`; mostly none. */
-places resolve_tail_call(struct resolver *resolver, uint64_t frame, const char *callee);
-/* One place for all of the function that this one is in. */
-const struct place *whole_function(struct resolver *resolver, const struct place *place);
+resolved_frames resolve_native(struct resolver *resolver, uint64_t frame);
+const struct resolved_frame *resolve_python(struct resolver *resolver, uint64_t line);
+/* The same for a line that the recording need not have. */
+const struct resolved_frame *resolve_python_line(struct resolver *resolver, const char *file,
+                                                 const char *function, uint32_t line);
+/* Returns the text of a Python file as it ran, or null if it is not the user's or not at hand. */
+const char *resolver_users_python(struct resolver *resolver, const char *file);
+/* Returns the one frame that stands for all Java code, or null if generated code in this process is
+ * not Java's. `callee` is the frame that the generated code called, or null. */
+const struct resolved_frame *resolve_java(struct resolver *resolver,
+                                          const struct resolved_frame *callee);
+/* If the frame called a function that jumped on to `callee`, that function left no frame of its
+ * own. This returns the frames that it would have left, and an empty list otherwise. */
+resolved_frames resolve_tail_call(struct resolver *resolver, uint64_t frame, const char *callee);
+/* Does what debug_info_slot_owner does, for a frame of a stack. */
+int resolve_slot_owner(struct resolver *resolver, uint64_t frame, const struct rec_slot *slot);
+/* Returns one frame that stands for every address in the same function. */
+const struct resolved_frame *whole_function(struct resolver *resolver,
+                                            const struct resolved_frame *resolved);
 
-/* The runtime's public function that the place is in, or null. Also in a stripped binary. */
-const char *runtime_call_at(struct resolver *resolver, const struct place *place);
-/* Whether the place is in a public function of an NVIDIA library that was linked statically. */
-bool is_static_library_call(const struct place *place);
-bool in_users_module(const struct place *place);
-/* Whether the place's binary is gone or has changed, so that its functions have no names. */
-bool is_unreadable(const struct place *place);
+/* Returns the name of the runtime's public function that the frame is in, or null. It works in a
+ * stripped binary too. */
+const char *runtime_call_at(struct resolver *resolver, const struct resolved_frame *resolved);
+/* Says whether the frame is in a public function of a statically linked NVIDIA library. */
+bool is_static_library_call(const struct resolved_frame *resolved);
+bool in_users_module(const struct resolved_frame *resolved);
+/* Says whether the frame's binary is gone or has changed, so that its functions have no names. */
+bool is_unreadable(const struct resolved_frame *resolved);
 
-/* A copy in the report's arena; equal texts get the same one. Null for null. */
+/* Returns any line of the frame's source file with its indentation, or null if the line is blank
+ * or the file is not at hand. */
+const char *resolver_source_line(struct resolver *resolver, const struct resolved_frame *resolved,
+                                 uint32_t line);
+
+/* Copies the text into the report's arena. Equal texts get the same copy, and null gives null. */
 const char *resolver_text(struct resolver *resolver, const char *text);
-/* The same for a function's name without its version: cuMemAlloc for cuMemAlloc_v2. */
+/* Does the same for a function's name without its version: cuMemAlloc for cuMemAlloc_v2. */
 const char *resolver_call_name(struct resolver *resolver, const char *function);
-/* The one copy of an equal trace, in the report's arena. */
-const struct trace *resolver_trace(struct resolver *resolver, const struct trace *trace);
+/* Returns the one copy of all equal traces, which lies in the report's arena. The frames `inside`
+ * a library, if there are any, are added to those that the copy has. */
+const struct trace *resolver_trace(struct resolver *resolver, const struct trace *trace,
+                                   resolved_frames inside);
 
 #endif

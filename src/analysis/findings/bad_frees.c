@@ -8,28 +8,28 @@
 #include <string.h>
 
 /* The parts of a record's history. All but the last may be missing. */
-struct story {
+struct history_parts {
     const struct rec_event *earlier_alloc, *earlier_end, *alloc, *end, *free;
 };
 
-static struct story story_of(const struct rec_bad_free *record)
+static struct history_parts split_history(const struct rec_bad_free *record)
 {
     const struct rec_event *events = record->history;
     size_t before = record->history_length - 1;
-    struct story story = {.free = &events[before]};
+    struct history_parts parts = {.free = &events[before]};
     if (before > 2) {
-        story.earlier_alloc = events++;
-        story.earlier_end = events++;
+        parts.earlier_alloc = events++;
+        parts.earlier_end = events++;
         before -= 2;
     }
-    story.alloc = before > 0 ? &events[0] : NULL;
-    story.end = before > 1 ? &events[1] : NULL;
-    return story;
+    parts.alloc = before > 0 ? &events[0] : NULL;
+    parts.end = before > 1 ? &events[1] : NULL;
+    return parts;
 }
 
-static const struct trace *trace_of(struct books *books, const struct rec_event *event)
+static const struct trace *trace_of(struct accounting *accounting, const struct rec_event *event)
 {
-    return books_trace(books, event->where, event->call);
+    return accounting_trace(accounting, event->where, event->call);
 }
 
 static bool same_line(const struct frame *a, const struct frame *b)
@@ -57,67 +57,73 @@ static const struct frame *destructor_of(const struct trace *trace)
     return NULL;
 }
 
-static bool by_one_destructor(struct books *books, const struct story *story)
+static bool by_one_destructor(struct accounting *accounting, const struct history_parts *parts)
 {
-    return story->end && same_line(destructor_of(trace_of(books, story->end)),
-                                   destructor_of(trace_of(books, story->free)));
+    return parts->end && same_line(destructor_of(trace_of(accounting, parts->end)),
+                                   destructor_of(trace_of(accounting, parts->free)));
 }
 
 /* Addresses are reused at once, so most have had an earlier owner. Its stale pointer may have been
  * what freed the block first, unless the history has a better explanation. */
-static bool earlier_owner_matters(struct books *books, const struct rec_bad_free *record,
-                                  const struct story *story)
+static bool earlier_owner_matters(struct accounting *accounting, const struct rec_bad_free *record,
+                                  const struct history_parts *parts)
 {
-    if (!story->earlier_alloc || !story->end || story->end->kind != EVENT_FREE ||
-        record->flags & BAD_FREE_QUARANTINED)
+    if (!parts->earlier_alloc || !parts->end || parts->end->kind != EVENT_FREE)
         return false;
-    if (story->earlier_end->kind == EVENT_TEARDOWN)
+    if (parts->earlier_end->kind == EVENT_TEARDOWN)
         return true;
-    if (by_one_destructor(books, story) ||
-        books->accounts.items[story->earlier_alloc->account].is_library)
+    if (record->flags & BAD_FREE_QUARANTINED || by_one_destructor(accounting, parts) ||
+        accounting->accounts.items[parts->earlier_alloc->account].is_library)
         return false;
-    const struct trace *earlier_end = trace_of(books, story->earlier_end);
-    const struct trace *end = trace_of(books, story->end), *last = trace_of(books, story->free);
-    bool same_life = earlier_end == end &&
-                     trace_of(books, story->earlier_alloc) == trace_of(books, story->alloc);
+    const struct trace *earlier_end = trace_of(accounting, parts->earlier_end);
+    const struct trace *end = trace_of(accounting, parts->end),
+                       *last = trace_of(accounting, parts->free);
+    bool same_life = earlier_end == end && trace_of(accounting, parts->earlier_alloc) ==
+                                               trace_of(accounting, parts->alloc);
     bool same_code = same_line(end->site, last->site) && !same_line(earlier_end->site, end->site);
     return !same_life && !same_code;
 }
 
-static const char *double_free_hint(struct books *books, const struct rec_bad_free *record,
-                                    const struct story *story)
+static const char *double_free_hint(struct accounting *accounting,
+                                    const struct rec_bad_free *record,
+                                    const struct history_parts *parts)
 {
-
-    if (by_one_destructor(books, story))
+    if (by_one_destructor(accounting, parts))
         return "one destructor freed it twice; was the object copied?";
     if (record->flags & BAD_FREE_QUARANTINED)
         return "the pointer is stale; the quarantine kept this free from ending another block";
-    if (story->end && story->end->thread != story->free->thread)
+    if (parts->end && parts->end->thread != parts->free->thread)
         return "two threads freed it; which of them owns it?";
     if (resource_classes[record->resource] == CLASS_HANDLE)
         return "it was destroyed before; which code owns it?";
     return "set the pointer to null when it is freed, since freeing null does nothing";
 }
 
-static const char *invalid_free_hint(struct books *books, const struct rec_bad_free *record,
-                                     const struct story *story)
+static const char *invalid_free_hint(struct accounting *accounting,
+                                     const struct rec_bad_free *record,
+                                     const struct history_parts *parts)
 {
-    if (record->flags & BAD_FREE_INTERIOR && story->alloc)
-        return books_printf(books,
-                            "the pointer is %" PRIu64 " bytes into a block of %s at 0x%" PRIx64
-                            "; free the block's start",
-                            record->address - record->block_address,
-                            format_size(story->alloc->size).text, record->block_address);
+    if (resource_classes[record->resource] == CLASS_HANDLE)
+        return accounting_printf(accounting,
+                                 "no such %s was made in this context, although CUDA reports no "
+                                 "error; was the handle never set, or is another device current?",
+                                 resource_phrases[record->resource]);
+    if (record->flags & BAD_FREE_INTERIOR && parts->alloc)
+        return accounting_printf(accounting,
+                                 "the pointer is %" PRIu64 " bytes into a block of %s at 0x%" PRIx64
+                                 "; free the block's start",
+                                 record->address - record->block_address,
+                                 format_size(parts->alloc->size).text, record->block_address);
     if (record->flags & BAD_FREE_EXPIRED)
-        return books_printf(books,
-                            "0x%" PRIx64 " is no live block; history expired, so it may also "
-                            "have been freed long ago",
-                            record->address);
-    return books_printf(books,
-                        "%s never handed out 0x%" PRIx64 "; is it host memory, or a pointer "
-                        "that was never set?",
-                        record->resource == RESOURCE_POOL_BLOCK ? "the pool" : "CUDA",
-                        record->address);
+        return accounting_printf(accounting,
+                                 "0x%" PRIx64 " is no live block; history expired, so it may also "
+                                 "have been freed long ago",
+                                 record->address);
+    return accounting_printf(accounting,
+                             "%s never handed out 0x%" PRIx64 "; is it host memory, or a pointer "
+                             "that was never set?",
+                             record->resource == RESOURCE_POOL_BLOCK ? "the pool" : "CUDA",
+                             record->address);
 }
 
 static const char *right_function(const struct rec_bad_free *record, bool by_driver)
@@ -137,17 +143,18 @@ static const char *right_function(const struct rec_bad_free *record, bool by_dri
     return functions[record->resource][by_driver];
 }
 
-static const char *mismatch_hint(struct books *books, const struct rec_bad_free *record,
+static const char *mismatch_hint(struct accounting *accounting, const struct rec_bad_free *record,
                                  const struct finding *finding)
 {
     const char *call = finding->trace.call ?: "";
     const char *right = right_function(record, !starts_with(call, "cuda"));
     if (finding->pool)
-        return books_printf(books, "give it back to the pool %s, which it came from",
-                            finding->pool);
+        return accounting_printf(accounting, "give it back to the pool %s, which it came from",
+                                 finding->pool);
     if (!right)
         return NULL;
-    return books_printf(books, "free %s with %s", resource_phrases[record->resource], right);
+    return accounting_printf(accounting, "free %s with %s", resource_phrases[record->resource],
+                             right);
 }
 
 static const char *teardown_hint(const struct finding *finding)
@@ -168,65 +175,66 @@ static const char *teardown_hint(const struct finding *finding)
     }
 }
 
-static const char *hint_for(struct books *books, const struct rec_bad_free *record,
-                            const struct story *story, const struct finding *finding)
+static const char *hint_for(struct accounting *accounting, const struct rec_bad_free *record,
+                            const struct history_parts *parts, const struct finding *finding)
 {
-    if (story->earlier_alloc && story->earlier_end->kind == EVENT_TEARDOWN)
+    if (parts->earlier_alloc && parts->earlier_end->kind == EVENT_TEARDOWN)
         return "a pointer from before the teardown may have freed this block, which had its "
                "address; drop such pointers without freeing them";
-    if (story->earlier_alloc)
+    if (parts->earlier_alloc)
         return "the address had an earlier owner, whose stale pointer may have freed this block; "
                "--quarantine 64M catches a stale free itself";
     switch (record->kind) {
     case KIND_DOUBLE_FREE:
-        return double_free_hint(books, record, story);
+        return double_free_hint(accounting, record, parts);
     case KIND_INVALID_FREE:
-        return invalid_free_hint(books, record, story);
+        return invalid_free_hint(accounting, record, parts);
     case KIND_MISMATCHED_FREE:
-        return mismatch_hint(books, record, finding);
+        return mismatch_hint(accounting, record, finding);
     default:
         return teardown_hint(finding);
     }
 }
 
-static void tell_end(struct books *books, struct finding *finding, const struct rec_event *end,
-                     const char *label)
+static void add_end(struct accounting *accounting, struct finding *finding,
+                    const struct rec_event *end, const char *label)
 {
     if (end->kind == EVENT_TEARDOWN)
-        add_history(books, finding, HISTORY_TEARDOWN, teardown_label(finding->cause), end);
+        add_history(accounting, finding, HISTORY_TEARDOWN, teardown_label(finding->cause), end);
     else
-        add_history(books, finding, HISTORY_FREE, label, end);
+        add_history(accounting, finding, HISTORY_FREE, label, end);
 }
 
-static void tell_story(struct books *books, struct finding *finding, const struct story *story)
+static void add_events(struct accounting *accounting, struct finding *finding,
+                       const struct history_parts *parts)
 {
-    bool reused = story->earlier_alloc;
+    bool reused = parts->earlier_alloc;
     if (reused) {
-        add_history(books, finding, HISTORY_ALLOC, "earlier owner", story->earlier_alloc);
-        tell_end(books, finding, story->earlier_end, "it was freed");
+        add_history(accounting, finding, HISTORY_ALLOC, "earlier owner", parts->earlier_alloc);
+        add_end(accounting, finding, parts->earlier_end, "it was freed");
     }
-    if (story->alloc)
-        add_history(books, finding, HISTORY_ALLOC, reused ? "address reused" : "allocated",
-                    story->alloc);
-    if (story->end)
-        tell_end(books, finding, story->end, "first freed");
-    add_history(books, finding, HISTORY_FREE,
-                story->end && story->end->kind == EVENT_FREE ? "freed again" : "freed",
-                story->free);
+    if (parts->alloc)
+        add_history(accounting, finding, HISTORY_ALLOC, reused ? "address reused" : "allocated",
+                    parts->alloc);
+    if (parts->end)
+        add_end(accounting, finding, parts->end, "first freed");
+    add_history(accounting, finding, HISTORY_FREE,
+                parts->end && parts->end->kind == EVENT_FREE ? "freed again" : "freed",
+                parts->free);
 }
 
-static void add_bad_free(struct books *books, const struct rec_bad_free *record)
+static void add_bad_free(struct accounting *accounting, const struct rec_bad_free *record)
 {
-    struct story story = story_of(record);
-    if (!earlier_owner_matters(books, record, &story))
-        story.earlier_alloc = story.earlier_end = NULL;
-    struct blame blame = books_blame(books, story.free->where, story.free->call);
-    const struct account *account = &books->accounts.items[record->account];
+    struct history_parts parts = split_history(record);
+    if (!earlier_owner_matters(accounting, record, &parts))
+        parts.earlier_alloc = parts.earlier_end = NULL;
+    struct blame blame = accounting_blame(accounting, parts.free->where, parts.free->call);
+    const struct account *account = &accounting->accounts.items[record->account];
     struct finding model = {
         .kind = record->kind,
         .resource = record->resource,
         .device = record->account ? account->record->device : NO_DEVICE,
-        .pool = books_text(books, books->recording->pools.items[record->pool].name),
+        .pool = accounting_text(accounting, accounting->recording->pools.items[record->pool].name),
         .count = record->amount.count,
         .bytes = record->amount.bytes,
         .trace = *blame.trace,
@@ -241,22 +249,22 @@ static void add_bad_free(struct books *books, const struct rec_bad_free *record)
     if (blames_owner)
         model.trace.site = account->trace->site;
     bool is_new;
-    struct finding *finding = add_finding(books, &model, &is_new);
-    note_time(finding, story.free->time);
+    struct finding *finding = add_finding(accounting, &model, &is_new);
+    note_time(finding, parts.free->time);
     if (!is_new)
         return;
-    tell_story(books, finding, &story);
-    finding->hint = hint_for(books, record, &story, finding);
+    add_events(accounting, finding, &parts);
+    finding->hint = hint_for(accounting, record, &parts, finding);
     if (blames_owner)
         add_note(
-            books, finding,
+            accounting, finding,
             "No line of yours is on the free's stack, so the line shown is the allocation's. A "
             "library's destructor made the call, or the optimiser removed your function's frame.");
 }
 
-void find_bad_frees(struct books *books)
+void find_bad_frees(struct accounting *accounting)
 {
-    EACH (record, books->recording->bad_frees)
-        if (record->amount.count && record->history_length)
-            add_bad_free(books, record);
+    EACH (record, accounting->recording->bad_frees)
+        if (record->amount.count && record->history_length && record->kind != KIND_REFUSED_CALL)
+            add_bad_free(accounting, record);
 }

@@ -23,35 +23,35 @@ static const char *fault_phrase(int status)
     return "failed";
 }
 
-static void add_fault(struct books *books, const struct rec_fault *fault)
+static void add_fault(struct accounting *accounting, const struct rec_fault *fault)
 {
     struct finding model = {
         .kind = KIND_CONTEXT_FAULT,
         .resource = RESOURCE_CONTEXT,
         .device = fault->device,
         .count = 1,
-        .trace = *books_trace(books, fault->event.where, fault->event.call),
-        .hint = books_printf(books,
-                             "an earlier kernel %s (status %d), and this call only met its "
-                             "error; to find the kernel, run under compute-sanitizer, or with "
-                             "CUDA_LAUNCH_BLOCKING=1",
-                             fault_phrase(fault->status), fault->status),
+        .trace = *accounting_trace(accounting, fault->event.where, fault->event.call),
+        .hint = accounting_printf(accounting,
+                                  "an earlier kernel %s (status %d), and this call only met its "
+                                  "error; to find the kernel, run under compute-sanitizer, or with "
+                                  "CUDA_LAUNCH_BLOCKING=1",
+                                  fault_phrase(fault->status), fault->status),
     };
     bool is_new;
-    struct finding *finding = add_finding(books, &model, &is_new);
+    struct finding *finding = add_finding(accounting, &model, &is_new);
     note_time(finding, fault->event.time);
     uint64_t frees = fault->failed_frees.count;
     if (frees)
-        add_note(books, finding,
-                 books_printf(books, "%" PRIu64 " %s of %s failed for the same reason, and %s.",
-                              frees, frees == 1 ? "free" : "frees",
-                              format_size(fault->failed_frees.bytes).text,
-                              frees == 1 ? "is no leak" : "are no leaks"));
+        add_note(accounting, finding,
+                 accounting_printf(
+                     accounting, "%" PRIu64 " %s of %s failed for the same reason, and %s.", frees,
+                     frees == 1 ? "free" : "frees", format_size(fault->failed_frees.bytes).text,
+                     frees == 1 ? "is no leak" : "are no leaks"));
 }
 
-void find_faults(struct books *books)
+void find_faults(struct accounting *accounting)
 {
-    EACH (fault, books->recording->faults)
+    EACH (fault, accounting->recording->faults)
         if (fault->status)
-            add_fault(books, fault);
+            add_fault(accounting, fault);
 }

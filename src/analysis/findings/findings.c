@@ -1,6 +1,6 @@
 #include "analysis/findings/findings.h"
 
-static size_t *index_of(struct books *books, const struct finding *model, bool *is_new)
+static size_t *index_of(struct accounting *accounting, const struct finding *model, bool *is_new)
 {
     const struct trace *trace = &model->trace;
     const uint64_t key[] = {
@@ -15,13 +15,14 @@ static size_t *index_of(struct books *books, const struct finding *model, bool *
         model->is_segment,
         model->kept,
     };
-    return MAP_AT(&books->findings->indices, key, size_t, is_new);
+    return MAP_AT(&accounting->findings->indices, key, size_t, is_new);
 }
 
-struct finding *add_finding(struct books *books, const struct finding *model, bool *is_new)
+struct finding *add_finding(struct accounting *accounting, const struct finding *model,
+                            bool *is_new)
 {
-    struct report *report = books->report;
-    size_t *index = index_of(books, model, is_new);
+    struct report *report = accounting->report;
+    size_t *index = index_of(accounting, model, is_new);
     if (*is_new) {
         *index = report->findings.count;
         *ARENA_PUSH(&report->arena, report->findings) = *model;
@@ -33,8 +34,9 @@ struct finding *add_finding(struct books *books, const struct finding *model, bo
     }
     if (finding->device != model->device)
         finding->device = NO_DEVICE;
-    if (*is_new || finding->shares.items[finding->shares.count - 1].process != books->process_index)
-        ARENA_PUSH(&report->arena, finding->shares)->process = books->process_index;
+    if (*is_new ||
+        finding->shares.items[finding->shares.count - 1].process != accounting->process_index)
+        ARENA_PUSH(&report->arena, finding->shares)->process = accounting->process_index;
     struct share *share = &finding->shares.items[finding->shares.count - 1];
     share->count += model->count;
     share->bytes += model->bytes;
@@ -47,7 +49,7 @@ void note_time(struct finding *finding, uint64_t time)
     share->time = MAX(share->time, time);
 }
 
-void add_note(struct books *books, struct finding *finding, const char *note)
+void add_note(struct accounting *accounting, struct finding *finding, const char *note)
 {
     enum {
         MOST_NOTES = 8 /* a thousand ranks may each have figures of their own */
@@ -56,14 +58,14 @@ void add_note(struct books *books, struct finding *finding, const char *note)
         if (*known == note)
             return;
     if (finding->notes.count < MOST_NOTES)
-        *ARENA_PUSH(&books->report->arena, finding->notes) = note;
+        *ARENA_PUSH(&accounting->report->arena, finding->notes) = note;
 }
 
-void add_history(struct books *books, struct finding *finding, enum history_event event,
+void add_history(struct accounting *accounting, struct finding *finding, enum history_event event,
                  const char *label, const struct rec_event *record)
 {
-    const struct trace *trace = books_trace(books, record->where, record->call);
-    *ARENA_PUSH(&books->report->arena, finding->history) =
+    const struct trace *trace = accounting_trace(accounting, record->where, record->call);
+    *ARENA_PUSH(&accounting->report->arena, finding->history) =
         (struct history_entry){event, label, *trace, record->time, record->thread};
 }
 

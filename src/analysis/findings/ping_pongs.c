@@ -12,38 +12,39 @@ struct route {
     struct rec_amount trips;
 };
 
-static void add_trips(struct books *books, struct route *route, const struct rec_ping_pong *record)
+static void add_trips(struct accounting *accounting, struct route *route,
+                      const struct rec_ping_pong *record)
 {
-    const struct rec_copy *there = &books->recording->copies.items[record->there];
+    const struct rec_copy *there = &accounting->recording->copies.items[record->there];
     if (!route->trips.count)
         route->device = there->from_device == NO_DEVICE ? there->to_device : there->from_device;
     add_amount(&route->trips, record->trips);
 }
 
-static const struct trace *trace_of_copy(struct books *books, uint32_t index)
+static const struct trace *trace_of_copy(struct accounting *accounting, uint32_t index)
 {
-    const struct rec_copy *copy = &books->recording->copies.items[index];
-    return books_trace(books, copy->where, copy->call);
+    const struct rec_copy *copy = &accounting->recording->copies.items[index];
+    return accounting_trace(accounting, copy->where, copy->call);
 }
 
-void find_ping_pongs(struct books *books)
+void find_ping_pongs(struct accounting *accounting)
 {
     struct map known = {0};
     LIST(struct route *) routes = {0};
-    EACH (record, books->recording->ping_pongs) {
+    EACH (record, accounting->recording->ping_pongs) {
         if (!record->trips.count)
             continue;
-        const struct trace *there = trace_of_copy(books, record->there);
-        const struct trace *back = trace_of_copy(books, record->back);
+        const struct trace *there = trace_of_copy(accounting, record->there);
+        const struct trace *back = trace_of_copy(accounting, record->back);
         const uintptr_t key[] = {MIN((uintptr_t)there, (uintptr_t)back),
                                  MAX((uintptr_t)there, (uintptr_t)back)};
         bool is_new;
         struct route *route = MAP_AT(&known, key, struct route, &is_new);
         if (is_new) {
             *route = (struct route){.there = there, .back = back};
-            *ARENA_PUSH(&books->scratch, routes) = route;
+            *ARENA_PUSH(&accounting->scratch, routes) = route;
         }
-        add_trips(books, route, record);
+        add_trips(accounting, route, record);
     }
     EACH (item, routes) {
         const struct route *route = *item;
@@ -59,7 +60,7 @@ void find_ping_pongs(struct books *books)
         };
         bool is_new;
         if (route->trips.count >= LEAST_TRIPS)
-            add_finding(books, &model, &is_new);
+            add_finding(accounting, &model, &is_new);
     }
     map_free(&known);
 }

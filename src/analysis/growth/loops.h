@@ -1,51 +1,44 @@
-/* The loops of a program that has no marks, inferred from the stacks that recur. */
+/* The program's own loops, which are the clock where it has no marks. */
 #ifndef CMT_LOOPS_H
 #define CMT_LOOPS_H
 
-#include "analysis/growth/rhythm.h"
+#include "analysis/growth/call_tree.h"
+#include "analysis/growth/rise.h"
+#include "analysis/history/alloc_clock.h"
+
+/* An inner loop's passes are those of all its runs together. */
+struct loop {
+    const char *unit; /* "pass of the loop at train.py:6"; in the report's arena */
+    double passes;
+    struct alloc_clock pacemaker; /* the account that tells how far the loop had got at a moment */
+    uint64_t first, last;         /* moments */
+    uint64_t allocations;
+    uint64_t waits;             /* for the GPU, from the pacemaker's first allocation to its last */
+    uint64_t busiest_temporary; /* the most allocations of one account that frees them, or 0 */
+    bool trains;                /* It calls backward(). */
+    bool is_in_library;         /* It is a library's own, or goes through a model's layers. */
+};
 
 enum {
-    LOOP_ITERATIONS = 20, /* with fewer, nothing is concluded */
+    MOST_LOOPS_AROUND = 8
 };
 
-/* Accounts that allocate equally often over the same stretch. */
-struct loop {
-    struct rhythm rhythm; /* of the one that names it */
-    const struct trace *trace;
-    const char *unit; /* made on first use */
-    bool frees;       /* one of them frees what it allocates: this is a real loop */
-    bool several;     /* they have more than one stack */
+struct loops_around {
+    const struct loop *items[MOST_LOOPS_AROUND]; /* outermost first */
+    size_t count;
 };
 
-struct loops {
-    LIST(struct loop) all; /* the rarest first */
-};
+/* Each loop is worked out when it is first asked for. */
+struct loops_around loops_around(struct accounting *accounting, struct call_node *leaf);
 
-/* A stretch in which one account, or several as one, allocated. */
-struct stretch {
-    uint64_t first, last; /* moments */
-    uint64_t allocations;
-    const struct rhythm *rhythm; /* null for several */
-};
+/* Whether its passes do more than allocate: they free temporaries, or wait for the GPU. */
+static inline bool loop_works(const struct loop *loop)
+{
+    return loop->busiest_temporary || 2 * (double)loop->waits >= loop->passes;
+}
 
-/* The loops around a stretch. Any may be null. */
-struct setting {
-    struct loop *real; /* the best clock among those that free */
-    struct loop *unit; /* the one to give rates by */
-    uint64_t period;   /* the stretch's allocations in each iteration of `unit`, if constant */
-    bool has_run;      /* a real loop had enough iterations within the stretch */
-};
-
-struct loops loops_find(struct books *books);
-struct setting loops_around(const struct loops *loops, const struct stretch *stretch);
-/* The real loop that best stands for the program's iterations, or null. */
-struct loop *loops_main(const struct loops *loops);
-/* Whether a real loop of enough iterations began after this moment. */
-bool loops_begin_after(const struct loops *loops, uint64_t moment);
-
-/* "call at train.cu:27", in the report's arena. */
-const char *loop_unit(struct loop *loop, struct arena *arena);
-/* "train.cu:27" */
-const char *place_of(const struct trace *trace, struct arena *arena);
+/* What the account held over the loop's passes, after the warm-up. */
+void loop_levels(const struct loop *loop, const struct accounting *accounting,
+                 const struct rec_account *record, struct levels *levels);
 
 #endif

@@ -1,41 +1,20 @@
-/* The findings that a code base already has: an entry for each line of source that is blamed.
- * Entries hold no line number, so the file changes only when the findings do. */
+/* Judges a report by a baseline, and makes a baseline from a report. */
 #ifndef CMT_BASELINE_H
 #define CMT_BASELINE_H
 
-#include "analysis/policy/words.h"
+#include "analysis/policy/baseline_file.h"
 #include "report/report.h"
 
-#include <stdio.h>
-
-enum {
-    BASELINE_VERSION = 1
-};
-
-struct baseline_entry {
-    enum kind kind;
-    enum resource resource;
-    const char *fingerprint;
-    struct limits amount;
-    const char *description; /* "net.cu Net::forward | cudaMalloc(&out, size);" */
-};
-
-struct baseline {
-    struct baseline_entry *items;
-    size_t count;
-};
-
-bool baseline_read(struct baseline *baseline, struct arena *arena, const char *path,
-                   struct error *error);
-/* Of the report's failing findings, sorted. No entry of `least` is left out, lowered or renamed,
- * and `kept` is how many would have been. The list lives in the report's arena. */
-struct baseline baseline_of(struct report *report, const struct baseline *least, size_t *kept);
-void baseline_write(FILE *out, const struct baseline *baseline);
-
-/* Excuses the findings that have an entry (with `sizes`, one that is no smaller), and lists in the
- * report the entries that are left over. */
+/* Excuses the findings that have an entry, and lists in the report the entries that are left over.
+ * With `sizes`, a finding must also be no larger than its entry. */
 void baseline_apply(const struct baseline *baseline, struct report *report, bool sizes);
-/* Whether a finding's note is one that baseline_apply added. */
-bool baseline_wrote_note(const char *note);
+
+/* Makes the entries for the report's failing findings, sorted, in the report's arena. With
+ * `only_add`, every entry of `old` stays as it is, and only the missing ones are added. */
+struct baseline baseline_of(struct report *report, const struct baseline *old, bool only_add);
+
+/* Returns the name of a lost binary that has a frame of the user's in a failing finding, or null.
+ * Such a finding cannot be told from others, so no entry can be made for it. */
+const char *baseline_lost_binary(const struct report *report);
 
 #endif

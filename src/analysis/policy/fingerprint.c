@@ -2,11 +2,10 @@
 
 #include "common/text.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
-/* What follows the bracket that closes the one at `open`; null if none does. */
+/* Returns what follows the bracket that closes the one at `open`, or null if none closes it. */
 static const char *after_brackets(const char *open, char close)
 {
     int depth = 0;
@@ -18,8 +17,9 @@ static const char *after_brackets(const char *open, char close)
     return NULL;
 }
 
-/* Where the name goes on, if a part that depends on the build starts at `at`: the arguments of
- * templates, which compilers spell in several ways, a lambda's number, or an ABI tag. */
+/* If a part that depends on the build starts at `at`, this returns where the name goes on. Such
+ * parts are template arguments, which compilers spell in several ways, lambdas' numbers and ABI
+ * tags. */
 static const char *after_unstable_part(const char *name, const char *at)
 {
     if (*at == '<' && at > name && at[-1] != ':')
@@ -29,19 +29,13 @@ static const char *after_unstable_part(const char *name, const char *at)
     return *at == '#' ? at + 1 + strspn(at + 1, "0123456789") : NULL;
 }
 
-/* An optimiser's copies of f are called f.isra.0, or "f [clone .cold]". */
-static bool is_clone_suffix(const char *at)
+const char *fingerprint_function(struct arena *arena, const struct frame *frame)
 {
-    return (*at == '.' && isalnum((unsigned char)at[1])) || starts_with(at, " [clone");
-}
-
-static const char *stable_function(struct arena *arena, const struct frame *site)
-{
-    const char *name = site->function;
-    if (site->python)
+    const char *name = frame->function;
+    if (frame->python)
         return name;
     char *stable = arena_alloc(arena, strlen(name) + 1, 1), *out = stable;
-    for (const char *in = name; *in && !is_clone_suffix(in);) {
+    for (const char *in = name; *in;) {
         const char *after = after_unstable_part(name, in);
         if (after)
             in = after;
@@ -69,7 +63,8 @@ const char *fingerprint_place(struct arena *arena, const struct finding *finding
     if (!site)
         return "?";
     const char *file = stable_file(arena, site);
-    return site->function ? arena_printf(arena, "%s %s", file, stable_function(arena, site)) : file;
+    return site->function ? arena_printf(arena, "%s %s", file, fingerprint_function(arena, site))
+                          : file;
 }
 
 const char *fingerprint_of(struct arena *arena, const struct finding *finding)

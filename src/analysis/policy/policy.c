@@ -1,6 +1,7 @@
 #include "analysis/policy/policy.h"
 
 #include "analysis/policy/fingerprint.h"
+#include "analysis/policy/peak_limit.h"
 #include "common/text.h"
 #include "report/notice.h"
 
@@ -22,7 +23,7 @@ static bool add_failing_kinds(bool fails[KIND_COUNT], const char *word, struct e
     if (!all && !usual && strcasecmp(word, "none") != 0 && !parse_kind(word, &named, &why))
         return fail(error, "--fail-on: %s", why.message);
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        fails[kind] |= all || kind == named || (usual && kind_fails_by_default[kind]);
+        fails[kind] |= all || kind == named || (usual && kind_has(kind, FAILS_BY_DEFAULT));
     return true;
 }
 
@@ -72,13 +73,14 @@ static void forget_judgement(struct report *report)
         if (notice->kind == NOTICE_INFO || notice->kind == NOTICE_INCOMPLETE)
             report->notices.items[kept++] = *notice;
     report->notices.count = kept;
+    peak_limit_forget(report);
     report->suppressions.count = 0;
     report->fixed.count = 0;
     EACH (finding, report->findings) {
         finding->excuse = EXCUSE_NONE;
-        while (finding->notes.count &&
-               baseline_wrote_note(finding->notes.items[finding->notes.count - 1]))
+        if (finding->has_baseline_note && finding->notes.count)
             finding->notes.count--;
+        finding->has_baseline_note = false;
     }
 }
 
@@ -98,7 +100,8 @@ static void notice_processes(struct report *report)
 {
     size_t users = 0, unfinished = 0;
     EACH (process, report->processes) {
-        bool ended = process->ended == ENDED_EXIT || process->ended == ENDED_EXEC;
+        bool ended = process->ended == ENDED_EXIT || process->ended == ENDED_EXEC ||
+                     (process->ended == ENDED_KILLED && process->stopped_by_parent);
         users += process->used_cuda;
         if (process->used_cuda && !ended && ++unfinished <= MOST_PROCESSES_NAMED)
             notice_unfinished(report, process);
@@ -113,11 +116,11 @@ static void notice_processes(struct report *report)
 static void judge_notices(const struct options *options, struct report *report)
 {
     notice_processes(report);
-    if (report->trends.iterations < options->min_iterations)
+    if (report->growth.iterations < options->min_iterations)
         add_notice(report, NOTICE_FEW_ITERATIONS,
                    "too few iterations to judge growth: %" PRIu64
                    " seen, and --min-iterations asks for %" PRIu64,
-                   report->trends.iterations, options->min_iterations);
+                   report->growth.iterations, options->min_iterations);
     EACH (notice, report->notices)
         notice->blocking = notice->kind != NOTICE_INFO &&
                            !(notice->kind == NOTICE_NO_CUDA && options->allow_no_cuda) &&
@@ -152,7 +155,7 @@ void policy_apply(const struct policy *policy, struct report *report)
         finding->fingerprint = fingerprint_of(&report->arena, finding);
         finding->failing = would_fail(policy, finding);
     }
-    suppressions_apply(&policy->suppressions, report);
+    suppressions_apply(&policy->suppressions, report, options->source_root);
     if (policy->baseline.count)
         baseline_apply(&policy->baseline, report, options->baseline_sizes);
     /* A leak that was not seen is fixed only if it could have been seen. */
@@ -160,6 +163,8 @@ void policy_apply(const struct policy *policy, struct report *report)
         report->fixed.count = 0;
     if (options->max_leak)
         excuse_small_leaks(report, options->max_leak);
+    if (options->max_peak || options->source[OPT_max_peak] != FROM_DEFAULT)
+        peak_limit_apply(report, options->max_peak);
     policy_conclude(report);
 }
 
@@ -180,7 +185,7 @@ static int worst_first(const void *left, const void *right)
     if (a->failing != b->failing)
         return a->failing ? -1 : 1;
     if (a->kind != b->kind)
-        return a->kind < b->kind ? -1 : 1;
+        return COMPARE(kind_rows[a->kind].rank, kind_rows[b->kind].rank);
     if (leads_group(a) != leads_group(b))
         return leads_group(a) ? -1 : 1;
     if (weight(a) != weight(b))

@@ -5,7 +5,7 @@
 
 #include "analysis/policy/baseline.h"
 #include "analysis/policy/suppressions.h"
-#include "common/options.h"
+#include "common/options/options.h"
 
 struct policy {
     const struct options *options;

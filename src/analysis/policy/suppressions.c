@@ -1,13 +1,13 @@
 #include "analysis/policy/suppressions.h"
 
 #include "analysis/map.h"
-#include "analysis/policy/text_file.h"
+#include "analysis/policy/suppression_matches.h"
+#include "common/files/text_file.h"
 #include "common/text.h"
 #include "common/units.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 
 /* "make_cache 64MiB" would match nothing, and the user would be left to wonder why. */
@@ -21,7 +21,7 @@ static bool has_misspelt_limit(const char *pattern)
            strcasestr(pattern, " max:") || strcasestr(pattern, " count:");
 }
 
-static bool parse_rule(struct suppression *rule, char *text, struct error *error)
+static bool parse_suppression(struct suppression *suppression, char *text, struct error *error)
 {
     char *colon = strchr(text, ':');
     if (!colon || colon[1] == ':')
@@ -29,20 +29,20 @@ static bool parse_rule(struct suppression *rule, char *text, struct error *error
                     text);
     *colon = '\0';
     const char *kind = trim(text);
-    rule->any_kind = strcmp(kind, "*") == 0;
-    if (!rule->any_kind && !parse_kind(kind, &rule->kind, error))
+    suppression->any_kind = strcmp(kind, "*") == 0;
+    if (!suppression->any_kind && !parse_kind(kind, &suppression->kind, error))
         return false;
-    if (!take_limits(colon + 1, "max", &rule->limits, error))
+    if (!take_limits(colon + 1, "max", &suppression->limits, error))
         return false;
-    rule->pattern = trim(colon + 1);
-    if (!rule->pattern[strspn(rule->pattern, "^$")])
+    suppression->pattern = trim(colon + 1);
+    if (!suppression->pattern[strspn(suppression->pattern, "^$")])
         return fail(error, "the pattern is empty; write %s:* to match everything", kind);
-    if (has_misspelt_limit(rule->pattern))
+    if (has_misspelt_limit(suppression->pattern))
         return fail(error, "a limit is written max=SIZE or count=N, after the pattern");
     return true;
 }
 
-bool suppressions_read(struct suppressions *rules, struct arena *arena, const char *path,
+bool suppressions_read(struct suppressions *suppressions, struct arena *arena, const char *path,
                        struct error *error)
 {
     struct text_lines lines;
@@ -53,77 +53,30 @@ bool suppressions_read(struct suppressions *rules, struct arena *arena, const ch
         char *comment = strstr(line->text, " #");
         if (comment)
             *comment = '\0';
-        struct suppression *rule = ARENA_PUSH(arena, *rules);
-        *rule = (struct suppression){
+        struct suppression *suppression = ARENA_PUSH(arena, *suppressions);
+        *suppression = (struct suppression){
             .file = path, .line = line->number, .text = arena_strdup(arena, trim(line->text))};
         struct error why;
-        if (!parse_rule(rule, line->text, &why))
+        if (!parse_suppression(suppression, line->text, &why))
             return fail(error, "%s:%u: %s", path, line->number, why.message);
     }
     return true;
 }
 
-/* Only a pattern such as net.cu:41 is tried on lines, and it must match the whole number. */
-static bool line_matches(const char *pattern, const struct frame *frame)
+static struct limits most_in_one_process(struct arena *arena, const struct report *report,
+                                         finding_numbers matches)
 {
-    const char *colon = strrchr(pattern, ':');
-    if (!colon || !isdigit((unsigned char)colon[1]) || !frame->file)
-        return false;
-    char place[PATH_MAX], whole[PATH_MAX];
-    snprintf(place, sizeof place, "%s:%u", frame->file, frame->line);
-    snprintf(whole, sizeof whole, "%s%s", pattern, ends_with(pattern, "$") ? "" : "$");
-    return pattern_matches(whole, place) || pattern_matches(whole, base_name(place));
-}
-
-/* LeakSanitizer's rules may give a function's parameters, which a frame's name lacks. */
-static bool signature_matches(const char *pattern, const struct frame *frame)
-{
-    const char *open = strchr(pattern, '(');
-    while (open && starts_with(open, "(anonymous"))
-        open = strchr(open + 1, '(');
-    if (!open || open == pattern || strstr(open, ")::") ||
-        !(isalnum((unsigned char)open[-1]) || strchr("_>", open[-1])))
-        return false;
-    char name[PATH_MAX];
-    snprintf(name, sizeof name, "%.*s$", (int)(open - pattern), pattern);
-    return pattern_matches(name, frame->function);
-}
-
-static bool frame_matches(const char *pattern, const struct frame *frame)
-{
-    return pattern_matches(pattern, frame->function) || pattern_matches(pattern, frame->module) ||
-           pattern_matches(pattern, frame->file) ||
-           (frame->file && pattern_matches(pattern, base_name(frame->file))) ||
-           line_matches(pattern, frame) || signature_matches(pattern, frame);
-}
-
-static bool rule_matches(const struct suppression *rule, const struct finding *finding)
-{
-    if (finding->excuse || (!rule->any_kind && rule->kind != finding->kind))
-        return false;
-    const struct trace *trace = &finding->trace;
-    EACH (frame, trace->stack)
-        if (frame_matches(rule->pattern, *frame))
-            return true;
-    return (trace->site && frame_matches(rule->pattern, trace->site)) ||
-           pattern_matches(rule->pattern, trace->call) || strcmp(rule->pattern, "*") == 0;
-}
-
-struct matches {
-    struct finding **items;
-    size_t count;
-};
-
-static struct limits most_in_one_process(struct report *report, const struct matches *matches)
-{
-    struct limits *sums = arena_alloc(&report->arena, report->processes.count, sizeof *sums);
     struct limits most = {0};
-    EACH (match, *matches) {
-        if (!(*match)->shares.count) {
-            most.count += (*match)->count;
-            most.bytes += (*match)->bytes;
+    if (!matches.count)
+        return most;
+    struct limits *sums = arena_alloc(arena, report->processes.count, sizeof *sums);
+    EACH (number, matches) {
+        const struct finding *finding = &report->findings.items[*number];
+        if (!finding->shares.count) {
+            most.count += finding->count;
+            most.bytes += finding->bytes;
         }
-        EACH (share, (*match)->shares) {
+        EACH (share, finding->shares) {
             struct limits *sum = &sums[share->process];
             sum->count += share->count;
             sum->bytes += share->bytes;
@@ -133,36 +86,60 @@ static struct limits most_in_one_process(struct report *report, const struct mat
     return most;
 }
 
-static void apply_rule(const struct suppression *rule, struct report *report)
+/* A finding belongs to the first suppression that accepts it, and counts toward no later one. */
+static finding_numbers not_yet_accepted(finding_numbers matches, const bool *accepted)
 {
-    struct arena *arena = &report->arena;
-    struct suppression_use *use = ARENA_PUSH(arena, report->suppressions);
-    *use = (struct suppression_use){.file = rule->file, .text = rule->text, .line = rule->line};
-    struct matches matches = {0};
-    EACH (finding, report->findings)
-        if (rule_matches(rule, finding)) {
-            *ARENA_PUSH(arena, matches) = finding;
-            use->findings++;
-            use->count += finding->count;
-            use->bytes += finding->bytes;
-        }
-    struct limits most = most_in_one_process(report, &matches);
-    use->exceeded = most.count > rule->limits.count || most.bytes > rule->limits.bytes;
-    if (use->exceeded)
-        return;
-    EACH (match, matches) {
-        (*match)->excuse = EXCUSE_SUPPRESSED;
-        (*match)->failing = false;
+    finding_numbers left = {matches.items, 0};
+    EACH (number, matches)
+        if (!accepted[*number])
+            left.items[left.count++] = *number;
+    return left;
+}
+
+static struct suppression_use use_of(struct arena *arena, const struct suppression *suppression,
+                                     const struct report *report, finding_numbers matches)
+{
+    struct limits most = most_in_one_process(arena, report, matches);
+    struct suppression_use use = {
+        .file = suppression->file,
+        .text = suppression->text,
+        .line = suppression->line,
+        .findings = matches.count,
+        .exceeded =
+            most.count > suppression->limits.count || most.bytes > suppression->limits.bytes,
+    };
+    EACH (number, matches) {
+        use.count += report->findings.items[*number].count;
+        use.bytes += report->findings.items[*number].bytes;
     }
+    return use;
 }
 
-void suppressions_apply(const struct suppressions *rules, struct report *report)
+void suppressions_apply(const struct suppressions *suppressions, struct report *report,
+                        const char *source_root)
 {
-    EACH (rule, *rules)
-        apply_rule(rule, report);
+    if (!suppressions->count)
+        return;
+    struct arena scratch = {0};
+    finding_numbers *all = suppression_matches(&scratch, suppressions, report, source_root);
+    bool *accepted = arena_alloc(&scratch, report->findings.count, sizeof *accepted);
+    for (size_t i = 0; i < suppressions->count; i++) {
+        finding_numbers matches = not_yet_accepted(all[i], accepted);
+        struct suppression_use use = use_of(&scratch, &suppressions->items[i], report, matches);
+        *ARENA_PUSH(&report->arena, report->suppressions) = use;
+        if (use.exceeded)
+            continue;
+        EACH (number, matches) {
+            accepted[*number] = true;
+            report->findings.items[*number].excuse = EXCUSE_SUPPRESSED;
+            report->findings.items[*number].failing = false;
+        }
+    }
+    arena_free(&scratch);
 }
 
-/* Every stack of a program passes through these, so a rule that named one would hide everything. */
+/* Every stack of a program passes through these, so a pattern that named one would hide everything.
+ */
 static bool is_outermost(const char *function)
 {
     return strcmp(function, "main") == 0 || strcmp(function, "<module>") == 0;
@@ -178,23 +155,44 @@ static char *pattern_for(struct arena *arena, const struct trace *trace)
 }
 
 /* What would be read back as a comment, a limit or another line becomes a wildcard. */
-static const char *rule_for(struct arena *arena, const struct finding *finding)
+static struct suppression suppression_for(struct arena *arena, const struct finding *finding)
 {
     char *pattern = pattern_for(arena, &finding->trace);
     for (char *c = pattern; *c; c++)
         if (iscntrl((unsigned char)*c) || (*c == '=' && !strstr(pattern, "operator")) ||
             (*c == ' ' && (c[1] == '#' || strpbrk(c, "=:"))))
             *c = '*';
-    return arena_printf(arena, "%s:%s", kind_names[finding->kind], pattern);
+    return (struct suppression){
+        .kind = finding->kind,
+        .pattern = pattern,
+        .text = arena_printf(arena, "%s:%s", kind_names[finding->kind], pattern)};
 }
 
-void suppressions_generate(FILE *out, const struct report *report)
+/* A pattern may match more findings than the one that it was made for. So the limits are taken from
+ * all that it will match when the lines are read back in this order. */
+void suppressions_generate(FILE *out, const struct report *report, const char *source_root)
 {
-    struct map written = {0};
+    struct map texts = {0};
+    struct arena *arena = &texts.arena;
+    struct suppressions made = {0};
+    bool *accepted = arena_alloc(arena, report->findings.count, sizeof *accepted);
     EACH (finding, report->findings) {
-        const char *rule = finding->failing ? rule_for(&written.arena, finding) : NULL;
-        if (rule && map_add(&written, rule))
-            fprintf(out, "%s\n", rule);
+        accepted[finding - report->findings.items] = finding->excuse == EXCUSE_SUPPRESSED;
+        if (!finding->failing || finding->kind == KIND_PEAK)
+            continue;
+        struct suppression suppression = suppression_for(arena, finding);
+        if (map_add(&texts, suppression.text))
+            *ARENA_PUSH(arena, made) = suppression;
     }
-    map_free(&written);
+    finding_numbers *all = suppression_matches(arena, &made, report, source_root);
+    for (size_t i = 0; i < made.count; i++) {
+        finding_numbers matches = not_yet_accepted(all[i], accepted);
+        struct limits most = most_in_one_process(arena, report, matches);
+        if (matches.count)
+            fprintf(out, "%s max=%" PRIu64 " count=%" PRIu64 "\n", made.items[i].text, most.bytes,
+                    most.count);
+        EACH (number, matches)
+            accepted[*number] = true;
+    }
+    map_free(&texts);
 }

@@ -1,9 +1,9 @@
-/* Findings that the user accepts, in LeakSanitizer's syntax: "leak:make_cache max=64MiB count=2".
+/* A suppression accepts findings, in LeakSanitizer's syntax: "leak:make_cache max=64MiB count=2".
  */
 #ifndef CMT_SUPPRESSIONS_H
 #define CMT_SUPPRESSIONS_H
 
-#include "analysis/policy/words.h"
+#include "analysis/policy/syntax.h"
 #include "report/report.h"
 
 #include <stdio.h>
@@ -12,7 +12,7 @@ struct suppression {
     bool any_kind;
     enum kind kind;
     const char *pattern;
-    struct limits limits; /* on all that it matches in one process */
+    struct limits limits; /* These apply to all that it matches in one process. */
     const char *file, *text;
     uint32_t line;
 };
@@ -22,12 +22,14 @@ struct suppressions {
     size_t count;
 };
 
-/* Adds a file's rules. */
-bool suppressions_read(struct suppressions *rules, struct arena *arena, const char *path,
+/* Adds the suppressions of a file. */
+bool suppressions_read(struct suppressions *suppressions, struct arena *arena, const char *path,
                        struct error *error);
-/* Excuses what the rules match, and lists in the report how each rule was used. */
-void suppressions_apply(const struct suppressions *rules, struct report *report);
-/* Writes a rule for each failing finding. */
-void suppressions_generate(FILE *out, const struct report *report);
+/* Excuses what the suppressions match, and lists in the report how each was used. `source_root` is
+ * the value of --source-root, or null. */
+void suppressions_apply(const struct suppressions *suppressions, struct report *report,
+                        const char *source_root);
+/* Writes suppressions that accept the failing findings, up to the amounts that they have now. */
+void suppressions_generate(FILE *out, const struct report *report, const char *source_root);
 
 #endif

@@ -54,41 +54,48 @@ static size_t end_of_warmup(const struct sample *samples, size_t count, uint64_t
     return first;
 }
 
-static const struct balance *balance_of(struct books *books, int device, uint64_t warmup_marks)
+struct balance *balance_from(struct accounting *accounting, const struct rec_balance *sample)
+{
+    struct balance *balance = ARENA_NEW(&accounting->report->arena, struct balance);
+    *balance = (struct balance){
+        .whole_device = sample->whole_device,
+        .time = sample->time,
+        .charged = sample->charged,
+        .blocks = sample->blocks,
+        .rounding = sample->rounding,
+        .pool_cache = sample->driver_pools,
+        .context = sample->context,
+        .streams = sample->streams,
+        .local_memory = sample->local_memory,
+        .remainder = remainder_of(sample),
+    };
+    set_earlier_memory_apart(accounting->recording, balance);
+    return balance;
+}
+
+static const struct balance *balance_of(struct accounting *accounting, int device,
+                                        uint64_t warmup_marks)
 {
     LIST(struct sample) samples = {0};
-    EACH (record, books->recording->balances)
+    EACH (record, accounting->recording->balances)
         if (record->charged && record->device == device)
-            *ARENA_PUSH(&books->scratch, samples) = (struct sample){record->time, record};
+            *ARENA_PUSH(&accounting->scratch, samples) = (struct sample){record->time, record};
     if (!samples.count)
         return NULL;
     SORT_BY_KEY(samples);
-    const struct rec_balance *last = samples.items[samples.count - 1].record;
-    struct balance *balance = ARENA_NEW(&books->report->arena, struct balance);
-    *balance = (struct balance){
-        .whole_device = last->whole_device,
-        .time = last->time,
-        .charged = last->charged,
-        .blocks = last->blocks,
-        .rounding = last->rounding,
-        .pool_cache = last->driver_pools,
-        .context = last->context,
-        .streams = last->streams,
-        .local_memory = last->local_memory,
-        .remainder = remainder_of(last),
-    };
+    struct balance *balance = balance_from(accounting, samples.items[samples.count - 1].record);
     size_t first = end_of_warmup(samples.items, samples.count, warmup_marks);
     judge_remainder(balance, samples.items + first, samples.count - first);
     return balance;
 }
 
-void describe_balances(struct books *books, uint64_t warmup_marks)
+void describe_balances(struct accounting *accounting, uint64_t warmup_marks)
 {
-    EACH (use, books->process->devices) {
-        use->balance = balance_of(books, use->device, warmup_marks);
+    EACH (use, accounting->process->devices) {
+        use->balance = balance_of(accounting, use->device, warmup_marks);
         if (use->balance && use->balance->remainder_grows)
             add_notice(
-                books->report, NOTICE_INFO,
+                accounting->report, NOTICE_INFO,
                 "what the driver charges for GPU %d beyond the blocks keeps rising, by %s "
                 "since the warm-up; is kernel code being compiled or loaded again and again?",
                 use->device, format_size((uint64_t)use->balance->remainder_rise).text);

@@ -1,7 +1,7 @@
 /* Says what a recording lacks, so that no report passes in silence. */
 #include "analysis/process/process.h"
 
-static void tell_note(struct books *books, const struct rec_note *note)
+static void tell_note(struct accounting *accounting, const struct rec_note *note)
 {
     static const struct {
         enum notice_kind kind;
@@ -19,32 +19,52 @@ static void tell_note(struct books *books, const struct rec_note *note)
                             "the program handles the report signal itself; use "
                             "cumemtrace report --pid, or choose another with --signal",
                             NULL},
-        [NOTE_UNKNOWN_PYTHON] = {NOTICE_INFO, "stacks show no Python frames: ", ""},
+        [NOTE_UNKNOWN_PYTHON] = {NOTICE_INCOMPLETE,
+                                 "Python's frames cannot be read, so a leak can be missed: ", ""},
+        [NOTE_UNSEEN] = {NOTICE_INCOMPLETE, "", ""},
         [NOTE_REMARK] = {NOTICE_INFO, "", ""},
     };
     const char *before = wordings[note->kind].before, *after = wordings[note->kind].after;
-    const char *text = recording_text(books->recording, note->text);
+    const char *text = recording_text(accounting->recording, note->text);
     if (note->kind == NOTE_KERNEL_SKIPPED)
-        books->process->skipped_kernels += note->count;
+        accounting->process->skipped_kernels += note->count;
     if (before)
-        add_notice(books->report, wordings[note->kind].kind, "%s%s%s", before,
+        add_notice(accounting->report, wordings[note->kind].kind, "%s%s%s", before,
                    !after  ? ""
                    : *text ? text
                            : "something",
                    after ?: "");
 }
 
-void give_notices(struct books *books)
+/* A failure on the simulator need not be the program's fault. */
+static void tell_simulators_part(struct accounting *accounting)
 {
-    const struct recording *recording = books->recording;
+    const struct process *process = accounting->process;
+    bool failed = process->ended == ENDED_EXIT && process->exit_status;
+    bool unfinished = process->ended != ENDED_EXIT && process->ended != ENDED_EXEC;
+    if (accounting_gave_up(accounting))
+        add_notice(accounting->report, NOTICE_INFO,
+                   "the program failed after a call that the simulator does not support, so what "
+                   "it held is live and not judged a leak");
+    else if (process->skipped_kernels && (failed || unfinished) && !process->stopped_by_parent)
+        blame_skipped_kernels(accounting->report,
+                              failed ? "the program failed" : "the program did not reach its end");
+}
+
+void give_notices(struct accounting *accounting)
+{
+    const struct recording *recording = accounting->recording;
+    tell_of_joining(accounting);
+    bool had_memory = recording->header.flags & REC_HAD_CONTEXT;
     EACH (note, recording->notes)
-        if (note->count)
-            tell_note(books, note);
+        if (note->count && !(had_memory && note->kind == NOTE_UNSEEN_FREE))
+            tell_note(accounting, note);
+    tell_simulators_part(accounting);
     if (recording->header.flags & REC_ABANDONED)
-        add_notice(books->report, NOTICE_INCOMPLETE,
+        add_notice(accounting->report, NOTICE_INCOMPLETE,
                    "%s could not grow, so it lacks the rest of the run; is its disk full?",
                    recording->path);
     if (recording->damage)
-        add_notice(books->report, NOTICE_INCOMPLETE, "%s is damaged, and parts of it were left out",
-                   recording->path);
+        add_notice(accounting->report, NOTICE_INCOMPLETE,
+                   "%s is damaged, and parts of it were left out", recording->path);
 }

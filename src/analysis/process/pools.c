@@ -1,8 +1,8 @@
 #include "analysis/process/pools.h"
 
+#include "analysis/memory/gaps.h"
 #include "analysis/sorted.h"
 #include "common/text.h"
-#include "recording/gaps.h"
 
 struct segment {
     uint64_t address, size;
@@ -15,12 +15,13 @@ struct layout {
     bool joined;
 };
 
-static struct layout *lay_out(struct books *books)
+static struct layout *lay_out(struct accounting *accounting)
 {
-    struct arena *scratch = &books->scratch;
-    struct layout *layouts = arena_alloc(scratch, books->recording->pools.count, sizeof *layouts);
-    EACH (block, books->recording->blocks) {
-        struct account *account = &books->accounts.items[block->account];
+    struct arena *scratch = &accounting->scratch;
+    struct layout *layouts =
+        arena_alloc(scratch, accounting->recording->pools.count, sizeof *layouts);
+    EACH (block, accounting->recording->blocks) {
+        struct account *account = &accounting->accounts.items[block->account];
         if (account->segment_of) {
             struct layout *layout = &layouts[account->segment_of];
             *ARENA_PUSH(scratch, layout->segments) =
@@ -48,33 +49,19 @@ static void hand_out(struct layout *layout)
     }
 }
 
-/* A pool with no segments of its own may have been cut from another pool's blocks. */
-static void borrow_segments(struct books *books, uint32_t pool, struct layout *layout)
-{
-    SORT_BY_KEY(layout->blocks);
-    EACH (block, books->recording->blocks) {
-        struct account *account = &books->accounts.items[block->account];
-        if (!block->account || !account->record->pool || account->record->pool == pool)
-            continue;
-        const struct extent *inner = LAST_AT_MOST(layout->blocks, block->address + block->size - 1);
-        if (inner && inner->address >= block->address && inner->size < block->size)
-            *ARENA_PUSH(&books->scratch, layout->segments) =
-                (struct segment){block->address, block->size, account};
-    }
-}
-
-static void describe_pool(struct books *books, const struct rec_pool *pool, struct layout *layout)
+static void describe_pool(struct accounting *accounting, const struct rec_pool *pool,
+                          struct layout *layout)
 {
     size_t count = layout->segments.count;
-    struct extent *extents = arena_alloc(&books->scratch, count, sizeof *extents);
+    struct extent *extents = arena_alloc(&accounting->scratch, count, sizeof *extents);
     for (size_t i = 0; i < count; i++)
         extents[i] =
             (struct extent){layout->segments.items[i].address, layout->segments.items[i].size};
     struct rec_pool_state state =
         pool_measure(extents, count, layout->blocks.items, layout->blocks.count, layout->joined);
     uint64_t reserved = MAX(state.reserved, pool->live.bytes);
-    *ARENA_PUSH(&books->report->arena, books->process->pools) = (struct pool_use){
-        .name = books_text(books, pool->name),
+    *ARENA_PUSH(&accounting->report->arena, accounting->process->pools) = (struct pool_use){
+        .name = accounting_text(accounting, pool->name),
         .device = pool->device,
         .reserved = reserved,
         .in_use = pool->live.bytes,
@@ -86,51 +73,52 @@ static void describe_pool(struct books *books, const struct rec_pool *pool, stru
         hand_out(layout);
 }
 
-static void add_opaque_segments(struct books *books, const struct account *account)
+static void add_opaque_segments(struct accounting *accounting, const struct account *account)
 {
     struct pool_use *use = NULL;
-    EACH (pool, books->process->pools)
+    EACH (pool, accounting->process->pools)
         if (pool->opaque && pool->name == account->segment_name &&
             pool->device == account->record->device)
             use = pool;
     if (!use) {
-        use = ARENA_PUSH(&books->report->arena, books->process->pools);
+        use = ARENA_PUSH(&accounting->report->arena, accounting->process->pools);
         *use = (struct pool_use){.name = account->segment_name,
                                  .device = account->record->device,
                                  .opaque = true,
-                                 .advice = resolver_text(books->resolver, account->advice->advice)};
+                                 .advice =
+                                     resolver_text(accounting->resolver, account->advice->advice)};
     }
     use->reserved += account->record->live.bytes;
 }
 
-static bool has_made_pools(const struct books *books)
+static bool has_made_pools(const struct accounting *accounting)
 {
-    EACH_ACCOUNT (account, books)
+    EACH_ACCOUNT (account, accounting)
         if (account->record->resource == RESOURCE_MEMORY_POOL)
             return true;
     return false;
 }
 
 /* A program that names a pool and has made none means the device's own. */
-static bool draws_on_async_pool(const struct books *books, const struct rec_account *record,
-                                bool has_others)
+static bool draws_on_async_pool(const struct accounting *accounting,
+                                const struct rec_account *record, bool has_others)
 {
-    const char *call = recording_text(books->recording, record->call);
+    const char *call = recording_text(accounting->recording, record->call);
     return (record->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH)) == ACCOUNT_ASYNC &&
            (!has_others || starts_with(call, "cuMemAllocAsync"));
 }
 
 /* Its blocks are ordinary ones, and its gaps are the driver's secret. */
-static void describe_async_pool(struct books *books, const struct rec_device *device)
+static void describe_async_pool(struct accounting *accounting, const struct rec_device *device)
 {
     struct rec_amount live = {0};
-    bool has_others = has_made_pools(books);
-    EACH_ACCOUNT (account, books)
+    bool has_others = has_made_pools(accounting);
+    EACH_ACCOUNT (account, accounting)
         if (account->record->device == device->device &&
-            draws_on_async_pool(books, account->record, has_others))
+            draws_on_async_pool(accounting, account->record, has_others))
             add_amount(&live, account->record->live);
     uint64_t reserved = MAX((uint64_t)device->async_reserve_kib << 10, live.bytes);
-    *ARENA_PUSH(&books->report->arena, books->process->pools) = (struct pool_use){
+    *ARENA_PUSH(&accounting->report->arena, accounting->process->pools) = (struct pool_use){
         .name = "cudaMallocAsync",
         .device = device->device,
         .reserved = reserved,
@@ -140,35 +128,32 @@ static void describe_async_pool(struct books *books, const struct rec_device *de
     };
 }
 
-void describe_pools(struct books *books)
+void describe_pools(struct accounting *accounting)
 {
-    const struct recording *recording = books->recording;
-    struct layout *layouts = recording->pools.count > 1 ? lay_out(books) : NULL;
-    for (uint32_t i = 1; i < recording->pools.count; i++) {
-        if (layouts[i].blocks.count && !layouts[i].segments.count)
-            borrow_segments(books, i, &layouts[i]);
-        describe_pool(books, &recording->pools.items[i], &layouts[i]);
-    }
-    EACH_ACCOUNT (account, books)
+    const struct recording *recording = accounting->recording;
+    struct layout *layouts = recording->pools.count > 1 ? lay_out(accounting) : NULL;
+    for (uint32_t i = 1; i < recording->pools.count; i++)
+        describe_pool(accounting, &recording->pools.items[i], &layouts[i]);
+    EACH_ACCOUNT (account, accounting)
         if (account->is_opaque)
-            add_opaque_segments(books, account);
+            add_opaque_segments(accounting, account);
     EACH (device, recording->devices)
         if (device->async_reserve_kib)
-            describe_async_pool(books, device);
+            describe_async_pool(accounting, device);
 }
 
-void take_blocks_from_segments(struct books *books, struct rec_amount *amounts)
+void take_blocks_from_segments(struct accounting *accounting, struct rec_amount *amounts)
 {
     struct {
         uint64_t segments, blocks;
-    } *left = arena_alloc(&books->scratch, books->recording->pools.count, sizeof *left);
-    EACH_ACCOUNT (account, books) {
-        uint64_t bytes = amounts[account - books->accounts.items].bytes;
+    } *left = arena_alloc(&accounting->scratch, accounting->recording->pools.count, sizeof *left);
+    EACH_ACCOUNT (account, accounting) {
+        uint64_t bytes = amounts[account - accounting->accounts.items].bytes;
         left[account->segment_of].segments += bytes;
         left[account->record->pool].blocks += bytes;
     }
-    EACH_ACCOUNT (account, books) {
-        uint64_t *bytes = &amounts[account - books->accounts.items].bytes;
+    EACH_ACCOUNT (account, accounting) {
+        uint64_t *bytes = &amounts[account - accounting->accounts.items].bytes;
         uint32_t pool = account->segment_of;
         if (!pool || !left[pool].segments)
             continue;

@@ -1,6 +1,7 @@
 #include "analysis/process/process.h"
 
 #include "analysis/process/pools.h"
+#include "common/units.h"
 
 #include <stdlib.h>
 
@@ -10,14 +11,14 @@ static int by_device(const void *left, const void *right)
     return COMPARE(a->device, b->device);
 }
 
-static void describe_devices(struct books *books)
+static void describe_devices(struct accounting *accounting)
 {
-    struct process *process = books->process;
-    for (size_t i = 1; i < books->recording->devices.count; i++) {
-        const struct rec_device *device = &books->recording->devices.items[i];
-        *ARENA_PUSH(&books->report->arena, process->devices) = (struct device_use){
+    struct process *process = accounting->process;
+    for (size_t i = 1; i < accounting->recording->devices.count; i++) {
+        const struct rec_device *device = &accounting->recording->devices.items[i];
+        *ARENA_PUSH(&accounting->report->arena, process->devices) = (struct device_use){
             .device = device->device,
-            .name = books_text(books, device->name),
+            .name = accounting_text(accounting, device->name),
             .live_bytes = device->live_bytes,
             .peak_bytes = device->peak_bytes,
             .total_bytes = device->total_bytes,
@@ -34,21 +35,21 @@ static int most_bytes_first(const void *left, const void *right)
     return COMPARE(b->bytes, a->bytes);
 }
 
-static void describe_copies(struct books *books)
+static void describe_copies(struct accounting *accounting)
 {
-    struct process *process = books->process;
+    struct process *process = accounting->process;
     struct map indices = {0};
-    EACH (copy, books->recording->copies) {
+    EACH (copy, accounting->recording->copies) {
         if (!copy->amount.count)
             continue;
-        const struct trace *trace = books_trace(books, copy->where, copy->call);
+        const struct trace *trace = accounting_trace(accounting, copy->where, copy->call);
         const uint64_t key[] = {(uintptr_t)trace, (uint64_t)copy->from_device,
                                 (uint64_t)copy->to_device};
         bool is_new;
         size_t *index = MAP_AT(&indices, key, size_t, &is_new);
         if (is_new) {
             *index = process->copies.count;
-            *ARENA_PUSH(&books->report->arena, process->copies) = (struct copy_use){
+            *ARENA_PUSH(&accounting->report->arena, process->copies) = (struct copy_use){
                 *trace, copy->direction, copy->from_device, copy->to_device, 0, 0};
         }
         process->copies.items[*index].calls += copy->amount.count;
@@ -60,28 +61,39 @@ static void describe_copies(struct books *books)
               most_bytes_first);
 }
 
-void describe_process(struct books *books)
+/* A process that worked on long after it was told to end was later killed by something else. */
+static bool was_stopped_by_parent(const struct recording *recording)
+{
+    const struct rec_header *header = &recording->header;
+    const uint64_t time_to_shut_down = 60 * NS_PER_SECOND;
+    return header->stop_tick && recording->state != STATE_RUNNING &&
+           header->began_tick + recording_totals(recording)->last_time <=
+               header->stop_tick + time_to_shut_down;
+}
+
+void describe_process(struct accounting *accounting)
 {
     static const enum ending endings[] = {
         [STATE_EXITED] = ENDED_EXIT,     [STATE_EXECED] = ENDED_EXEC,
         [STATE_RUNNING] = ENDED_RUNNING, [STATE_KILLED] = ENDED_KILLED,
         [STATE_UNKNOWN] = ENDED_UNKNOWN,
     };
-    const struct recording *recording = books->recording;
+    const struct recording *recording = accounting->recording;
     const struct rec_header *header = &recording->header;
     const struct rec_totals *totals = recording_totals(recording);
-    struct report *report = books->report;
+    struct report *report = accounting->report;
     report->simulated |= (header->flags & REC_SIMULATED) != 0;
-    books->process_index = report->processes.count;
-    books->process = ARENA_PUSH(&report->arena, report->processes);
-    *books->process = (struct process){
+    accounting->process_index = report->processes.count;
+    accounting->process = ARENA_PUSH(&report->arena, report->processes);
+    *accounting->process = (struct process){
         .pid = header->pid,
         .parent_pid = header->parent_pid,
         .rank = header->rank,
-        .command = books_text(books, header->command),
-        .host = books_text(books, header->host),
+        .command = accounting_text(accounting, header->command),
+        .host = accounting_text(accounting, header->host),
         .recording = arena_strdup(&report->arena, recording->path),
         .ended = endings[recording->state],
+        .stopped_by_parent = was_stopped_by_parent(recording),
         .exit_status = header->exit_status,
         .dump_number = header->dump_number,
         .used_cuda = header->flags & REC_USED_CUDA,
@@ -93,31 +105,31 @@ void describe_process(struct books *books)
         .peak_bytes = totals->peak_bytes,
         .peak_time = totals->peak_time,
     };
-    describe_devices(books);
-    describe_copies(books);
+    describe_devices(accounting);
+    describe_copies(accounting);
 }
 
-void describe_usage(struct books *books)
+void describe_usage(struct accounting *accounting)
 {
-    size_t count = books->accounts.count;
-    struct rec_amount *live = arena_alloc(&books->scratch, 3 * count, sizeof *live);
+    size_t count = accounting->accounts.count;
+    struct rec_amount *live = arena_alloc(&accounting->scratch, 3 * count, sizeof *live);
     struct rec_amount *peak = live + count, *total = peak + count;
     for (size_t i = 1; i < count; i++) {
-        const struct account *account = &books->accounts.items[i];
+        const struct account *account = &accounting->accounts.items[i];
         live[i] = account->record->live;
         live[i].bytes = less(live[i].bytes, account->handed_out);
-        peak[i] = rec_share_of_peak(account->record, recording_totals(books->recording));
+        peak[i] = rec_share_of_peak(account->record, recording_totals(accounting->recording));
         total[i] = account->record->allocated;
     }
-    take_blocks_from_segments(books, peak);
-    sum_into_leaders(books, live);
-    sum_into_leaders(books, peak);
-    sum_into_leaders(books, total);
+    take_blocks_from_segments(accounting, peak);
+    sum_into_leaders(accounting, live);
+    sum_into_leaders(accounting, peak);
+    sum_into_leaders(accounting, total);
     for (size_t i = 1; i < count; i++) {
-        const struct account *account = &books->accounts.items[i];
+        const struct account *account = &accounting->accounts.items[i];
         if (total[i].count)
-            *ARENA_PUSH(&books->report->arena, books->report->usage) = (struct usage){
-                .process = books->process_index,
+            *ARENA_PUSH(&accounting->report->arena, accounting->report->usage) = (struct usage){
+                .process = accounting->process_index,
                 .trace = *account->trace,
                 .resource = account->record->resource,
                 .device = account->record->device,

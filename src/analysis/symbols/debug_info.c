@@ -3,13 +3,15 @@
 #include "analysis/map.h"
 #include "analysis/sorted.h"
 #include "analysis/symbols/names.h"
+#include "analysis/symbols/variables.h"
 #include "common/text.h"
 
 #include <dwarf.h>
+#include <limits.h>
 #include <string.h>
 
 enum {
-    MAX_NESTING = 200, /* bounds every walk, since a damaged file may have cycles */
+    MAX_NESTING = 200, /* This bounds every walk, since a damaged file may have cycles. */
 };
 
 static const char unnamed[] = "{unnamed}";
@@ -17,14 +19,14 @@ static const char unnamed[] = "{unnamed}";
 struct range {
     uint64_t low, high;
     Dwarf_Die die;
-    Dwarf_Die lines; /* of a unit: the one with the line table, which for split DWARF is another */
+    Dwarf_Die lines; /* This has the line table. With split DWARF it is not `die`. */
 };
 
 typedef LIST(struct range) ranges;
 
-/* A namespace, class or function. */
+/* A scope is a namespace, a class or a function. */
 struct scope {
-    uint64_t offset, parent; /* 0 at the top */
+    uint64_t offset, parent; /* The parent is 0 at the top of a unit. */
     const char *name;
 };
 
@@ -36,15 +38,15 @@ struct unit {
 struct debug_info {
     struct arena *arena;
     ranges units;
-    struct map indexed; /* Dwarf_CU * → struct unit */
-    struct map names;   /* a function's entry → const char * */
+    struct map indexed; /* This maps a Dwarf_CU to its struct unit. */
+    struct map names;   /* This maps a function's entry to its name. */
 };
 
 static void add_ranges(struct arena *arena, ranges *list, Dwarf_Die *covering, Dwarf_Die *die)
 {
     Dwarf_Addr base, low, high;
     for (ptrdiff_t next = 0; (next = dwarf_ranges(covering, next, &base, &low, &high)) > 0;)
-        if (low > 1 && low < high) /* the linker puts what it discarded at 0 or 1 */
+        if (low > 1 && low < high) /* The linker puts what it discarded at 0 or 1. */
             *ARENA_PUSH(arena, *list) = (struct range){low, high, *die, *covering};
 }
 
@@ -164,14 +166,61 @@ static const char *name_by_scopes(struct debug_info *info, Dwarf_Die *declaratio
     return name;
 }
 
+static const char *function_name(struct debug_info *info, Dwarf_Die *die);
+
+static bool is_openmp_region(const char *name)
+{
+    return name && (strstr(name, "._omp_") || strstr(name, ".omp_"));
+}
+
+/* Finds the function that begins last before the region, in the same file. A lambda is passed over,
+ * since it has mostly ended by then. */
+static bool find_function_before(struct debug_info *info, Dwarf_Die *region, Dwarf_Die *found)
+{
+    const char *file = dwarf_decl_file(region);
+    int limit = 0, best = 0, line;
+    dwarf_decl_line(region, &limit);
+    Dwarf_Die die;
+    EACH (scope, unit_of(info, region)->scopes) {
+        if (!scope->name || scope->name == unnamed || is_openmp_region(scope->name) ||
+            starts_with(scope->name, "operator()") ||
+            !dwarf_offdie(dwarf_cu_getdwarf(region->cu), scope->offset, &die) ||
+            dwarf_tag(&die) != DW_TAG_subprogram || dwarf_decl_line(&die, &line) != 0 ||
+            line <= best || line > limit || !same_text(dwarf_decl_file(&die), file))
+            continue;
+        best = line;
+        *found = die;
+    }
+    return best > 0;
+}
+
+/* A region is shown as the function that it is written in. gcc's entry for it lies inside that
+ * function's. Otherwise its name begins with the function's symbol, except before clang 17. */
+static const char *region_name(struct debug_info *info, Dwarf_Die *region, const char *symbol)
+{
+    const struct scope *scope = scope_at(unit_of(info, region), dwarf_dieoffset(region));
+    Dwarf_Die function;
+    bool is_nested = scope && scope->parent &&
+                     dwarf_offdie(dwarf_cu_getdwarf(region->cu), scope->parent, &function) &&
+                     dwarf_tag(&function) == DW_TAG_subprogram;
+    if (is_nested || (*symbol == '.' && find_function_before(info, region, &function)))
+        return function_name(info, &function);
+    return demangled(info->arena, symbol);
+}
+
 static const char *function_name(struct debug_info *info, Dwarf_Die *die)
 {
     Dwarf_Die declaration = declaration_of(*die);
     bool is_new;
     const char **name = MAP_AT(&info->names, declaration.addr, const char *, &is_new);
     if (is_new) {
-        const char *mangled = linkage_name(die);
-        *name = mangled ? demangled(info->arena, mangled) : name_by_scopes(info, &declaration);
+        const char *mangled = linkage_name(die), *plain = dwarf_diename(&declaration);
+        if (is_openmp_region(mangled ?: plain))
+            *name = region_name(info, &declaration, mangled ?: plain);
+        else if (mangled || (plain && starts_with(plain, "_Z")))
+            *name = demangled(info->arena, mangled ?: plain);
+        else
+            *name = name_by_scopes(info, &declaration);
     }
     return *name;
 }
@@ -269,7 +318,7 @@ source_lines debug_info_lines(struct debug_info *info, uint64_t address)
 struct jumps {
     const char *callee;
     size_t count;
-    uint64_t after; /* the address after the last of them */
+    uint64_t after; /* This is the address after the last of them. */
 };
 
 /* DWARF 5 has call sites as standard; before, they were GNU's. */
@@ -284,7 +333,7 @@ static void note_jump(struct debug_info *info, Dwarf_Die *site, struct jumps *ju
     Dwarf_Attribute attribute;
     Dwarf_Addr address = 0;
     if (dwarf_formaddr(dwarf_attr(site, DW_AT_call_pc, &attribute), &address) == 0)
-        address++; /* clang gives the jump's own address */
+        address++; /* clang gives the jump's own address. */
     else
         dwarf_formaddr(dwarf_attr(site, gnu ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute),
                        &address);
@@ -321,4 +370,39 @@ source_lines debug_info_tail_call(struct debug_info *info, uint64_t entry, const
             name, whole_path(info, unit, dwarf_decl_file(&function->die)), (uint32_t)line};
     }
     return lines;
+}
+
+/* Returns the owner of the outermost variable in the scope that has the slot, or else INT_MAX. An
+ * inlined function's parameter stands for what its caller passed. */
+static int find_slot_owner(struct slot_query *query, Dwarf_Die *scope, int inlined, int depth)
+{
+    int owner = INT_MAX;
+    Dwarf_Die child;
+    EACH_CHILD (child, scope) {
+        int tag = dwarf_tag(&child), found = INT_MAX;
+        bool has_code = dwarf_hasattr(&child, DW_AT_low_pc) || dwarf_hasattr(&child, DW_AT_ranges);
+        query->has_met_variable |= tag == DW_TAG_variable;
+        if (tag == DW_TAG_variable && variable_has_slot(&child, query))
+            found = inlined;
+        else if (tag == DW_TAG_formal_parameter && variable_has_slot(&child, query))
+            found = MAX(inlined - 1, 0);
+        else if (is_block(&child) && depth < MAX_NESTING &&
+                 (has_code ? dwarf_haspc(&child, query->address) > 0 : tag == DW_TAG_lexical_block))
+            found =
+                find_slot_owner(query, &child, inlined + (tag != DW_TAG_lexical_block), depth + 1);
+        owner = MIN(owner, found);
+    }
+    return owner;
+}
+
+int debug_info_slot_owner(struct debug_info *info, uint64_t address, const struct rec_slot *slot)
+{
+    struct range *function = function_around(info, address);
+    if (!function)
+        return SLOT_IS_UNDESCRIBED;
+    struct slot_query query = {&function->die, address, slot, false};
+    int owner = find_slot_owner(&query, &function->die, 0, 0);
+    if (owner != INT_MAX)
+        return owner;
+    return query.has_met_variable ? SLOT_IS_NO_VARIABLE : SLOT_IS_UNDESCRIBED;
 }

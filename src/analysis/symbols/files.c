@@ -32,7 +32,7 @@ uint64_t modification_time(const struct stat *status)
     return (uint64_t)status->st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)status->st_mtim.tv_nsec;
 }
 
-/* Holds no descriptor afterwards: a process may have more modules than we may open files. */
+/* This closes the descriptor, since a process may have more modules than we may open files. */
 static Elf *elf_from(int descriptor)
 {
     if (descriptor < 0)
@@ -61,6 +61,16 @@ Elf_Scn *section_named(Elf *elf, const char *name)
             return section;
     }
     return NULL;
+}
+
+struct section section_bytes(Elf *elf, const char *name)
+{
+    Elf_Scn *section = section_named(elf, name);
+    Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+    GElf_Shdr header;
+    if (!data || !data->d_buf || !gelf_getshdr(section, &header))
+        return (struct section){0};
+    return (struct section){header.sh_addr, data->d_buf, data->d_size};
 }
 
 /* A recording may hold only the start of a long ID. */
@@ -93,23 +103,25 @@ static void try_binary(struct binary *binary, const char *root, const char *path
         elf_end(elf);
 }
 
-void binary_open(struct binary *binary, const struct roots *roots, int pid)
+void binary_open(struct binary *binary, const struct roots *roots, int pid, const char *copy)
 {
     char running[32];
     snprintf(running, sizeof running, "/proc/%d/exe", pid);
     if (pid > 0)
         try_binary(binary, "", running);
+    if (copy)
+        try_binary(binary, "", copy);
     if (!binary->elf)
         binary->state = BINARY_MISSING;
     const char *last_part = strrchr(binary->path, '/');
     for (size_t i = 0; i < roots->count; i++) {
         try_binary(binary, roots->items[i], binary->path);
-        if (*roots->items[i] && last_part) /* a plain folder of binaries serves as a sysroot too */
+        if (*roots->items[i] && last_part) /* A plain folder serves as a sysroot too. */
             try_binary(binary, roots->items[i], last_part);
     }
 }
 
-/* What tells the right debug file: a build ID, else the checksum in the binary's link. */
+/* The right debug file is known by its build ID, or else by the checksum in the binary's link. */
 struct wanted_file {
     const uint8_t *id;
     size_t id_size;
@@ -152,16 +164,16 @@ static Elf *find_by_link(const struct binary *binary, const struct roots *roots,
                          struct wanted_file wanted)
 {
     static const struct {
-        const char *before, *after; /* the binary's folder */
-    } places[] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
+        const char *before, *after; /* These stand around the binary's folder. */
+    } folders[] = {{"", ""}, {"", ".debug/"}, {DEBUG_FOLDER, ""}};
     const char *name = binary->elf ? dwelf_elf_gnu_debuglink(binary->elf, &wanted.checksum) : NULL;
     if (!name)
         return NULL;
     int folder = (int)(base_name(binary->path) - binary->path);
     char path[PATH_MAX];
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        snprintf(path, sizeof path, "%s%.*s%s%s", places[i].before, folder, binary->path,
-                 places[i].after, name);
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        snprintf(path, sizeof path, "%s%.*s%s%s", folders[i].before, folder, binary->path,
+                 folders[i].after, name);
         /* The link may bear the stripped binary's own name, and their build IDs are equal. */
         Elf *elf = strcmp(path, binary->path) == 0 ? NULL : find_file(roots, path, &wanted);
         if (elf)

@@ -13,22 +13,6 @@ enum {
     LONGEST_NAME = 64,
 };
 
-struct section {
-    uint64_t address;
-    const uint8_t *bytes;
-    size_t size;
-};
-
-static struct section read_section(Elf *elf, const char *name)
-{
-    Elf_Scn *section = section_named(elf, name);
-    Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
-    GElf_Shdr header;
-    if (!data || !data->d_buf || !gelf_getshdr(section, &header))
-        return (struct section){0};
-    return (struct section){header.sh_addr, data->d_buf, data->d_size};
-}
-
 static int32_t word_at(const uint8_t *bytes)
 {
     int32_t word;
@@ -50,12 +34,12 @@ static uint64_t sign_extended(uint64_t value, int bits)
 
 static uint64_t direct_target(Elf *elf, uint64_t return_address)
 {
-    struct section code = read_section(elf, ".text");
+    struct section code = section_bytes(elf, ".text");
     uint64_t after = return_address - code.address;
     if (after < 5 || after > code.size)
         return 0;
     uint32_t last = (uint32_t)word_at(code.bytes + after - 4);
-    if (is_arm(elf)) /* bl */
+    if (is_arm(elf)) /* The direct call is bl. */
         return last >> 26 == 0x25 ? return_address - 4 + 4 * sign_extended(last & 0x3ffffff, 26)
                                   : 0;
     return code.bytes[after - 5] == 0xe8 ? return_address + sign_extended(last, 32) : 0;
@@ -68,7 +52,7 @@ static uint64_t behind_stub(Elf *elf, uint64_t address)
     enum {
         STUB_SIZE = 16
     };
-    struct section stubs = read_section(elf, section_named(elf, ".plt.sec") ? ".plt.sec" : ".plt");
+    struct section stubs = section_bytes(elf, section_named(elf, ".plt.sec") ? ".plt.sec" : ".plt");
     if (address - stubs.address >= stubs.size)
         return address;
     Elf_Data *relocations = elf_getdata(section_named(elf, ".rela.plt"), NULL);
@@ -93,11 +77,11 @@ uint64_t code_call_target(Elf *elf, uint64_t return_address)
 bool code_has_runtime(Elf *elf)
 {
     static const char sign[] = "cuGetProcAddress";
-    struct section strings = read_section(elf, ".rodata");
+    struct section strings = section_bytes(elf, ".rodata");
     return strings.size && memmem(strings.bytes, strings.size, sign, strlen(sign));
 }
 
-/* From the sorted table in .eh_frame_hdr, in the one encoding that linkers write. */
+/* Searches the sorted table in .eh_frame_hdr, in the one encoding that linkers write. */
 static struct section function_around(Elf *elf, uint64_t address)
 {
     static const uint8_t head[] = {1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
@@ -106,7 +90,7 @@ static struct section function_around(Elf *elf, uint64_t address)
         FIRST_ROW = 12,
         ROW_SIZE = 8
     };
-    struct section table = read_section(elf, ".eh_frame_hdr"), code = read_section(elf, ".text");
+    struct section table = section_bytes(elf, ".eh_frame_hdr"), code = section_bytes(elf, ".text");
     if (table.size < FIRST_ROW || memcmp(table.bytes, head, sizeof head) != 0)
         return (struct section){0};
     uint64_t start = 0, end = code.address + code.size;
@@ -127,7 +111,7 @@ static struct section function_around(Elf *elf, uint64_t address)
     return (struct section){start, code.bytes + (start - code.address), end - start};
 }
 
-/* lea REGISTER, [rip + distance] */
+/* Decodes "lea REGISTER, [rip + distance]". */
 static uint64_t x86_reference(struct section code, size_t at)
 {
     const uint8_t *op = code.bytes + at;
@@ -136,7 +120,7 @@ static uint64_t x86_reference(struct section code, size_t at)
     return code.address + at + 7 + (uint64_t)word_at(op + 3);
 }
 
-/* add REGISTER, BASE, #offset, after the nearest adrp BASE, page */
+/* Decodes "add REGISTER, BASE, #offset" with the nearest "adrp BASE, page" before it. */
 static uint64_t arm_reference(struct section code, size_t at)
 {
     uint32_t add = at % 4 == 0 && at + 4 <= code.size ? (uint32_t)word_at(code.bytes + at) : 0;
@@ -170,7 +154,7 @@ static const char *runtime_name_at(struct section strings, uint64_t address)
 const char *code_runtime_call(Elf *elf, uint64_t address)
 {
     bool arm = is_arm(elf);
-    struct section code = function_around(elf, address), strings = read_section(elf, ".rodata");
+    struct section code = function_around(elf, address), strings = section_bytes(elf, ".rodata");
     for (size_t at = 0; at < code.size; at++) {
         uint64_t target = arm ? arm_reference(code, at) : x86_reference(code, at);
         const char *name = target ? runtime_name_at(strings, target) : NULL;

@@ -1,4 +1,4 @@
-/* What only a binary's instructions tell, on x86-64 and AArch64. */
+/* Reads what only a binary's instructions tell, on x86-64 and AArch64. */
 #ifndef CMT_MACHINE_CODE_H
 #define CMT_MACHINE_CODE_H
 
@@ -6,11 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Where the call that returns to this address went; 0 unless it was a direct one to a function of
- * this binary. */
+/* Returns where the call that returns to this address went. That is 0 unless it was a direct call
+ * to a function of this binary. */
 uint64_t code_call_target(Elf *elf, uint64_t return_address);
 
-/* Whether the CUDA runtime seems to be linked in. */
+/* Says whether the CUDA runtime seems to be linked in. */
 bool code_has_runtime(Elf *elf);
 /* Names the runtime's public functions in a stripped binary. Each of them hands its own name to
  * profilers, so its code refers to that string, and the unwind tables, which strip keeps, say where

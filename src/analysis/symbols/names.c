@@ -1,5 +1,6 @@
 #include "analysis/symbols/names.h"
 
+#include "analysis/symbols/rust_names.h"
 #include "common/text.h"
 
 #include <ctype.h>
@@ -43,10 +44,14 @@ static char *with_plain_lambdas(struct arena *arena, const char *name)
 
 char *demangled(struct arena *arena, const char *symbol)
 {
-    char *name = arena_strdup(arena, symbol);
+    char *name = rust_demangled(arena, symbol);
+    if (name)
+        return name;
+    name = arena_strdup(arena, symbol);
     if (*name)
         name[1 + strcspn(name + 1, ".@")] = '\0';
-    char *readable = starts_with(name, "_Z") ? cplus_demangle(name, DMGL_AUTO | DMGL_ANSI) : NULL;
+    /* Unlike cplus_demangle, this links only a file whose licence has an exception for linking. */
+    char *readable = starts_with(name, "_Z") ? cplus_demangle_v3(name, DMGL_ANSI) : NULL;
     if (!readable)
         return name;
     cut_all(readable, "[abi:", ']');
@@ -71,7 +76,7 @@ char *without_templates(struct arena *arena, const char *name, const char *inste
         char c = *in++;
         if (c == '<' && depth++ == 0)
             out = stpcpy(out, instead);
-        else if (c == '>' && depth > 0)
+        else if (c == '>' && depth > 0 && in[-2] != '-')
             depth--;
         else if (depth == 0)
             *out++ = c;
@@ -88,6 +93,32 @@ char *without_version(struct arena *arena, const char *call)
             break;
     }
     return name;
+}
+
+static bool is_version_or_hash(const char *text)
+{
+    enum {
+        HASH_DIGITS = 8 /* The tools that put a library into a wheel add this many. */
+    };
+    size_t length = strlen(text);
+    return (length == HASH_DIGITS && strspn(text, "0123456789abcdef") == length) ||
+           (strchr(text, '.') && strspn(text, "0123456789.") == length);
+}
+
+char *module_stem(struct arena *arena, const char *file_name)
+{
+    char *stem = arena_strdup(arena, file_name);
+    char *ending = strstr(stem, ".cpython-") ?: strstr(stem, ".abi3.") ?: strstr(stem, ".so");
+    if (!ending)
+        return stem;
+    *ending = '\0';
+    for (char *dash; (dash = strrchr(stem, '-')) && is_version_or_hash(dash + 1);)
+        *dash = '\0';
+    /* torchvision's wheel has libcudart.faf08d9a.so.13. */
+    char *dot = strrchr(stem, '.');
+    if (dot && strlen(dot + 1) == 8 && strspn(dot + 1, "0123456789abcdef") == 8)
+        *dot = '\0';
+    return stem;
 }
 
 char *joined_path(struct arena *arena, const char *folder, const char *file)

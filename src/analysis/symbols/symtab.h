@@ -1,4 +1,4 @@
-/* The functions in a binary's symbol table, sorted by address. */
+/* Holds the functions of a binary's symbol table, sorted by address. */
 #ifndef CMT_SYMTAB_H
 #define CMT_SYMTAB_H
 
@@ -18,17 +18,17 @@ struct symbol {
 struct symtab {
     LIST(struct symbol) symbols;
     Elf *elf;
-    size_t names;  /* their section */
-    bool complete; /* not only what the binary exports */
+    size_t names;  /* This is the section that has their names. */
+    bool complete; /* The table has more than what the binary exports. */
 };
 
-/* From the full table of either file, else from the binary's exports. Both may be null. */
+/* Reads the full table of either file, or else the binary's exports. Both files may be null. */
 void symtab_read(struct symtab *symtab, struct arena *arena, Elf *binary, Elf *debug_file);
-/* The function that the address lies in, or null. */
+/* Returns the function that the address lies in, or null. */
 const struct symbol *symtab_find(const struct symtab *symtab, uint64_t address);
-/* Mangled, and never null. */
+/* The name is mangled, and is never null. */
 const char *symtab_name(const struct symtab *symtab, const struct symbol *symbol);
-/* Looks at every symbol. */
+/* This is slow, since it looks at every symbol. */
 bool symtab_defines(const struct symtab *symtab, const char *name);
 
 #endif

@@ -2,10 +2,10 @@
 
 #ifdef __x86_64__
 
-#include "preload/settings.h"
-#include "preload/stack/dynamic.h"
-#include "preload/stack/loader.h"
 #include "preload/stack/module.h"
+#include "preload/system/dynamic_section.h"
+#include "preload/system/loader.h"
+#include "preload/system/settings.h"
 
 #define UNW_LOCAL_ONLY
 #include <dlfcn.h>
@@ -35,12 +35,12 @@
 #define FIELD(field, name) __typeof__(name) *(field);
 static struct {
     SYMBOLS(FIELD)
-    /* Kilobytes each, and the calling thread may have little stack. */
+    /* These take kilobytes each, and the calling thread may have little stack. */
     unw_context_t context;
     unw_cursor_t cursor;
 } libunwind;
 
-/* The frame that this thread is stepping out of, or 0. */
+/* This is the frame that the thread is stepping out of, or 0. */
 static __thread uintptr_t stepping_from __attribute__((tls_model("initial-exec")));
 
 /* libunwind tests whether an address is readable by writing it to a pipe. A real pipe would take
@@ -49,7 +49,7 @@ static __thread uintptr_t stepping_from __attribute__((tls_model("initial-exec")
  * meaning, since a plugin that asks for libunwind later is given this copy. */
 
 enum {
-    NO_PIPE = INT_MAX /* beyond any limit on descriptors, so closing it does nothing */
+    NO_PIPE = INT_MAX /* It is beyond any limit, so closing it does nothing. */
 };
 
 static int open_no_pipe(int ends[2])
@@ -117,7 +117,8 @@ static void *open_bundled(void)
     return is_known ? dlopen(path, RTLD_NOW | RTLD_LOCAL) : NULL;
 }
 
-/* Step by step: unw_backtrace has a cache that outlives dlclose and cannot be flushed. */
+/* This goes step by step, as unw_backtrace has a cache that outlives dlclose and cannot be flushed.
+ */
 static void walk_by_steps(struct walk *walk)
 {
     unw_cursor_t *cursor = &libunwind.cursor;

@@ -3,22 +3,29 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "common/util.h"
-#include "preload/stack/loader.h"
+#include "preload/stack/binary_copy.h"
+#include "preload/system/loader.h"
 
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-struct known_module {
-    uintptr_t start, end, bias;
-    uint32_t index; /* in the ledger */
+enum {
+    OWNER_SIZE = 4, /* The names of both notes that are looked for have this size. */
+    NOTE_GO_BUILD_ID = 4,
 };
 
-/* Never on the stack, of which the calling thread may have little. */
+struct known_module {
+    uintptr_t start, end, bias;
+    uint32_t index; /* This is its index in the ledger. */
+};
+
+/* This is never on the stack, of which the calling thread may have little. */
 struct maps_buffer {
     char line[PATH_MAX + 128];
     char block[4096];
@@ -57,7 +64,8 @@ static bool read_line_covering(struct maps_buffer *buffer, long maps, uintptr_t 
     return false;
 }
 
-/* The kernel's name for the file mapped there, or null. Raw system calls cannot be cancelled. */
+/* Returns the kernel's name for the file that is mapped there, or null. The system calls are raw,
+ * so that a thread cannot be cancelled in one. */
 static char *mapped_path(struct maps_buffer *buffer, uintptr_t address)
 {
     long maps = syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
@@ -98,23 +106,6 @@ static const char *absolute_path(const struct dl_phdr_info *module, uintptr_t ad
     return path;
 }
 
-static void read_notes(const char *notes, const Elf64_Phdr *segment, struct rec_module *record)
-{
-    size_t alignment = segment->p_align == 8 ? 8 : 4;
-    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_filesz;) {
-        const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
-        size_t value = roundup(at + sizeof *note + note->n_namesz, alignment);
-        at = roundup(value + note->n_descsz, alignment);
-        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof ELF_NOTE_GNU &&
-            value + note->n_descsz <= segment->p_filesz &&
-            note->n_descsz <= sizeof record->build_id &&
-            memcmp(note + 1, ELF_NOTE_GNU, sizeof ELF_NOTE_GNU) == 0) {
-            record->build_id_size = note->n_descsz;
-            memcpy(record->build_id, notes + value, note->n_descsz);
-        }
-    }
-}
-
 static bool is_loaded(const struct dl_phdr_info *module, const Elf64_Phdr *part)
 {
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
@@ -126,13 +117,62 @@ static bool is_loaded(const struct dl_phdr_info *module, const Elf64_Phdr *part)
     return false;
 }
 
-static void read_build_id(const struct dl_phdr_info *module, struct rec_module *record)
+struct note {
+    const char *value; /* This is null if there is no such note. */
+    size_t size;
+};
+
+static struct note note_in(const char *notes, const Elf64_Phdr *segment,
+                           const char owner[OWNER_SIZE], uint32_t type)
 {
-    for (size_t i = 0; i < module->dlpi_phnum; i++) {
+    size_t alignment = segment->p_align == 8 ? 8 : 4;
+    for (size_t at = 0; at + sizeof(Elf64_Nhdr) <= segment->p_filesz;) {
+        const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + at);
+        size_t value = roundup(at + sizeof *note + note->n_namesz, alignment);
+        at = roundup(value + note->n_descsz, alignment);
+        if (note->n_type == type && note->n_namesz == OWNER_SIZE &&
+            value + note->n_descsz <= segment->p_filesz && memcmp(note + 1, owner, OWNER_SIZE) == 0)
+            return (struct note){notes + value, note->n_descsz};
+    }
+    return (struct note){0};
+}
+
+static struct note find_note(const struct dl_phdr_info *module, const char owner[OWNER_SIZE],
+                             uint32_t type)
+{
+    struct note note = {0};
+    for (size_t i = 0; i < module->dlpi_phnum && !note.value; i++) {
         const Elf64_Phdr *segment = &module->dlpi_phdr[i];
         if (segment->p_type == PT_NOTE && is_loaded(module, segment))
-            read_notes((const char *)(module->dlpi_addr + segment->p_vaddr), segment, record);
+            note =
+                note_in((const char *)(module->dlpi_addr + segment->p_vaddr), segment, owner, type);
     }
+    return note;
+}
+
+static void read_build_id(const struct dl_phdr_info *module, struct rec_module *record)
+{
+    struct note id = find_note(module, ELF_NOTE_GNU, NT_GNU_BUILD_ID);
+    if (id.value && id.size <= sizeof record->build_id) {
+        record->build_id_size = (uint32_t)id.size;
+        memcpy(record->build_id, id.value, id.size);
+    }
+}
+
+bool module_has_go(const struct dl_phdr_info *module)
+{
+    return find_note(module, "Go\0", NOTE_GO_BUILD_ID).value;
+}
+
+bool module_program_is_go(void)
+{
+    struct dl_phdr_info program = {.dlpi_phdr = (const Elf64_Phdr *)getauxval(AT_PHDR),
+                                   .dlpi_phnum = (Elf64_Half)getauxval(AT_PHNUM)};
+    const Elf64_Phdr *headers = loader_segment(&program, PT_PHDR);
+    if (!headers)
+        return false;
+    program.dlpi_addr = (uintptr_t)program.dlpi_phdr - headers->p_vaddr;
+    return module_has_go(&program);
 }
 
 /* A file that was replaced since it was loaded gets a time that matches no file. */
@@ -159,7 +199,9 @@ static struct known_module enter(struct ledger *ledger, const struct dl_phdr_inf
         read_file_facts(module, address, &record);
 
     struct known_module known = {.start = UINTPTR_MAX, .bias = module->dlpi_addr};
-    known.index = ledger_module(ledger, absolute_path(module, address), &record);
+    const char *path = absolute_path(module, address);
+    known.index = ledger_module(ledger, path, &record);
+    binary_copy_save(path, !module->dlpi_name[0], &record);
     for (size_t i = 0; i < module->dlpi_phnum; i++) {
         const Elf64_Phdr *segment = &module->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD) {
@@ -195,12 +237,27 @@ void module_frames(struct ledger *ledger, const uintptr_t *addresses, size_t cou
 {
     const struct known_module *module = NULL;
     for (size_t i = 0; i < count; i++) {
-        uintptr_t call = addresses[i] - 1; /* it may be its module's last instruction */
+        uintptr_t call = addresses[i] - 1; /* The call may be its module's last instruction. */
         if (!module || !holds(module, call))
             module = find(ledger, call);
         frames[i] = module && module->index ? REC_FRAME(module->index, addresses[i] - module->bias)
                                             : REC_FRAME(0, addresses[i]);
     }
+}
+
+static struct known_module hidden;
+
+void module_hide(const struct dl_phdr_info *module)
+{
+    hidden.start = module->dlpi_addr;
+    for (size_t i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_LOAD)
+            hidden.end = hidden.start + module->dlpi_phdr[i].p_vaddr + module->dlpi_phdr[i].p_memsz;
+}
+
+bool module_is_hidden(uintptr_t address)
+{
+    return holds(&hidden, address);
 }
 
 void module_forget_all(void)

@@ -1,12 +1,12 @@
-/* A stack is found in the cheapest way that is sure to be right: the thread's memo recognises it;
+/* A stack is found in the cheapest way that is sure to be right: the thread's cache recognises it;
  * else it is replayed, if all its return addresses have confirmed rules; else it is walked. */
 #include "preload/stack/native.h"
 
 #include "common/util.h"
-#include "preload/stack/loader.h"
-#include "preload/stack/loader_error.h"
 #include "preload/stack/module.h"
 #include "preload/stack/replay.h"
+#include "preload/system/loader.h"
+#include "preload/system/loader_error.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -26,7 +26,7 @@ static struct {
     bool is_usable;
     struct ledger *ledger;
     uint32_t depth;
-    uint64_t era; /* of what has been learned */
+    uint64_t era; /* What has been learned belongs to this era. */
     struct replay replay;
     struct walk full;
     uint64_t *frames;
@@ -164,9 +164,13 @@ static uint32_t walk_from(const void *frame, const void *cfa)
         replay_confirm(replay, &walker.full);
         walk = &walker.full;
     }
+    if (replay->is_complete && replay->go_frame) {
+        replay_follow_go(replay);
+        walk = &replay->walk;
+    }
     uint32_t stack = enter_stack(walk);
     if (stack && replay->is_complete && !is_unloading)
-        memo_keep(frame, now, replay->words, replay->word_count, stack);
+        stack_cache_keep(frame, now, replay->words, replay->word_count, stack);
     return stack;
 }
 
@@ -186,7 +190,7 @@ __attribute__((noinline)) EVERY_CALL uint32_t native_stack(void)
         return 0;
     thread.is_inside = true;
     const void *frame = __builtin_frame_address(0);
-    uint32_t stack = memo_find(frame, atomic_load_explicit(&era, memory_order_acquire));
+    uint32_t stack = stack_cache_find(frame, atomic_load_explicit(&era, memory_order_acquire));
     if (!stack)
         stack = walk_in_turn(frame, REPLAY_CFA());
     thread.is_inside = false;
@@ -204,7 +208,7 @@ static bool has_frame_in(const struct walk *walk, const struct dl_phdr_info *wan
 
 bool native_stack_passes_through(const void *address)
 {
-    uintptr_t addresses[64]; /* whatever --depth is */
+    uintptr_t addresses[64]; /* This walk does not depend on --depth. */
     struct walk walk = {addresses, .capacity = COUNT_OF(addresses)};
     struct dl_phdr_info module;
     if (thread.is_inside || !walker.is_usable || !address ||

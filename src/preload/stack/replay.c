@@ -1,7 +1,7 @@
 #include "preload/stack/replay.h"
 
 #include "common/util.h"
-#include "preload/stack/rule.h"
+#include "preload/stack/unwind_rule.h"
 
 #include <string.h>
 
@@ -13,19 +13,19 @@ enum {
 };
 
 struct known_rule {
-    uintptr_t address; /* 0 if vacant */
+    uintptr_t address; /* This is 0 in a vacant slot. */
     struct rule rule;
 };
 
-/* Emptied when half full. */
+/* The table is emptied when it is half full. */
 static struct {
     struct known_rule known[1 << RULE_BITS];
-    uint16_t used[1 << (RULE_BITS - 1)]; /* so that emptying touches no new page */
+    uint16_t used[1 << (RULE_BITS - 1)]; /* With these, emptying touches no new page. */
     size_t count;
 } rules;
 
-/* The registers in a frame. The frame pointer is read only if a rule needs it: in most frames it
- * holds some variable, which would make every walk differ. */
+/* These are the registers in a frame. The frame pointer is read only if a rule needs it, since in
+ * most frames it holds some variable, which would make every walk differ. */
 struct registers {
     uintptr_t sp, fp_place, return_place;
 };
@@ -84,12 +84,12 @@ __attribute__((no_sanitize_address)) static inline uintptr_t use(struct replay *
     return word->value = *word->place;
 }
 
-/* Without Arm's pointer authentication code. */
+/* Removes Arm's pointer authentication code. */
 static uintptr_t stripped(uintptr_t return_address)
 {
 #ifdef __aarch64__
     register uintptr_t link __asm__("x30") = return_address;
-    __asm__("hint #7" : "+r"(link)); /* xpaclri, or nothing on a processor without it */
+    __asm__("hint #7" : "+r"(link)); /* This is xpaclri, which older processors ignore. */
     return link;
 #else
     return return_address;
@@ -101,7 +101,8 @@ static uintptr_t displaced(uintptr_t address, intptr_t offset)
     return address + (uintptr_t)offset;
 }
 
-/* False if the rule does not lead up the stack, as where a coroutine links to its parent's. */
+/* Returns false if the rule does not lead up the stack, as where a coroutine links to its parent's.
+ */
 static bool step(struct replay *replay, struct registers *registers, struct rule rule)
 {
     bool needs_fp = rule.kind != RULE_FROM_SP || rule.fp == FP_NEAR_FP;
@@ -134,8 +135,11 @@ static bool follow_rules(struct replay *replay, struct registers registers)
         struct rule rule = *find_rule(replay, address);
         if (rule.kind == RULE_OUTERMOST)
             return true;
-        if (rule.kind == RULE_UNDESCRIBED)
-            return use(replay, registers.fp_place) - registers.sp > FRAME_POINTER_REACH;
+        if (rule.kind == RULE_UNDESCRIBED || rule.kind == RULE_GO) {
+            uintptr_t fp = use(replay, registers.fp_place);
+            replay->go_frame = rule.kind == RULE_GO ? fp : 0;
+            return fp - registers.sp > FRAME_POINTER_REACH;
+        }
         if (rule.kind == RULE_NONE || !step(replay, &registers, rule))
             return false;
     }
@@ -148,9 +152,33 @@ void replay_walk(struct replay *replay, const void *frame, const void *cfa)
     uintptr_t fp = (uintptr_t)frame;
     replay->walk.count = replay->word_count = 0;
     replay->has_new_rule = replay->went_astray = false;
-    replay->readable_page = 0;
+    replay->readable_page = replay->go_frame = 0;
     replay->is_complete =
         follow_rules(replay, (struct registers){(uintptr_t)cfa, fp, fp + sizeof fp});
+}
+
+/* Go has no unwind tables, but keeps a chain of frame pointers that rises through the goroutine's
+ * stack and ends with 0. That stack cannot move while its goroutine is in C. */
+void replay_follow_go(struct replay *replay)
+{
+    enum {
+        LARGEST_GO_STACK = 1 << 30
+    };
+    uintptr_t frame = replay->go_frame;
+    while (replay->walk.count < replay->walk.capacity &&
+           replay->word_count + 2 <= replay->word_capacity) {
+        if (!is_safe(replay, frame) || !is_safe(replay, frame + sizeof frame)) {
+            replay->is_complete = false;
+            return;
+        }
+        uintptr_t address = use(replay, frame + sizeof frame), next = use(replay, frame);
+        if (!address || find_rule(replay, address)->kind != RULE_GO)
+            return;
+        walk_add(&replay->walk, address);
+        if (next <= frame || next - frame > LARGEST_GO_STACK)
+            return;
+        frame = next;
+    }
 }
 
 void replay_confirm(struct replay *replay, const struct walk *full)

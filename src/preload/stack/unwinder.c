@@ -10,7 +10,8 @@
 #include <unistd.h>
 #include <unwind.h>
 
-/* Taken from libgcc's own handle, since another unwinder in the process may export these names. */
+/* These come from libgcc's own handle, since another unwinder in the process may export the names.
+ */
 static struct {
     __typeof__(_Unwind_Backtrace) *backtrace;
     __typeof__(_Unwind_GetIPInfo) *get_ip;

@@ -1,39 +1,40 @@
-/* The full walk of the calling thread's stack, by libunwind or else by libgcc. Callers take turns.
- */
+/* Walks the calling thread's whole stack, with libunwind or else with libgcc. Callers must hold the
+ * lock in native.c, unless a comment says otherwise. */
 #ifndef CMT_UNWINDER_H
 #define CMT_UNWINDER_H
 
 #include "preload/stack/module.h"
 
-/* Return addresses outside the tracer, innermost first. A frame that a signal interrupted has its
- * address plus one, so that the byte before any of them is in the frame's current instruction. */
+/* A walk holds the return addresses outside the tracer, innermost first. A frame that a signal
+ * interrupted has its address plus one, so that the byte before any address is in the frame's
+ * current instruction. */
 struct walk {
     uintptr_t *addresses;
     size_t count, capacity;
 };
 
-/* False once the walk is full. */
+/* Returns false once the walk is full. */
 static inline bool walk_add(struct walk *walk, uintptr_t address)
 {
-    if (!module_is_own(address))
+    if (!module_is_own(address) && !module_is_hidden(address))
         walk->addresses[walk->count++] = address;
     return walk->count < walk->capacity;
 }
 
 struct unwinder {
     void (*walk)(struct walk *walk);
-    void (*forget)(void); /* null if it remembers nothing */
+    void (*forget)(void); /* This is null if the unwinder remembers nothing. */
 };
 
-/* Asks the kernel, so it cannot fault. */
+/* This asks the kernel, so it cannot fault. */
 bool unwinder_can_read(uintptr_t address);
 
-/* Needs no turn. It calls dlopen and dlsym. */
+/* This needs no lock. It calls dlopen and dlsym. */
 void unwinder_load(void);
-/* The two after this need it to be true. */
+/* The next two functions need this to be true. */
 bool unwinder_is_loaded(void);
 void unwinder_walk(struct walk *walk);
-/* When a module may have gone. */
+/* Call this when a module may have been unloaded. */
 void unwinder_forget(void);
 
 #endif

@@ -1,7 +1,8 @@
 """Marks iterations for the cumemtrace tracer, and asks it what is unfreed.
 
-Start the program with `cumemtrace run -- python train.py`. Without the tracer every call here does
-nothing, after one warning, so the calls can stay in production code.
+Start the program with `cumemtrace run -- python train.py`, or call `start()`. Without the tracer
+every call here does nothing, after one warning, so the calls can stay in production code. Only to
+read a result that was never measured is an error.
 """
 
 from __future__ import annotations
@@ -9,11 +10,22 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from cumemtrace._command import CommandError
+from cumemtrace._joining import start
+from cumemtrace._notebook import load_ipython_extension, unload_ipython_extension
 from cumemtrace._optuna import OptunaCallback
 from cumemtrace._snapshot import Snapshot, snapshot
-from cumemtrace._tracer import NotTracedWarning, Totals, dump, is_traced, keep, mark, totals
+from cumemtrace._tracer import (
+    NotTracedError,
+    NotTracedWarning,
+    Totals,
+    dump,
+    is_traced,
+    keep,
+    mark,
+    totals,
+)
 from cumemtrace._trial import Trial, trial
-from cumemtrace._usage import Entry, Frame, Usage
+from cumemtrace._usage import Entry, Frame, Holder, Usage
 
 if TYPE_CHECKING:
     from cumemtrace._lightning import LightningCallback as LightningCallback
@@ -23,6 +35,8 @@ __all__ = [
     "CommandError",
     "Entry",
     "Frame",
+    "Holder",
+    "NotTracedError",
     "NotTracedWarning",
     "OptunaCallback",
     "Snapshot",
@@ -32,10 +46,13 @@ __all__ = [
     "dump",
     "is_traced",
     "keep",
+    "load_ipython_extension",
     "mark",
     "snapshot",
+    "start",
     "totals",
     "trial",
+    "unload_ipython_extension",
 ]
 
 

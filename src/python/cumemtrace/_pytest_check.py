@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import pytest
-from _pytest.runner import runtestprotocol
 
 from cumemtrace import _tracer
 from cumemtrace._command import CommandError
+from cumemtrace._pytest_runs import FirstRun, run_again
 from cumemtrace._sizes import format_size, parse_size
-from cumemtrace._snapshot import Moment
+from cumemtrace._snapshot import Moment, holder_of
 from cumemtrace._usage import Entry, Usage
 
 
@@ -49,8 +49,10 @@ def _live() -> tuple[int, ...]:
 
 
 def _is_answerable(finding: Any, block: Any) -> bool:
-    """Leaves out what the program keeps on purpose, and the handles that libraries keep."""
-    return not finding.get("kept") and not (finding.get("third_party") and block["size"] == 0)
+    """Leaves out what is kept on purpose or in a bounded container, and libraries' handles."""
+    if finding.get("kept") or holder_of(finding, block).get("bound"):
+        return False
+    return not (finding.get("third_party") and block["size"] == 0)
 
 
 def _state() -> Usage:
@@ -66,26 +68,11 @@ def _steady_rises(states: list[Usage]) -> list[Entry]:
     return [entry for key, entry in rises[-1].items() if all(key in rise for rise in rises)]
 
 
-def _run(item: pytest.Item) -> list[pytest.TestReport]:
-    """Tears down the test's own fixtures and leaves the wider ones, as if a sibling came next."""
-    return runtestprotocol(item, log=False, nextitem=item.parent)  # type: ignore[arg-type]
-
-
-def _tear_down_rest(item: pytest.Item, nextitem: pytest.Item | None) -> pytest.TestReport | None:
-    """Ends the wider fixtures that the next test does not need. Returns a report if that failed."""
-    call = pytest.CallInfo.from_call(
-        lambda: item.session._setupstate.teardown_exact(nextitem),
-        "teardown",
-        reraise=(pytest.exit.Exception, KeyboardInterrupt),
-    )
-    return pytest.TestReport.from_item_and_call(item, call) if call.excinfo else None
-
-
 def _repeat(item: pytest.Item, limits: Limits) -> Verdict:
     states = [_state()]
     for _ in range(limits.repeats):
         before = _live()
-        if not all(report.passed for report in _run(item)):
+        if not run_again(item):
             return Verdict("unjudged", "it left memory, and did not pass when it was run again")
         _tracer.collect_garbage()
         if _live() == before:
@@ -103,6 +90,18 @@ def _repeat(item: pytest.Item, limits: Limits) -> Verdict:
     return Verdict("leak", f"{leak}{limit}")
 
 
+def _judge(item: pytest.Item, limits: Limits, before: tuple[int, ...]) -> Verdict:
+    if limits.skip or _live() == before:
+        return Verdict("clean")
+    _tracer.collect_garbage()
+    after = _live()
+    # A fall counts too: what the test freed of earlier tests' memory may hide what it leaked.
+    verdict = Verdict("clean") if after == before else _repeat(item, limits)
+    if verdict.kind == "first-use" and all(map(operator.le, after, before)):
+        return Verdict("clean")
+    return verdict
+
+
 class LeakCheck:
     def __init__(self, max_leak: int) -> None:
         self._defaults = Limits(max_leak)
@@ -114,33 +113,14 @@ class LeakCheck:
             except ValueError as error:
                 raise pytest.UsageError(f"{item.nodeid}: marker cumemtrace: {error}") from None
 
-    def _check(self, item: pytest.Item) -> tuple[list[pytest.TestReport], Verdict]:
-        limits = _limits(item, self._defaults)
-        before = _live()
-        reports = _run(item)
-        if limits.skip or not all(report.passed for report in reports) or _live() == before:
-            return reports, Verdict("clean")
-        _tracer.collect_garbage()
-        after = _live()
-        # A fall counts too: what the test freed of earlier tests' memory may hide what it leaked.
-        verdict = Verdict("clean") if after == before else _repeat(item, limits)
-        if verdict.kind == "first-use" and all(map(operator.le, after, before)):
-            verdict = Verdict("clean")
-        return reports, verdict
-
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
-        item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
-        allocations = _tracer.totals().allocations
-        reports, verdict = self._check(item)
-        reports[-1] = _tear_down_rest(item, nextitem) or reports[-1]
+        limits = _limits(item, self._defaults)
+        allocations, before = _tracer.totals().allocations, _live()
+        run = FirstRun(item, self)
+        verdict = _judge(item, limits, before) if run.passed else Verdict("clean")
         if verdict.kind in ("leak", "error"):
-            call = next(report for report in reports if report.when == "call")
-            call.outcome, call.longrepr = "failed", f"cumemtrace: {verdict.detail}"
-        # On a report, the verdict also reaches the main process of pytest-xdist.
+            run.fail(f"cumemtrace: {verdict.detail}")
         used_cuda = _tracer.totals().allocations > allocations
-        vars(reports[-1])["cumemtrace"] = [verdict.kind, verdict.detail, used_cuda]
-        for report in reports:
-            item.ihook.pytest_runtest_logreport(report=report)
-        item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+        run.finish(nextitem, [verdict.kind, verdict.detail, used_cuda])
         return True

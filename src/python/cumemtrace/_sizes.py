@@ -9,10 +9,11 @@ SIZE = re.compile(r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])i?b?|b|bytes?)?\s*", re.IG
 
 
 def format_size(size: int) -> str:
-    value, power = float(size), 0
-    while round(abs(value), 1) >= 1024 and power + 1 < len(UNITS):
-        value, power = value / 1024, power + 1
-    return f"{round(value, 1):g} {UNITS[power]}"
+    for power, unit in enumerate(UNITS):
+        tenths = (abs(size) * 20 + 1024**power) // (2 * 1024**power)  # a half rounds up
+        if tenths < 10240 or unit == UNITS[-1]:
+            break
+    return f"{'-' * (size < 0)}{tenths / 10:.1f}".removesuffix(".0") + f" {unit}"
 
 
 def parse_size(size: object) -> int:

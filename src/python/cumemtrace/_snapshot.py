@@ -8,13 +8,14 @@ import os
 import shutil
 import tempfile
 import weakref
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import fields, replace
 from typing import Any, Callable
 
 from cumemtrace import _tracer
 from cumemtrace._command import CommandError, report_blocks
-from cumemtrace._usage import Entry, Frame, Usage
+from cumemtrace._usage import UNMEASURED, Entry, Frame, Holder, Usage, merge_holders
 
 # These have a size, but none of it is this process's memory, so they count as handles.
 BORROWED = ("address-range", "ipc", "external")
@@ -33,6 +34,31 @@ def _site(raw: Any) -> Frame:
     if site.source or not (site.file and site.line and raw.get("python")):
         return site
     return replace(site, source=linecache.getline(site.file, site.line).strip() or None)
+
+
+def holder_of(finding: Any, block: Any) -> Any:
+    """The entry of the finding's `held_by` for one of its blocks. It is empty if there is none."""
+    path = block.get("held_by")
+    holders = (holder for holder in finding.get("held_by", ()) if holder["path"] == path)
+    return next(holders, {"path": path} if path else {})
+
+
+def _holders(finding: Any, blocks: list[Any]) -> Iterator[Holder]:
+    sizes: dict[str, list[int]] = defaultdict(list)
+    for block in blocks:
+        if "held_by" in block:
+            sizes[block["held_by"]].append(block["size"])
+    for path, held in sizes.items():
+        raw = holder_of(finding, {"held_by": path})
+        yield Holder(
+            path=path,
+            count=len(held),
+            bytes=sum(held),
+            site=_site(raw["site"]) if raw.get("site") else None,
+            function=raw.get("function"),
+            description=raw.get("description"),
+            hint=raw.get("hint"),
+        )
 
 
 def _remove(path: str, owner: int) -> None:
@@ -56,6 +82,7 @@ class Moment:
     def _take(self) -> None:
         recording = _tracer.recording_path()
         if recording:
+            _tracer.find_holders()
             # The recording's own folder will not do: a report of that would count the copy too.
             descriptor, self._copy = tempfile.mkstemp(prefix="cumemtrace-", suffix=".snapshot")
             os.close(descriptor)
@@ -82,6 +109,7 @@ class Moment:
                     count=len(blocks),
                     bytes=size,
                     stack=tuple(map(_frame, finding["stack"])),
+                    held_by=merge_holders(_holders(finding, blocks)),
                 )
 
 
@@ -89,7 +117,7 @@ class Snapshot(Usage):
     """All that was unfreed when it was taken. `later - earlier` is the change at each site."""
 
     def __init__(self) -> None:
-        super().__init__("live", Moment())
+        super().__init__("live", Moment() if _tracer.require_tracer() else UNMEASURED)
 
 
 def snapshot(*, collect: bool = True) -> Snapshot:

@@ -19,6 +19,10 @@ class NotTracedWarning(UserWarning):
     """The package was used in a process that runs without the tracer."""
 
 
+class NotTracedError(RuntimeError):
+    """The tracer could not be started, or a result was read that nothing has measured."""
+
+
 @dataclass(frozen=True)
 class Totals:
     """What is live in this process, as in struct cumemtrace_totals."""
@@ -68,16 +72,27 @@ def _tracer() -> ctypes.CDLL | None:
         _has_warned = True
         warnings.warn(
             "cumemtrace is not tracing this process, so its calls do nothing; "
-            "start the program with `cumemtrace run -- python ...`",
+            "call cumemtrace.start(), or start the program with `cumemtrace run -- python ...`",
             NotTracedWarning,
             stacklevel=_depth_of_user(),
         )
     return _library
 
 
+def use_library(library: ctypes.CDLL) -> None:
+    """The tracer has joined this process."""
+    global _library
+    _library = library
+
+
 def is_traced() -> bool:
     """Whether the tracer is loaded. Never warns."""
     return _library is not None
+
+
+def require_tracer() -> bool:
+    """The same, but it gives the one warning."""
+    return _tracer() is not None
 
 
 def collect_garbage() -> None:
@@ -98,8 +113,15 @@ def mark(label: str = "iteration", *, collect: bool = False) -> None:
         tracer.cumemtrace_mark(text)
 
 
+def find_holders() -> None:
+    """Has the tracer record which names hold the blocks that are live now."""
+    if _library:
+        _library.cumemtrace_find_holders()
+
+
 def dump() -> None:
     """Reports what is live now on stderr, as the signal does. The program goes on meanwhile."""
+    find_holders()
     if tracer := _tracer():
         tracer.cumemtrace_dump()
 

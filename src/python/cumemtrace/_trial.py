@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 from cumemtrace import _tracer
 from cumemtrace._snapshot import Moment
-from cumemtrace._usage import Usage
+from cumemtrace._usage import UNMEASURED, Usage
 
 
 class Trial:
@@ -35,6 +35,7 @@ class Trial:
         for other, thread in self._running.copy().items():
             if thread != self._thread:
                 self.overlapped = other.overlapped = True
+        self._is_measured = _tracer.is_traced()
         self._allocations_before = _tracer.totals().allocations
         return self
 
@@ -49,7 +50,7 @@ class Trial:
         title = f"unfreed after {self.label}"
         if self.overlapped and not self._this_thread:
             title += " (and the trials that overlapped it)"
-        self._unfreed = Usage(title, Moment(is_ours))
+        self._unfreed = Usage(title, Moment(is_ours) if self._is_measured else UNMEASURED)
 
     def __repr__(self) -> str:
         return f"<trial {self.label!r}>" if self._unfreed is None else repr(self._unfreed)

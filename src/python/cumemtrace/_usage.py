@@ -6,10 +6,13 @@ import html
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 from cumemtrace._sizes import format_size
+from cumemtrace._tracer import NotTracedError
 
 SHOWN_ENTRIES = 20
+SHOWN_HOLDERS = 5
 
 
 def _printable(text: str) -> str:
@@ -36,6 +39,34 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class Holder:
+    """A Python name that holds some blocks, with the way from it to them."""
+
+    path: str  # such as trainer.callbacks[0].seen[*]
+    count: int
+    bytes: int
+    site: Frame | None = None  # the line that keeps them
+    function: str | None = None  # of which the first name is a local
+    description: str | None = None
+    hint: str | None = None
+
+    def __str__(self) -> str:
+        text = f"held by {self.path}" + (f" in {self.function}()" if self.function else "")
+        kept = f"kept at {self.site}  {self.site.source or ''}".rstrip() if self.site else None
+        return ", ".join(filter(None, (text, self.description, kept)))
+
+
+def merge_holders(holders: Iterable[Holder]) -> tuple[Holder, ...]:
+    """One for each path, largest first."""
+    merged: dict[tuple[object, ...], Holder] = {}
+    for holder in holders:
+        known = merged.get((holder.path, holder.function))
+        merged[holder.path, holder.function] = _sum(known, holder) if known else holder
+    kept = (holder for holder in merged.values() if holder.count or holder.bytes)
+    return tuple(sorted(kept, key=lambda holder: (-holder.bytes, holder.path)))
+
+
+@dataclass(frozen=True)
 class Entry:
     """The blocks or handles of one resource that one site allocated on one device."""
 
@@ -47,11 +78,36 @@ class Entry:
     count: int
     bytes: int
     stack: tuple[Frame, ...] = field(default=(), repr=False)  # one of those that led to the site
+    held_by: tuple[Holder, ...] = field(default=(), compare=False)  # largest first
 
     @property
     def key(self) -> tuple[object, ...]:
         """What the entries of two results must share to be about the same thing."""
         return self.site, self.resource, self.device, self.pool
+
+
+Amount = TypeVar("Amount", Entry, Holder)
+
+
+def _sum(first: Amount, second: Amount) -> Amount:
+    return replace(first, count=first.count + second.count, bytes=first.bytes + second.bytes)
+
+
+def _negated(amount: Amount) -> Amount:
+    return replace(amount, count=-amount.count, bytes=-amount.bytes)
+
+
+class _Unmeasured:
+    """The entries of an untraced process. Reading them fails, so no test passes on them."""
+
+    def __iter__(self) -> Iterator[Entry]:
+        raise NotTracedError(
+            "nothing was measured, since cumemtrace was not tracing this process; call "
+            "cumemtrace.start() first, or start the program with `cumemtrace run -- python ...`"
+        )
+
+
+UNMEASURED = _Unmeasured()
 
 
 class Usage:
@@ -86,6 +142,11 @@ class Usage:
     def handles(self) -> int:
         return sum(entry.count for entry in self if entry.is_handle)
 
+    @property
+    def held_by(self) -> tuple[Holder, ...]:
+        """The holders of all entries together, largest first."""
+        return merge_holders(holder for entry in self for holder in entry.held_by)
+
     def __iter__(self) -> Iterator[Entry]:
         return iter(self.entries)
 
@@ -98,7 +159,12 @@ class Usage:
     def __sub__(self, earlier: Usage) -> Usage:
         if not isinstance(earlier, Usage):
             return NotImplemented
-        gone = (replace(entry, count=-entry.count, bytes=-entry.bytes) for entry in earlier)
+        if UNMEASURED in (self._source, earlier._source):
+            return Usage("change", UNMEASURED)
+        gone = (
+            replace(_negated(entry), held_by=tuple(map(_negated, entry.held_by)))
+            for entry in earlier
+        )
         return Usage("change", [*self, *gone], signed=True)
 
     def _size(self, size: int) -> str:
@@ -130,23 +196,36 @@ class Usage:
             rows.append([size, "", "", _counted(len(rest), "more site"), ""])
         return rows
 
+    def _holder_lines(self) -> list[str]:
+        shown = [holder for holder in self.held_by if holder.bytes > 0][:SHOWN_HOLDERS]
+        lines = [f"{self._size(holder.bytes)} {holder}" for holder in shown]
+        if shown and shown[0].hint:
+            lines.append(f"hint: {shown[0].hint}")
+        return [_printable(line) for line in lines]
+
     def __repr__(self) -> str:
+        if self._source is UNMEASURED:
+            return f"{_printable(self.title)}: not measured, since the process was not traced"
         rows = self._rows()
         widths = [max(map(len, column)) for column in zip(*rows)]
         lines = [self._headline()]
         for row in rows:
             cells = zip(row, ">><<<", widths)
             lines.append("".join(f"  {cell:{side}{width}}" for cell, side, width in cells).rstrip())
-        return "\n".join(lines)
+        return "\n".join([*lines, *self._holder_lines()])
 
     def _repr_html_(self) -> str:
+        if self._source is UNMEASURED:
+            return f"<p>{html.escape(repr(self))}</p>"
         rows = []
         for row in self._rows():
             *facts, source = map(html.escape, row)
             cells = zip([*facts, f"<code>{source}</code>"], ["right"] * 2 + ["left"] * 3)
             row_html = "".join(f'<td style="text-align:{side}">{cell}</td>' for cell, side in cells)
             rows.append(f"<tr>{row_html}</tr>")
-        return f"<p><b>{html.escape(self._headline())}</b></p><table>{''.join(rows)}</table>"
+        holders = "".join(f"<p>{html.escape(line)}</p>" for line in self._holder_lines())
+        table = f"<table>{''.join(rows)}</table>"
+        return f"<p><b>{html.escape(self._headline())}</b></p>{table}{holders}"
 
 
 def _merge(entries: Iterable[Entry]) -> tuple[Entry, ...]:
@@ -154,7 +233,9 @@ def _merge(entries: Iterable[Entry]) -> tuple[Entry, ...]:
     for entry in entries:
         known = merged.get(entry.key)
         if known:
-            entry = replace(known, count=known.count + entry.count, bytes=known.bytes + entry.bytes)
+            entry = replace(
+                _sum(known, entry), held_by=merge_holders(known.held_by + entry.held_by)
+            )
         merged[entry.key] = entry
     kept = (entry for entry in merged.values() if entry.count or entry.bytes)
     return tuple(sorted(kept, key=lambda entry: (-entry.bytes, -entry.count, str(entry.site))))

@@ -77,7 +77,8 @@ function findingFacts(model, finding) {
   const rate = finding.per_iteration;
   const bytes = finding.shortage?.requested ?? finding.bytes;
   const held = ["leak", "growth", "live", "retained"].includes(finding.kind);
-  const what = held && !finding.count ? ["What", heightText(model, finding), phrase, "freed in the end"]
+  const what = held && !finding.count ? ["What", heightText(model, finding), phrase,
+      finding.growth?.held_at_exit ? "held until Python exited" : "freed in the end"]
     : kind === "handle" ? ["What", held ? number(finding.count) : finding.call ?? one, held ? phrase : one]
     : !bytes && !held ? ["What", finding.call ?? finding.kind]
     : ["What", size(bytes), held ? `in ${counted(finding.count, "block")}` : phrase, `${number(bytes)} bytes`];
@@ -114,7 +115,7 @@ function shortageView(model, shortage) {
     shortage.pool_reserved && html("p", {}, shortage.fragmented && "Fragmentation. ",
       `The pool had ${size(shortage.pool_reserved)} reserved and ${size(shortage.pool_in_use)} in use; `,
       `its largest free gap was ${size(shortage.largest_gap)}.`),
-    shortage.holders.length && [html("h3", {}, "Held at that moment"), holdersTable(model, shortage.holders)],
+    !shortage.memory && shortage.holders.length && [html("h3", {}, "Held at that moment"), holdersTable(model, shortage.holders)],
   ];
 }
 
@@ -130,6 +131,24 @@ function groupView(model, finding) {
   ];
 }
 
+// Those of all the findings of its cause, with equal paths added up.
+function heldByView(model, finding) {
+  const members = groupMembers(model, finding), holders = new Map();
+  for (const holder of (members.length ? members : [finding]).flatMap((member) => member.held_by ?? [])) {
+    const key = `${holder.function} ${holder.path}`, known = holders.get(key);
+    holders.set(key, { ...holder, ...known, bytes: holder.bytes + (known?.bytes ?? 0) });
+  }
+  const sorted = [...holders.values()].sort((a, b) => b.bytes - a.bytes);
+  const hint = sorted.find((holder) => holder.hint)?.hint;
+  const keptAt = (frame) => frame && code(`${placeName(frame)}  ${frame.source ?? ""}`);
+  return sorted.length > 0 && [
+    table(["#Size", "Held by", "Kept at"], sorted, (holder) => [size(holder.bytes),
+      [code(holder.path), holder.function && ` in ${holder.function}()`, holder.description && `, ${holder.description}`],
+      keptAt(model.frame(holder.site))], 4),
+    hint && !finding.hint && callout("neutral", "Hint", hint),
+  ];
+}
+
 function findingBody(model, finding, figures = findingFacts(model, finding)) {
   const { words } = finding;
   const inHistory = finding.history.some((entry) => entry.site === finding.site);
@@ -137,11 +156,13 @@ function findingBody(model, finding, figures = findingFacts(model, finding)) {
   return [
     figures,
     words.forecast && callout("incomplete", "Forecast", words.forecast),
+    (finding.shortage?.cause ?? "leak") === "leak" && heldByView(model, finding),
     finding.hint && callout("neutral", "Hint", finding.hint),
-    words.doubt && callout("neutral", "Unsure", words.doubt),
+    words.doubt && callout("neutral", "Does not fail", words.doubt),
     finding.reason && callout("neutral", "Why", finding.reason),
     withHistory && historyView(model, finding),
     !(withHistory && inHistory) && [sourceLine(model.frame(finding.site)), stackView(model, finding, 5)],
+    finding.failed_allocation && [html("h3", {}, "After this allocation failed"), stackView(model, finding.failed_allocation, 5)],
     finding.return_trip && [html("h3", {}, "And back"), stackView(model, finding.return_trip, 5)],
     model.processes.length > 1 && [html("h3", {}, words.owners), sharesView(model, finding)],
     groupView(model, finding),
@@ -184,7 +205,7 @@ function nothingWrongCard(model) {
 function worstCard(model) {
   const findings = model.findings().filter((finding) => finding.words.attention);
   if (!findings.length) return nothingWrongCard(model);
-  const worst = findings.find(({ growth }) => growth?.leads && growth.group === findings[0].growth?.group) ?? findings[0];
+  const worst = findings.find(({ shortage }) => shortage?.cause && !shortage.recovered) ?? findings.find(({ growth }) => growth?.leads && growth.group === findings[0].growth?.group) ?? findings[0];
   const members = groupMembers(model, worst);
   if (members.length < 2 || !members.some((member) => member.per_iteration.bytes))
     return card("worst", [kindBadge(worst), worst.words.headline], findingBody(model, worst));
@@ -201,9 +222,16 @@ function findingRow(model, finding) {
     body);
 }
 
+// What is retained by design is folded away, below the rest.
 function findingsCard(model) {
-  const findings = model.findings(), list = html("div");
-  if (!findings.length) return null;
-  const more = inBatches(list, findings, 12, (finding) => findingRow(model, finding));
-  return card("findings", `Findings (${number(findings.length)})`, list, more);
+  const all = model.findings(), isRetained = (finding) => finding.kind === "retained" && !finding.failing;
+  const findings = all.filter((finding) => !isRetained(finding)), retained = all.filter(isRetained);
+  if (!all.length) return null;
+  const rows = (items) => {
+    const list = html("div");
+    return [list, inBatches(list, items, 12, (finding) => findingRow(model, finding))];
+  };
+  return card("findings", `Findings (${number(findings.length)})`, rows(findings),
+    retained.length && html("details", { class: "retained" },
+      html("summary", {}, `${counted(retained.length, "retained finding")}, kept by design`), rows(retained)));
 }

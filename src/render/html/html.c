@@ -5,9 +5,10 @@
 
 #include "render/buffer.h"
 #include "render/escape.h"
-#include "render/phrase.h"
-#include "render/summary.h"
-#include "render/verdict.h"
+#include "render/wording/memory.h"
+#include "render/wording/phrase.h"
+#include "render/wording/summary.h"
+#include "render/wording/verdict.h"
 #include "report/json.h"
 
 #include <string.h>
@@ -32,22 +33,25 @@ static json_t *finding_words(const struct report *report, const struct finding *
 {
     struct arena arena = {0};
 
-    json_t *words = json_pack("{s:o, s:o, s:o, s:o, s:s, s:s, s:b, s:b, s:o, s:o}", "headline",
-                              json_of_text(finding_headline(&arena, finding)), "growth",
-                              json_of_text(growth_text(&arena, finding)), "owners",
-                              json_of_text(owners_text(&arena, report, finding)), "forecast",
-                              json_of_text(forecast_text(&arena, report, finding)), "excuse",
-                              excuse_text(finding), "doubt", doubt_text(finding), "attention",
-                              deserves_attention(finding), "misuse", is_misuse(finding->kind),
-                              "rate", json_of_text(finding_rate(&arena, finding)), "height",
-                              json_of_count(pile_height(finding)));
+    json_t *words = json_pack(
+        "{s:o, s:o, s:o, s:o, s:s, s:s, s:b, s:b, s:o, s:o}", "headline",
+        json_of_text(finding_headline(&arena, finding)), "growth",
+        json_of_text(growth_text(&arena, finding)), "owners",
+        json_of_text(owners_text(&arena, report, finding)), "forecast",
+        json_of_text(forecast_text(&arena, report, finding)), "excuse", excuse_text(finding),
+        "doubt", doubt_text(finding), "attention", deserves_attention(finding), "misuse",
+        kind_has(finding->kind, IS_BAD_CALL), "rate", json_of_text(finding_rate(&arena, finding)),
+        "height", json_of_count(pile_height(finding)));
     arena_free(&arena);
     return words;
 }
 
 static json_t *resource_words(void)
 {
-    static const char *const classes[] = {"gpu", "host", "borrowed", "pooled", "handle"};
+    static const char *const classes[] = {
+        [CLASS_GPU] = "gpu",       [CLASS_HOST] = "host",     [CLASS_BORROWED] = "borrowed",
+        [CLASS_POOLED] = "pooled", [CLASS_HANDLE] = "handle", [CLASS_HOST_POOLED] = "host",
+    };
     struct arena arena = {0};
     json_t *words = json_object();
     for (size_t i = 0; i < RESOURCE_COUNT; i++)
@@ -57,6 +61,32 @@ static json_t *resource_words(void)
                                       classes[resource_classes[i]]));
     arena_free(&arena);
     return words;
+}
+
+static json_t *highest_peak_words(struct arena *arena, const struct report *report)
+{
+    struct highest_peak peak = highest_peak_of(arena, report);
+    if (!peak.process)
+        return json_null();
+    json_t *excesses = json_array();
+    EACH (excess, peak.excesses)
+        json_push(excesses,
+                  json_pack("{s:o, s:o, s:b}", "place", json_of_text(excess->place), "bytes",
+                            json_of_count(excess->bytes), "alone", excess->is_alone));
+    return json_pack("{s:o, s:o}", "sentence", json_of_text(peak.sentence), "excesses", excesses);
+}
+
+static json_t *memory_words(struct arena *arena, const struct report *report)
+{
+#define KIND_WORDS(id, name, label) json_object_set_new(kinds, name, json_string(label));
+    json_t *kinds = json_object(), *sites = json_array();
+    MEMORY_KIND_TABLE(KIND_WORDS)
+    const struct peak_comparison *peak = report->comparison ? report->comparison->peak : NULL;
+    const struct parting *partings = peak ? partings_of_change(arena, report, peak) : NULL;
+    for (size_t i = 0; peak && i < peak->sites.count; i++)
+        json_push(sites, json_of_text(parting_words(arena, partings[i])));
+    return json_pack("{s:o, s:o, s:o}", "kinds", kinds, "peakSites", sites, "highest",
+                     highest_peak_words(arena, report));
 }
 
 static void write_data(FILE *out, struct arena *arena, const struct report *report)
@@ -69,6 +99,8 @@ static void write_data(FILE *out, struct arena *arena, const struct report *repo
     json_print(data, json_of_text(verdict_text(arena, report)));
     fputs(",\"resources\":", data);
     json_print(data, resource_words());
+    fputs(",\"memory\":", data);
+    json_print(data, memory_words(arena, report));
     fputs(",\"findings\":[", data);
     EACH (finding, report->findings) {
         fputs(finding == report->findings.items ? "" : ",", data);
@@ -91,7 +123,7 @@ static void fill(FILE *out, const char *slot, const struct report *report)
 {
     struct arena arena = {0};
     if (strcmp(slot, "verdict") == 0)
-        fputs(verdict_word(report->verdict), out);
+        fputs(verdict_word(report), out);
     else if (strcmp(slot, "style") == 0)
         fputs((const char *)html_style, out);
     else if (strcmp(slot, "script") == 0)

@@ -56,11 +56,11 @@ function gapsCallout({ report, verdict }) {
 
 function cards(model) {
   return [
-    comparisonCard(model),
+    comparisonCard(model), peakChangeCard(model),
     html("div", { class: "pair" }, worstCard(model), timelineCard(model)),
-    findingsCard(model), flameCard(model),
+    failureCard(model), findingsCard(model), peakCards(model), flameCard(model),
     html("div", { class: "columns" },
-      [iterationsCard, processesCard, poolsCard, balanceCard, copiesCard, policyCard, notesCard].map((build) => build(model))),
+      [iterationsCard, processesCard, ranksCard, poolsCard, balanceCard, copiesCard, policyCard, notesCard].map((build) => build(model))),
   ];
 }
 

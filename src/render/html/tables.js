@@ -38,19 +38,24 @@ function poolsCard(model) {
     [...new Set(pools.map((pool) => pool.advice))].map((advice) => advice && callout("neutral", "Hint", advice)));
 }
 
+function balanceTable(balance) {
+  const parts = [["Blocks", balance.blocks], ["Rounding to pages", balance.rounding], ["Cached in pools", balance.pool_cache],
+    ["From before tracing began", balance.earlier ?? 0],
+    ["Context", balance.context], ["Streams", balance.streams], ["Kernels' local memory", balance.local_memory],
+    [`Kernel code and ${balance.whole_device ? "other processes" : "the device runtime"}`, balance.remainder]];
+  return table(["Part", "#Size", ""], parts.filter(([, bytes]) => bytes),
+    ([part, bytes]) => [part, size(bytes), meter(bytes, balance.charged)]);
+}
+
 function balanceCard(model) {
   const process = model.focus();
   const devices = process?.devices.filter((device) => device.balance && model.passes(device)) ?? [];
   if (!devices.length) return null;
   return card("balance", `Balance sheet${model.whose(process)}`, devices.map(({ device, name, balance }) => {
-    const parts = [["Blocks", balance.blocks], ["Rounding to pages", balance.rounding], ["Cached in pools", balance.pool_cache],
-      ["Context", balance.context], ["Streams", balance.streams], ["Kernels' local memory", balance.local_memory],
-      [`Kernel code and ${balance.whole_device ? "other processes" : "the device runtime"}`, balance.remainder]];
     return [
       html("h3", {}, `GPU ${device}${name ? ` (${name})` : ""}: at ${duration(balance.time_ns)}, the driver charges ${size(balance.charged)}`,
         balance.whole_device && " to all processes"),
-      table(["Part", "#Size", ""], parts.filter(([, bytes]) => bytes),
-        ([part, bytes]) => [part, size(bytes), meter(bytes, balance.charged)]),
+      balanceTable(balance),
       balance.remainder_grows && callout("incomplete", "Rising", `The last part has changed by ${change(balance.remainder_rise)} since the warm-up.`),
     ];
   }));

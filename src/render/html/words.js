@@ -1,8 +1,10 @@
 // Figures and names, worded as the text report words them.
 
 function inUnits(value, units) {
-  const [name, factor] = units.findLast(([, size]) => Math.abs(value) >= size) ?? units[0];
-  return `${Math.round((value / factor) * 10) / 10} ${name}`;
+  const rounded = (factor) => Math.round((Math.abs(value) / factor) * 10) / 10;
+  const fits = ([, factor], index) => rounded(factor) * factor < (units[index + 1]?.[1] ?? Infinity);
+  const [name, factor] = units.find(fits) ?? units[0];
+  return `${Math.sign(value) * rounded(factor)} ${name}`;
 }
 
 const SIZE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB"].map((name, power) => [name, 1024 ** power]);
@@ -37,8 +39,8 @@ const processName = (process) => (process.rank === null ? `pid ${process.pid}` :
 
 // The report, with what the page needs of it. In its traces, frames are indexes.
 class Model {
-  constructor({ report, verdict, resources, findings }) {
-    Object.assign(this, { report, verdict, resources });
+  constructor({ report, verdict, resources, findings, memory }) {
+    Object.assign(this, { report, verdict, resources }, memory);
     report.findings.forEach((finding, index) => (finding.words = findings[index]));
     this.processes = report.processes.filter((process) => process.used_cuda).sort((a, b) => a.rank - b.rank);
     if (!this.processes.length) this.processes = report.processes;

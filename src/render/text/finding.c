@@ -3,8 +3,8 @@
 
 #include "common/units.h"
 #include "render/escape.h"
-#include "render/phrase.h"
-#include "render/summary.h"
+#include "render/wording/phrase.h"
+#include "render/wording/summary.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,7 +13,6 @@
 enum {
     MOST_CALLERS = 8,
     MOST_CALLERS_IN_LINE = 3,
-    MOST_HOLDERS = 6,
     LONGEST_SOURCE = 160,
     LONGEST_ALIGNED_NAME = 40,
     SPARKLINE_WIDTH = 16
@@ -78,7 +77,9 @@ static void put_callers(struct page *page, const struct trace *trace)
         if ((frames[i]->mine || !fold) && name_width(page, frames[i]) <= LONGEST_ALIGNED_NAME)
             width = MAX(width, name_width(page, frames[i]));
 
-    size_t left = page->verbose ? end : any_mine ? MOST_CALLERS : MOST_CALLERS_IN_LINE;
+    size_t left = page->verbose                      ? end
+                  : any_mine && !page->is_of_failure ? MOST_CALLERS
+                                                     : MOST_CALLERS_IN_LINE;
     size_t i = first, folded = 0;
     for (; i < end && left; i++) {
         if (fold && !frames[i]->mine) {
@@ -106,6 +107,15 @@ static void put_trace(struct page *page, const char *label, const struct trace *
     put_line(page, STRONG, "%s", site_text(page->arena, trace->site));
     put_source(page, trace->site, 6);
     put_callers(page, trace);
+}
+
+static void put_library_stacks(struct page *page, const struct trace *trace)
+{
+    EACH (inside, trace->inside) {
+        put_line(page, FAINT, "  inside %s:", or_else(trace->call, "the library"));
+        EACH (frame, inside->stack)
+            put_frame(page, *frame, 0, false);
+    }
 }
 
 static void put_history(struct page *page, const struct finding *finding, size_t first)
@@ -139,7 +149,7 @@ static void put_history(struct page *page, const struct finding *finding, size_t
 
 static void put_calls(struct page *page, const struct finding *finding)
 {
-    if (!is_misuse(finding->kind)) {
+    if (!kind_has(finding->kind, IS_BAD_CALL)) {
         bool starts_with_alloc =
             finding->history.count && finding->history.items->event == HISTORY_ALLOC;
         put_trace(page, "", &finding->trace);
@@ -158,55 +168,55 @@ static void put_calls(struct page *page, const struct finding *finding)
         put_trace(page, "", &finding->trace);
 }
 
-static void put_growth(struct page *page, const struct finding *finding, bool with_forecast)
+static const char *bars_text(struct arena *arena, const struct growth *growth)
 {
-    const struct growth *growth = finding->growth;
-    put(page, PLAIN, "  grows %s", finding_rate(page->arena, finding));
-    if (growth->floor.count > 1)
-        put(page, ACCENT, "  %s",
-            sparkline(page->arena, growth->floor.items, growth->floor.count, SPARKLINE_WIDTH));
-    if (growth->bytes >= 1024 && growth->bytes == floor(growth->bytes))
-        put(page, FAINT, "  (%.0f bytes)", growth->bytes);
-    end_line(page);
-    const char *others = other_rates_text(page->arena, finding);
-    if (*others)
-        put_line(page, PLAIN, "    that is %s", others);
+    return growth->floor.count < 2
+               ? ""
+               : sparkline(arena, growth->floor.items, growth->floor.count, SPARKLINE_WIDTH);
+}
+
+static void put_forecast(struct page *page, const struct finding *finding, bool with_forecast)
+{
     const char *forecast = forecast_text(page->arena, page->report, finding);
     if (with_forecast && *forecast)
         put_line(page, DOUBTFUL, "  %s", forecast);
 }
 
-void add_holder(struct page *page, struct table *table, const struct holder *holder)
+void put_rise(struct page *page, const struct finding *finding, bool with_forecast)
 {
-    struct arena *arena = page->arena;
-    add_row(page, table, PLAIN, is_handle(holder->resource) ? "" : size_text(arena, holder->bytes),
-            counted(arena, (double)holder->count, item_noun(holder->resource)),
-            arena_printf(arena, "%s%s", call_text(arena, &holder->trace),
-                         callers_text(arena, &holder->trace, 1)));
+    const struct growth *growth = finding->growth;
+    const char *bars = bars_text(page->arena, growth);
+    const char *fate = growth->held_at_exit ? ", and held until Python exited"
+                       : finding->count || growth->outcome == GROWTH_DROPPED
+                           ? ""
+                           : ", and freed in the end";
+    put(page, ACCENT, "  %s%s", bars, *bars ? "  " : "");
+    put_line(page, PLAIN, "over %s%s",
+             counted(page->arena, (double)growth->iterations,
+                     growth->inferred ? "pass" : or_else(growth->unit, "iteration")),
+             fate);
+    put_forecast(page, finding, with_forecast);
 }
 
-static void put_shortage(struct page *page, const struct shortage *shortage)
+static void put_rates(struct page *page, const struct finding *finding, bool with_forecast)
 {
-    if (shortage->total_bytes)
-        put_line(page, PLAIN, "  the device had %s free of %s",
-                 format_size(shortage->free_bytes).text, format_size(shortage->total_bytes).text);
-    if (shortage->pool_reserved)
-        put_line(page, PLAIN,
-                 "  %sthe pool had %s reserved and %s in use; its largest free gap was %s",
-                 shortage->fragmented ? "fragmentation: " : "",
-                 format_size(shortage->pool_reserved).text, format_size(shortage->pool_in_use).text,
-                 format_size(shortage->largest_gap).text);
-    if (!shortage->holders.count)
+    const struct growth *growth = finding->growth;
+    const char *others = other_rates_text(page->arena, finding);
+    if (finding->kind == KIND_GROWTH) {
+        if (*others)
+            put_line(page, PLAIN, "  that is %s", others);
+        put_rise(page, finding, with_forecast);
         return;
-    struct table table = {.alignment = "rll"};
-    size_t shown = page_limit(page, shortage->holders.count, MOST_HOLDERS);
-    for (size_t i = 0; i < shown; i++)
-        add_holder(page, &table, &shortage->holders.items[i]);
-    put_line(page, PLAIN, "  held at that moment:");
-    page->margin += 2;
-    put_table(page, &table);
-    put_rest(page, shortage->holders.count - shown, "stack");
-    page->margin -= 2;
+    }
+    put(page, PLAIN, "  grows %s", finding_rate(page->arena, finding));
+    if (growth->floor.count > 1)
+        put(page, ACCENT, "  %s", bars_text(page->arena, growth));
+    if (growth->bytes >= 1024 && growth->bytes == floor(growth->bytes))
+        put(page, FAINT, "  (%.0f bytes)", growth->bytes);
+    end_line(page);
+    if (*others)
+        put_line(page, PLAIN, "    that is %s", others);
+    put_forecast(page, finding, with_forecast);
 }
 
 static void put_blocks(struct page *page, const struct finding *finding)
@@ -226,16 +236,35 @@ static void put_blocks(struct page *page, const struct finding *finding)
 
 static void put_headline(struct page *page, const struct finding *finding)
 {
-    enum style style = finding->failing ? BAD : finding->kind < KIND_LIVE ? DOUBTFUL : STRONG;
-    bool holds =
-        finding->kind == KIND_LEAK || finding->kind == KIND_GROWTH || finding->kind >= KIND_LIVE;
+    enum style style = finding->failing                       ? BAD
+                       : kind_has(finding->kind, IS_NO_FAULT) ? STRONG
+                                                              : DOUBTFUL;
+    bool holds = kind_has(finding->kind, HOLDS_MEMORY);
     put(page, style, "%s:", kind_names[finding->kind]);
     put(page, STRONG, " %s", finding_headline(page->arena, finding));
-    if (holds && finding->bytes >= 1024)
+    if (finding->kind == KIND_GROWTH && finding->growth &&
+        (finding->growth->count > 0 || finding->growth->bytes > 0))
+        put(page, STRONG, ", %s", finding_rate(page->arena, finding));
+    else if (holds && finding->bytes >= 1024)
         put(page, FAINT, " (%" PRIu64 " bytes)", finding->bytes);
-    if (*excuse_text(finding))
+    if (*excuse_text(finding) && (finding->excuse != EXCUSE_NONE || !*doubt_text(finding)))
         put(page, PLAIN, " [%s]", excuse_text(finding));
     end_line(page);
+}
+
+void put_remarks(struct page *page, const struct finding *finding, const char *holders_hint)
+{
+    const char *hint = finding->hint ?: holders_hint;
+    if (finding->reason)
+        put_line(page, PLAIN, "  why: %s", finding->reason);
+    if (hint) {
+        put(page, GOOD, "  hint:");
+        put_line(page, PLAIN, " %s", hint);
+    }
+    if (*doubt_text(finding))
+        put_line(page, PLAIN, "  does not fail: %s", doubt_text(finding));
+    EACH (note, finding->notes)
+        put_line(page, PLAIN, "  note: %s", or_else(*note, ""));
 }
 
 void put_finding(struct page *page, const struct finding *finding, bool with_forecast)
@@ -246,22 +275,24 @@ void put_finding(struct page *page, const struct finding *finding, bool with_for
     if (*owners)
         put_line(page, PLAIN, "  %s", owners);
     if (finding->growth)
-        put_growth(page, finding, with_forecast);
+        put_rates(page, finding, with_forecast);
+    const struct oom *oom = finding->oom;
+    bool is_explained = oom && oom->explanation;
+    if (is_explained)
+        put_request(page, finding);
+    /* Names say who keeps a leak. For any other cause, the kinds of memory say more. */
+    bool names_holders = !is_explained || oom->cause == OOM_LEAK || page->verbose;
+    const char *hint = names_holders ? put_holders(page, &finding, 1) : NULL;
     put_calls(page, finding);
-    if (finding->shortage)
-        put_shortage(page, finding->shortage);
+    if (finding->failed_allocation)
+        put_trace(page, "after a failure of ", finding->failed_allocation);
+    if (page->verbose)
+        put_library_stacks(page, &finding->trace);
+    if (finding->oom)
+        put_failure(page, finding->oom);
     if (finding->blocks.count)
         put_blocks(page, finding);
-    if (finding->reason)
-        put_line(page, PLAIN, "  why: %s", finding->reason);
-    if (finding->hint) {
-        put(page, GOOD, "  hint:");
-        put_line(page, PLAIN, " %s", finding->hint);
-    }
-    if (*doubt_text(finding))
-        put_line(page, PLAIN, "  unsure: %s", doubt_text(finding));
-    EACH (note, finding->notes)
-        put_line(page, PLAIN, "  note: %s", or_else(*note, ""));
+    put_remarks(page, finding, is_explained ? NULL : hint);
     if (page->verbose && finding->fingerprint)
         put_line(page, FAINT, "  fingerprint %s", finding->fingerprint);
 }

@@ -1,15 +1,15 @@
 /* Which findings are shown in full, which in a line, and which only in a sum. */
 #include "render/text/sections.h"
 
-#include "render/phrase.h"
-#include "render/summary.h"
+#include "common/text.h"
+#include "render/wording/phrase.h"
+#include "render/wording/summary.h"
 
 #include <string.h>
 
 enum {
     MOST_FAILING_IN_FULL = 20,
     MOST_OTHERS_IN_FULL = 6,
-    MOST_GROUP_ROWS = 16,
     MOST_BRIEFS = 20,
     MOST_POOLS = 10
 };
@@ -19,62 +19,13 @@ struct finding_list {
 };
 
 struct shelves {
-    struct finding_list overflow, live, accepted, segments;
-    struct tally live_total, retained;
+    struct finding_list overflow, unfreed, live, accepted, segments;
+    struct tally unfreed_total, live_total, retained, inflated;
 };
 
 static void shelve(struct page *page, struct finding_list *list, const struct finding *finding)
 {
     *ARENA_PUSH(page->arena, list->findings) = finding;
-}
-
-static uint32_t group_of(const struct finding *finding)
-{
-    return finding->growth && deserves_attention(finding) ? finding->growth->group : 0;
-}
-
-static void put_group_rows(struct page *page, const struct finding_list *members)
-{
-    struct arena *arena = page->arena;
-    struct table table = {.alignment = "lrll"};
-    size_t count = members->findings.count, shown = page_limit(page, count, MOST_GROUP_ROWS);
-    add_row(page, &table, FAINT, "with it", "piled up", "grows", "allocated by");
-    for (size_t i = 1; i < shown; i++) {
-        const struct finding *finding = members->findings.items[i];
-        add_row(page, &table, PLAIN, kind_names[finding->kind],
-                is_handle(finding->resource) ? number_text(arena, (double)pile_height(finding))
-                                             : size_text(arena, pile_height(finding)),
-                finding_rate(arena, finding),
-                arena_printf(arena, "%s%s", call_text(arena, &finding->trace),
-                             callers_text(arena, &finding->trace, 1)));
-    }
-    new_paragraph(page);
-    put_table(page, &table);
-    put_rest(page, count - shown, "stack");
-}
-
-/* The leader in full, and the rest a line each. */
-static void put_group(struct page *page, uint32_t number, const struct finding_list *members,
-                      bool with_forecast)
-{
-    const struct growth_group *group = &page->report->trends.groups.items[number - 1];
-    const struct finding *leader = members->findings.items[0];
-    new_paragraph(page);
-    put(page, leader->failing ? BAD : DOUBTFUL, "%zu stacks grow together",
-        members->findings.count);
-    put_line(page, STRONG, " by %s%s%s",
-             rate_text(page->arena, leader->resource, group->count, group->bytes, group->unit),
-             !group->site            ? ""
-             : leader->growth->leads ? ", led by "
-                                     : ", under ",
-             group->site ? site_text(page->arena, group->site) : "");
-    bool each_in_full = page->verbose || leader->blocks.count;
-    page->margin += 2;
-    for (size_t i = 0; i < (each_in_full ? members->findings.count : 1); i++)
-        put_finding(page, members->findings.items[i], with_forecast && i == 0);
-    page->margin -= 2;
-    if (!each_in_full)
-        put_group_rows(page, members);
 }
 
 static void put_briefs(struct page *page, const struct finding_list *list, size_t most)
@@ -84,7 +35,7 @@ static void put_briefs(struct page *page, const struct finding_list *list, size_
     for (size_t i = 0; i < shown; i++) {
         const struct finding *finding = list->findings.items[i];
         put(page, PLAIN, "  %s: %s", kind_names[finding->kind], finding_headline(arena, finding));
-        if (!is_misuse(finding->kind))
+        if (!kind_has(finding->kind, IS_BAD_CALL))
             put(page, PLAIN, ", at %s", site_text(arena, finding->trace.site));
         if (*excuse_text(finding))
             put(page, FAINT, " [%s]", excuse_text(finding));
@@ -128,20 +79,20 @@ static void put_segments(struct page *page, const struct shelves *shelves)
     put_rest(page, pools.count - shown, "pool");
 }
 
-static void put_live(struct page *page, const struct shelves *shelves)
+static void put_held(struct page *page, enum kind kind, const struct finding_list *list,
+                     const struct tally *total)
 {
-    struct table table = {.alignment = "rll"};
-    size_t count = shelves->live.findings.count, shown = page_limit(page, count, MOST_BRIEFS);
-    for (size_t i = 0; i < shown; i++) {
-        const struct finding *live = shelves->live.findings.items[i];
-        add_holder(page, &table,
-                   &(struct holder){live->trace, live->resource, live->device, live->pool,
-                                    live->count, live->bytes});
+    LIST(struct holder) holders = {0};
+    EACH (item, list->findings) {
+        const struct finding *live = *item;
+        *ARENA_PUSH(page->arena, holders) = (struct holder){
+            live->trace, live->resource, live->device, live->pool, live->count, live->bytes};
     }
     new_paragraph(page);
-    put_line(page, STRONG, "live: %s", tally_text(page->arena, &shelves->live_total));
-    put_table(page, &table);
-    put_rest(page, count - shown, "stack");
+    put(page, kind == KIND_LEAK ? BAD : STRONG, "%s:", kind_names[kind]);
+    put_line(page, STRONG, " %s%s", tally_text(page->arena, total),
+             kind == KIND_LEAK ? ", never freed" : "");
+    put_stack_rows(page, holders.items, holders.count, page->is_brief ? 2 : MOST_BRIEFS);
 }
 
 static void put_shelves(struct page *page, const struct shelves *shelves)
@@ -151,14 +102,23 @@ static void put_shelves(struct page *page, const struct shelves *shelves)
         put_line(page, STRONG, "smaller findings:");
         put_briefs(page, &shelves->overflow, MOST_BRIEFS);
     }
+    if (shelves->unfreed.findings.count)
+        put_held(page, KIND_LEAK, &shelves->unfreed, &shelves->unfreed_total);
     if (shelves->live.findings.count)
-        put_live(page, shelves);
+        put_held(page, KIND_LIVE, &shelves->live, &shelves->live_total);
     if (shelves->accepted.findings.count) {
         new_paragraph(page);
         put_line(page, STRONG, "accepted:");
         put_briefs(page, &shelves->accepted, MOST_OTHERS_IN_FULL);
     }
-    if (shelves->retained.findings) {
+    if (shelves->inflated.findings && has_room(page, 1)) {
+        new_paragraph(page);
+        put(page, STRONG, "reserved:");
+        put_line(page, PLAIN, " a pool holds %s more, in %s that it took while its blocks grew",
+                 size_text(page->arena, shelves->inflated.bytes),
+                 counted(page->arena, (double)shelves->inflated.blocks, "segment"));
+    }
+    if (shelves->retained.findings && has_room(page, 2)) {
         new_paragraph(page);
         put(page, STRONG, "retained:");
         put(page, PLAIN, " %s, kept by design", tally_text(page->arena, &shelves->retained));
@@ -167,11 +127,25 @@ static void put_shelves(struct page *page, const struct shelves *shelves)
     }
 }
 
+static bool is_inflated(const struct page *page, const struct finding *segments)
+{
+    EACH (finding, page->report->findings)
+        if (finding->growth && finding->growth->conclusive && !finding->kept &&
+            !finding->is_segment && same_text(finding->pool, segments->pool))
+            return true;
+    return false;
+}
+
 static void set_aside(struct page *page, struct shelves *shelves, const struct finding *finding)
 {
+    if (finding->is_earlier)
+        return;
     if (finding->kind == KIND_LIVE) {
         tally_add(&shelves->live_total, finding);
         shelve(page, &shelves->live, finding);
+    } else if (finding->kind == KIND_RETAINED && finding->is_segment &&
+               is_inflated(page, finding)) {
+        tally_add(&shelves->inflated, finding);
     } else if (finding->kind == KIND_RETAINED) {
         tally_add(&shelves->retained, finding);
         if (finding->is_segment)
@@ -181,53 +155,114 @@ static void set_aside(struct page *page, struct shelves *shelves, const struct f
     }
 }
 
-static struct finding_list *gather_groups(struct page *page)
+static bool is_routine(const struct finding *finding)
 {
-    struct finding_list *groups =
-        arena_alloc(page->arena, page->report->trends.groups.count + 1, sizeof *groups);
-    EACH (finding, page->report->findings)
-        if (group_of(finding) && finding->growth->leads)
-            shelve(page, &groups[group_of(finding)], finding);
-    EACH (finding, page->report->findings)
-        if (group_of(finding) && !finding->growth->leads)
-            shelve(page, &groups[group_of(finding)], finding);
-    return groups;
+    return !deserves_attention(finding) || (!concerns_ci(finding) && !finding->growth);
+}
+
+/* Whether all that the report has to say comes from one cause of growth. */
+static bool has_one_cause(const struct report *report, struct cause_list causes)
+{
+    if (causes.count != 1)
+        return false;
+    EACH (process, report->processes)
+        if (process->ended == ENDED_RUNNING) /* Whoever looks at it also asks what else is live. */
+            return false;
+    EACH (finding, report->findings)
+        if (!is_routine(finding) && !finding->growth &&
+            (finding->kind != KIND_OUT_OF_MEMORY || !causes.items->largest->growth->conclusive))
+            return false;
+    return true;
+}
+
+static bool is_from_growth(const struct finding *failure)
+{
+    return !failure->oom || !failure->oom->cause || failure->oom->cause == OOM_LEAK;
+}
+
+/* Whoever reads the report of a program that ran out of memory asks first why it did. */
+static const struct finding *fatal_failure(const struct report *report)
+{
+    EACH (finding, report->findings)
+        if (finding->oom && finding->oom->cause && !is_routine(finding) &&
+            !finding->oom->recovered && !report->selection && !report->comparison)
+            return finding;
+    return NULL;
+}
+
+/* A program that gives up leaves its memory unfreed, and the failure has said what that is. */
+static bool is_left_by_failure(const struct finding *finding, const struct finding *failure)
+{
+    return finding->kind == KIND_LEAK && finding->failing && !belongs_to_a_cause(finding) &&
+           !finding->blocks.count && is_gpu_memory(finding->resource) &&
+           finding->device == failure->device && finding->shares.count == failure->shares.count;
+}
+
+struct progress {
+    size_t failing_shown, others_shown;
+    bool has_one_cause;
+    uint64_t forecast_devices; /* A forecast is the device's, so it is given once. */
+};
+
+static void put_in_full(struct page *page, struct progress *progress, struct shelves *shelves,
+                        const struct finding *finding, const struct cause_summary *cause)
+{
+    bool fails = finding->failing || page->report->selection;
+    size_t *shown = fails ? &progress->failing_shown : &progress->others_shown;
+    bool as_cause = cause && (cause->findings.count > 1 || page->is_of_failure ||
+                              (finding->held_by.count && !page->verbose));
+    if (!page->verbose && !finding->blocks.count && !as_cause &&
+        *shown >= (fails ? MOST_FAILING_IN_FULL : MOST_OTHERS_IN_FULL)) {
+        shelve(page, &shelves->overflow, finding);
+        return;
+    }
+    ++*shown;
+    uint64_t device_bit = UINT64_C(1) << ((unsigned)finding->device % 64);
+    bool with_forecast = !(progress->forecast_devices & device_bit);
+    if (*forecast_text(page->arena, page->report, finding))
+        progress->forecast_devices |= device_bit;
+    if (as_cause)
+        put_cause(page, cause, with_forecast);
+    else if (progress->has_one_cause && finding->kind == KIND_OUT_OF_MEMORY &&
+             is_from_growth(finding))
+        put_consequence(page, finding);
+    else
+        put_finding(page, finding, with_forecast);
 }
 
 bool put_findings(struct page *page)
 {
     const struct report *report = page->report;
-    const struct finding_list *groups = gather_groups(page);
+    struct cause_list causes = causes_of(page->arena, report);
     struct shelves shelves = {0};
-    size_t failing_shown = 0, others_shown = 0;
-    uint64_t forecast_devices = 0; /* a forecast is the device's, so it is given once */
+    struct progress progress = {0};
+    page->is_brief = !page->verbose && !report->comparison && has_one_cause(report, causes);
+    progress.has_one_cause = page->is_brief;
+    size_t next_cause = 0;
+    const struct finding *failure = fatal_failure(report);
+    if (failure) {
+        page->is_of_failure = !page->verbose;
+        put_in_full(page, &progress, &shelves, failure, NULL);
+        page->is_brief |= page->is_of_failure;
+    }
     EACH (finding, report->findings) {
-        bool asked_for = page->verbose || finding->blocks.count;
-        bool is_routine =
-            !deserves_attention(finding) || (!concerns_ci(finding) && !finding->growth);
-        if (is_routine && !asked_for && !report->selection) {
+        if (finding == failure)
+            continue;
+        if (page->is_of_failure && is_left_by_failure(finding, failure)) {
+            tally_add(&shelves.unfreed_total, finding);
+            shelve(page, &shelves.unfreed, finding);
+        } else if (is_routine(finding) && !page->verbose && !finding->blocks.count &&
+                   !report->selection) {
             set_aside(page, &shelves, finding);
-            continue;
+        } else if (!belongs_to_a_cause(finding)) {
+            put_in_full(page, &progress, &shelves, finding, NULL);
+        } else if (next_cause < causes.count && finding == causes.items[next_cause].place) {
+            const struct cause_summary *cause = &causes.items[next_cause++];
+            put_in_full(page, &progress, &shelves, cause->largest, cause);
         }
-        const struct finding_list *group = &groups[group_of(finding)];
-        if (group->findings.count > 1 && group->findings.items[0] != finding)
-            continue;
-        size_t *shown = finding->failing || report->selection ? &failing_shown : &others_shown;
-        size_t most = shown == &failing_shown ? MOST_FAILING_IN_FULL : MOST_OTHERS_IN_FULL;
-        if (!asked_for && group->findings.count < 2 && *shown >= most) {
-            shelve(page, &shelves.overflow, finding);
-            continue;
-        }
-        ++*shown;
-        uint64_t device_bit = UINT64_C(1) << ((unsigned)finding->device % 64);
-        bool with_forecast = !(forecast_devices & device_bit);
-        if (*forecast_text(page->arena, report, finding))
-            forecast_devices |= device_bit;
-        if (group->findings.count > 1)
-            put_group(page, group_of(finding), group, with_forecast);
-        else
-            put_finding(page, finding, with_forecast);
     }
     put_shelves(page, &shelves);
-    return failing_shown || others_shown || shelves.live.findings.count;
+    bool has_earlier = !report->selection && put_earlier(page);
+    return progress.failing_shown || progress.others_shown || shelves.live.findings.count ||
+           has_earlier;
 }

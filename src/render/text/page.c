@@ -1,11 +1,15 @@
 #include "render/text/page.h"
 
 #include "render/escape.h"
-#include "render/phrase.h"
+#include "render/wording/phrase.h"
 
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    LEAST_LAST_COLUMN = 24
+};
 
 static const char *const style_codes[] = {[STRONG] = "1",      [FAINT] = "2",   [BAD] = "1;31",
                                           [DOUBTFUL] = "1;33", [GOOD] = "1;32", [ACCENT] = "36"};
@@ -18,6 +22,7 @@ put_formatted(struct page *page, enum style style, const char *format, va_list a
         out_of_memory();
     if (!page->in_line)
         fprintf(page->out, "%s%*s", page->gap_pending ? "\n" : "", page->margin, "");
+    page->lines += page->gap_pending && !page->in_line;
     page->gap_pending = false;
     page->in_line = page->written = true;
     if (page->color && style != PLAIN && *text)
@@ -46,6 +51,7 @@ void put_line(struct page *page, enum style style, const char *format, ...)
 
 void end_line(struct page *page)
 {
+    page->lines++;
     fputc('\n', page->out);
     page->in_line = false;
 }
@@ -53,6 +59,11 @@ void end_line(struct page *page)
 void new_paragraph(struct page *page)
 {
     page->gap_pending = page->written;
+}
+
+bool has_room(const struct page *page, size_t lines)
+{
+    return !page->is_brief || page->lines + lines + 3 <= BRIEF_LINES;
 }
 
 size_t page_limit(const struct page *page, size_t count, size_t most)
@@ -79,13 +90,34 @@ void add_row(struct page *page, struct table *table, enum style style, ...)
     va_end(cells);
 }
 
+/* Source text loses its end. Any other loses its middle, since a row's ends say most. */
+static const char *cut_to(struct arena *arena, const char *text, size_t width, bool is_source)
+{
+    size_t length = strlen(text), head = is_source ? width - 3 : width / 2;
+    if (text_width(text) <= width || length <= width)
+        return text;
+    size_t tail = length - (width - head - 3);
+    while (head && ((unsigned char)text[head] & 0xC0) == 0x80)
+        head--;
+    while (((unsigned char)text[tail] & 0xC0) == 0x80)
+        tail++;
+    return arena_printf(arena, "%.*s...%s", (int)head, text, text + tail);
+}
+
 void put_table(struct page *page, const struct table *table)
 {
     size_t widths[MOST_COLUMNS] = {0}, columns = strlen(table->alignment);
     EACH (row, table->rows)
         for (size_t i = 0; i < columns; i++)
             widths[i] = MAX(widths[i], text_width(row->cells[i]));
+    size_t used = (size_t)page->margin + 2;
+    for (size_t i = 0; i + 1 < columns; i++)
+        used += widths[i] ? widths[i] + 2 : 0;
+    size_t room = MAX(PAGE_WIDTH - MIN(used, PAGE_WIDTH), LEAST_LAST_COLUMN);
     EACH (row, table->rows) {
+        if (!page->verbose)
+            row->cells[columns - 1] =
+                cut_to(page->arena, row->cells[columns - 1], room, table->ends_in_source);
         size_t owed = 0; /* spaces, written only if more text follows */
         for (size_t i = 0; i < columns; i++) {
             size_t padding = widths[i] - text_width(row->cells[i]);

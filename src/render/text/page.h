@@ -6,6 +6,11 @@
 
 #include <stdio.h>
 
+enum {
+    PAGE_WIDTH = 100,
+    BRIEF_LINES = 20,
+};
+
 enum style {
     PLAIN,
     STRONG,
@@ -22,9 +27,12 @@ struct page {
     struct arena *arena;
     bool color, verbose;
     int margin;
-    bool written;     /* anything at all */
-    bool in_line;     /* a line is begun */
-    bool gap_pending; /* a blank line is due before the next */
+    size_t lines;       /* that have been ended */
+    bool is_brief;      /* It reports one cause, and leaves out what would not fit with that. */
+    bool is_of_failure; /* It leads with an allocation whose failure ended the program. */
+    bool written;       /* anything at all */
+    bool in_line;       /* a line is begun */
+    bool gap_pending;   /* a blank line is due before the next */
 };
 
 /* Adds to the current line. */
@@ -36,6 +44,8 @@ __attribute__((format(printf, 3, 4))) void put_line(struct page *page, enum styl
 void end_line(struct page *page);
 void new_paragraph(struct page *page);
 
+/* Whether so many more lines, a blank one before them and the verdict still fit. */
+bool has_room(const struct page *page, size_t lines);
 /* How many of `count` items to show. */
 size_t page_limit(const struct page *page, size_t count, size_t most);
 /* Says that some were left out, if any were. */
@@ -52,12 +62,13 @@ struct table_row {
 
 struct table {
     const char *alignment; /* 'l' or 'r' for each column */
+    bool ends_in_source;   /* Its last column ends in a line of source. */
     LIST(struct table_row) rows;
 };
 
 /* Takes a string for each column. */
 void add_row(struct page *page, struct table *table, enum style style, ...);
-/* Indented by two, without the columns that are empty. */
+/* Indented by two, without the columns that are empty. The last is cut to the page's width. */
 void put_table(struct page *page, const struct table *table);
 
 #endif

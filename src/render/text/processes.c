@@ -2,8 +2,8 @@
 #include "render/text/sections.h"
 
 #include "common/units.h"
-#include "render/phrase.h"
-#include "render/summary.h"
+#include "render/wording/phrase.h"
+#include "render/wording/summary.h"
 
 #include <stdlib.h>
 
@@ -30,7 +30,10 @@ static void put_marks(struct page *page, const struct process *process,
     struct arena *arena = page->arena;
     struct table table = {.alignment = "lrrrrrl"};
     size_t count = series->rows.count;
-    size_t hidden = count - page_limit(page, count, FIRST_MARKS + LAST_MARKS);
+    size_t last = has_room(page, FIRST_MARKS + LAST_MARKS + 3) ? LAST_MARKS : 1;
+    size_t hidden = count - page_limit(page, count, FIRST_MARKS + last);
+    if (!has_room(page, count - hidden + 3))
+        return;
     bool pooled = false;
     EACH (row, series->rows)
         pooled |= row->pool_bytes != 0;
@@ -74,15 +77,40 @@ static void put_peak(struct page *page, const struct process *process)
     if (holders.count < (page->verbose ? 1 : 2))
         return;
     qsort(holders.items, holders.count, sizeof *holders.items, by_bytes);
-    struct table table = {.alignment = "rll"};
-    size_t shown = page_limit(page, holders.count, MOST_PEAK_HOLDERS);
-    for (size_t i = 0; i < shown; i++)
-        add_holder(page, &table, &holders.items[i]);
     new_paragraph(page);
     put_line(page, STRONG, "live at the peak%s, %s:", whose(page, process),
              format_size(process->peak_bytes).text);
-    put_table(page, &table);
-    put_rest(page, holders.count - shown, "stack");
+    put_stack_rows(page, holders.items, holders.count, MOST_PEAK_HOLDERS);
+}
+
+static bool has_finding(const struct report *report, enum kind kind)
+{
+    EACH (finding, report->findings)
+        if (finding->kind == kind)
+            return true;
+    return false;
+}
+
+/* A report from before devices had peaks of their own has the process's stacks. */
+static void put_peaks(struct page *page, const struct process *process, bool stands_out)
+{
+    bool is_asked = page->verbose || has_finding(page->report, KIND_PEAK), has_any = false;
+    bool is_told = page->is_brief || has_finding(page->report, KIND_OUT_OF_MEMORY);
+    EACH (device, process->devices) {
+        const struct breakdown *peak = device->peak;
+        has_any |= peak != NULL;
+        if (!peak || !peak->parts.count)
+            continue;
+        /* With one holder, the finding has said it all. */
+        bool has_several = peak->parts.count > 1 || peak->parts.items->rows.count > 1;
+        if (is_asked || (!is_told && ((stands_out && has_several) || peak_is_news(device))))
+            put_device_peak(
+                page, device,
+                joined(page->arena, whose(page, process), "",
+                       process->devices.count > 1 ? device_text(page->arena, device->device) : ""));
+    }
+    if (!has_any && (stands_out || is_asked))
+        put_peak(page, process);
 }
 
 static void put_pool(struct page *page, const struct process *process, const struct pool_use *pool)
@@ -117,6 +145,7 @@ static void put_balance(struct page *page, const struct process *process,
         {(double)balance->blocks, "blocks"},
         {(double)balance->rounding, "rounding to pages"},
         {(double)balance->pool_cache, "cached in pools"},
+        {(double)balance->earlier, "from before tracing began, with the context"},
         {(double)balance->context, "context"},
         {(double)balance->streams, "streams"},
         {(double)balance->local_memory, "kernels' local memory"},
@@ -163,18 +192,19 @@ static void put_copies(struct page *page, const struct process *process)
 static bool marks_explain(const struct report *report)
 {
     EACH (finding, report->findings)
-        if (deserves_attention(finding) && !is_misuse(finding->kind) &&
+        if (deserves_attention(finding) && !kind_has(finding->kind, IS_BAD_CALL) &&
             is_gpu_memory(finding->resource))
             return !report->selection;
     return false;
 }
 
 /* Its sample can be older than the last frees, so it is shown only where it answers a question. */
-static bool balance_explains(const struct report *report, const struct process *process,
+static bool balance_explains(const struct page *page, const struct process *process,
                              const struct balance *balance)
 {
-    EACH (finding, report->findings)
-        if (finding->kind == KIND_OUT_OF_MEMORY)
+    EACH (finding, page->report->findings)
+        if (finding->kind == KIND_OUT_OF_MEMORY && !page->is_brief &&
+            !(finding->oom && finding->oom->balance))
             return true;
     return process->ended == ENDED_RUNNING ||
            (!balance->whole_device && balance->remainder > (int64_t)(balance->charged / 4));
@@ -182,22 +212,21 @@ static bool balance_explains(const struct report *report, const struct process *
 
 static void put_process(struct page *page, const struct process *process, bool details)
 {
-    EACH (series, process->trends.series)
+    EACH (series, process->history.series)
         if (series->rows.count &&
             (page->verbose || (series->headline && marks_explain(page->report))))
             put_marks(page, process, series);
     /* A peak that is little more than what is live at the end only repeats the findings. */
     bool peak_stands_out = process->peak_bytes - process->peak_bytes / 10 > process->live_bytes;
-    if (page->verbose || (details && peak_stands_out))
-        put_peak(page, process);
-    if (process->pools.count)
+    put_peaks(page, process, page->verbose || (details && peak_stands_out && !page->is_brief));
+    if (process->pools.count && has_room(page, process->pools.count)) {
         new_paragraph(page);
-    EACH (pool, process->pools)
-        put_pool(page, process, pool);
+        EACH (pool, process->pools)
+            put_pool(page, process, pool);
+    }
     EACH (device, process->devices)
-        if (device->balance &&
-            (page->verbose || device->balance->remainder_grows ||
-             (details && balance_explains(page->report, process, device->balance))))
+        if (device->balance && (page->verbose || device->balance->remainder_grows ||
+                                (details && balance_explains(page, process, device->balance))))
             put_balance(page, process, device);
     if (process->copies.count)
         put_copies(page, process);
@@ -276,4 +305,7 @@ void put_processes(struct page *page, bool details)
             put_process(page, process, details);
     if (details && cuda_process_count(page->report) > 1)
         put_process_table(page, focus);
+    if (details ? has_room(page, 2)
+                : focus && focus->devices.count && peak_is_news(focus->devices.items))
+        put_highest_peak(page);
 }

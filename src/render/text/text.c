@@ -4,10 +4,10 @@
 #include "common/text.h"
 #include "common/units.h"
 #include "render/buffer.h"
-#include "render/phrase.h"
-#include "render/summary.h"
 #include "render/text/sections.h"
-#include "render/verdict.h"
+#include "render/wording/phrase.h"
+#include "render/wording/summary.h"
+#include "render/wording/verdict.h"
 
 #include <math.h>
 #include <string.h>
@@ -69,6 +69,8 @@ static void put_comparison(struct page *page, const struct comparison *compariso
              or_else(comparison->after, "after"), count ? "" : " nothing");
     put_table(page, &table);
     put_rest(page, count - shown, "stack");
+    if (comparison->peak)
+        put_peak_change(page, comparison->peak);
 }
 
 static void put_suppressions(struct page *page, bool used)
@@ -145,7 +147,7 @@ static void put_verdict(struct page *page)
     static const enum style styles[] = {GOOD, BAD, DOUBTFUL};
     const struct report *report = page->report;
     new_paragraph(page);
-    put(page, styles[report->verdict], "cumemtrace: %s:", verdict_word(report->verdict));
+    put(page, styles[report->verdict], "cumemtrace: %s:", verdict_word(report));
     put(page, PLAIN, " %s", verdict_text(page->arena, report));
     put_line(page, FAINT, "%s", recordings_text(page->arena, report));
 }
@@ -165,8 +167,13 @@ static void put_net_change(struct page *page, const struct comparison *compariso
         count_change_text(arena, blocks, "block"));
     if (handles != 0)
         put(page, STRONG, ", %s", count_change_text(arena, handles, "handle"));
-    put_line(page, PLAIN, " from %s to %s.%s", or_else(comparison->before, "before"),
-             or_else(comparison->after, "after"), page->report->simulated ? " GPU simulated." : "");
+    put(page, PLAIN, " from %s to %s.", or_else(comparison->before, "before"),
+        or_else(comparison->after, "after"));
+    const struct peak_comparison *peak = comparison->peak;
+    if (peak)
+        put(page, STRONG, " Peak %s.",
+            change_text(arena, (double)peak->bytes_after - (double)peak->bytes_before));
+    put_line(page, PLAIN, "%s", page->report->simulated ? " GPU simulated." : "");
 }
 
 static void put_changes(struct page *page, const struct comparison *comparison)

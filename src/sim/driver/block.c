@@ -2,6 +2,9 @@
 #include "sim/driver/driver.h"
 
 #include <search.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 static void *blocks;
 
@@ -96,4 +99,25 @@ bool block_covers(const void *start, size_t size)
         left -= room;
     }
     return graph_reserves(start, size);
+}
+
+/* Memory that is only read stays without pages of its own. */
+static void zero_if_written(char *start, size_t size)
+{
+    if (size && (*start || memcmp(start, start + 1, size - 1) != 0))
+        memset(start, 0, size);
+}
+
+void block_clear(const struct block *block, char *start, size_t size)
+{
+    size_t page = (size_t)getpagesize();
+    size_t head = round_up((uintptr_t)start, page) - (uintptr_t)start;
+    size_t pages = size > head ? (size - head) / page * page : 0;
+    bool is_in_file = block->extent ? block->extent->shared_fd >= 0 : block->kind == BLOCK_MAPPED;
+    if (!pages || madvise(start + head, pages, is_in_file ? MADV_REMOVE : MADV_DONTNEED) != 0) {
+        zero_if_written(start, size);
+        return;
+    }
+    zero_if_written(start, head);
+    zero_if_written(start + head + pages, size - head - pages);
 }

@@ -66,6 +66,8 @@ cu_status primary_retain(struct context **context, int ordinal)
     struct device *device = device_at(ordinal);
     if (!device || !context)
         return device ? CU_INVALID_VALUE : CU_INVALID_DEVICE;
+    if (!device->primary.alive && !others_leave(CONTEXT_BYTES))
+        return CU_OUT_OF_MEMORY;
     if (!device->primary.alive)
         activate(&device->primary);
     device->primary_holders++;

@@ -1,4 +1,5 @@
 /* The devices: how many, how large, what they say of themselves and what they charge. */
+#include "sim/backdoor.h"
 #include "sim/driver/driver.h"
 
 #include <ctype.h>
@@ -7,6 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MAX_OTHERS = 64
+};
+
+static struct other_process others[MAX_OTHERS + 1];
+static size_t others_bytes;
 static struct device devices[SIM_MAX_DEVICES];
 static size_t count = 1;
 static size_t capacity = 16384 * MIB;
@@ -47,14 +54,39 @@ static bool read_number(const char *name, size_t least, size_t most, size_t *val
     return true;
 }
 
+static bool read_others(void)
+{
+    const char *text = getenv("CUDASIM_OTHERS");
+    char *at = (char *)text;
+    for (size_t i = 0; at && isdigit((unsigned char)*at) && i < MAX_OTHERS; i++) {
+        char *end;
+        unsigned long pid = strtoul(at, &end, 10);
+        if (!pid || pid > INT32_MAX || *end != ':' || !isdigit((unsigned char)end[1]))
+            break;
+        size_t bytes = strtoull(end + 1, &end, 10);
+        if (bytes > capacity - others_bytes || (*end && *end != ','))
+            break;
+        others[i] = (struct other_process){(unsigned)pid, bytes};
+        others_bytes += bytes;
+        at = end + (*end == ',');
+    }
+    if (at && *at)
+        (void)fprintf(stderr,
+                      "cudasim: CUDASIM_OTHERS must be at most %d pairs PID:BYTES, with commas "
+                      "between them, that fit in a device, not \"%s\"\n",
+                      MAX_OTHERS, text);
+    return !at || !*at;
+}
+
 static void configure(void)
 {
     if (!read_number("CUDASIM_DEVICES", 0, SIM_MAX_DEVICES, &count) ||
-        !read_number("CUDASIM_MEMORY", 1, (size_t)1 << 44, &capacity))
+        !read_number("CUDASIM_MEMORY", 1, (size_t)1 << 44, &capacity) || !read_others())
         count = 0;
     configured = count ? CU_OK : CU_NO_DEVICE;
     for (size_t i = 0; i < count; i++) {
         devices[i].ordinal = (int)i;
+        devices[i].allocated = others_bytes;
         devices[i].primary.device = &devices[i];
     }
 }
@@ -64,6 +96,17 @@ cu_status devices_configure(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, configure);
     return configured;
+}
+
+bool others_leave(size_t bytes)
+{
+    /* A device that was made too small for a real context still gets one. */
+    return capacity < bytes || capacity - others_bytes >= bytes;
+}
+
+const struct other_process *devices_others(void)
+{
+    return others;
 }
 
 struct device *device_at(int ordinal)

@@ -48,6 +48,7 @@ uint64_t driver_next_id(void);
 /* observer.c */
 
 /* Both only take note; the observer hears of it in observer_flush, once the lock is released. */
+void announce_use(void);
 void observer_kernel_skipped(void);
 cu_status observer_unsupported(const char *call);
 void observer_flush(void);
@@ -171,6 +172,9 @@ struct device *device_at(int ordinal);
 bool device_claim(struct device *device, size_t size);
 void device_unclaim(struct device *device, size_t size);
 void device_usage(int ordinal, size_t *charged, size_t *total);
+const struct other_process *devices_others(void);
+/* A context takes none of the simulated memory, but other processes can leave it no room. */
+bool others_leave(size_t bytes);
 bool devices_faulted(void);
 
 /* block.c */
@@ -212,6 +216,8 @@ struct block *block_overlapping(const void *start, size_t size);
 struct block *block_at(const void *start);
 /* The whole range lies in one block, in adjoining mapped ones, or in a graph's allocation. */
 bool block_covers(const void *start, size_t size);
+/* Zeroes a range that starts in this block. Whole pages cost the host nothing afterwards. */
+void block_clear(const struct block *block, char *start, size_t size);
 
 /* pool.c */
 

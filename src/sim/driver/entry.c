@@ -1,11 +1,10 @@
 /* The driver's life cycle, and its exported functions: each checks what its row needs, then calls
  * the implementation. */
 #include "sim/backdoor.h"
+#include "sim/dispatch.h"
 #include "sim/driver/driver.h"
 #include "sim/signature.h"
 
-#include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum needs {
@@ -116,20 +115,18 @@ cu_status driver_error_text(cu_status status, const char **text)
     return describe_status(status, text, false);
 }
 
-/* Only NVIDIA's own runtime and libraries ask for these private tables. */
-cu_status driver_export_table(const void **table, const void *id)
+/* The simulator writes no log, so the callback is never called. */
+cu_status driver_watch_log(void *callback, void *data, void **ticket)
 {
-    static atomic_flag explained = ATOMIC_FLAG_INIT;
-    (void)id;
-    if (!atomic_flag_test_and_set(&explained))
-        (void)fputs(
-            "cudasim: this program holds NVIDIA's own CUDA runtime, which cannot run on the "
-            "simulator.\ncudasim: link it with `nvcc -cudart shared` (in CMake, "
-            "-DCMAKE_CUDA_RUNTIME_LIBRARY=Shared). Libraries such as cuBLAS need a GPU.\n",
-            stderr);
-    if (table)
-        *table = NULL;
-    return observer_unsupported("cuGetExportTable");
+    (void)data;
+    if (ticket)
+        *ticket = callback;
+    return callback ? CU_OK : CU_INVALID_VALUE;
+}
+
+cu_status driver_unwatch_log(void *ticket)
+{
+    return ticket ? CU_OK : CU_INVALID_VALUE;
 }
 
 static bool has(unsigned needs, enum needs need)
@@ -165,6 +162,7 @@ static cu_status enter(unsigned needs, bool per_thread_stream)
     cu_status status = has(needs, STARTED) ? phase_status() : CU_OK;
     if (status || !has(needs, LOCK))
         return status;
+    announce_use();
     driver_lock();
     this_thread.per_thread_stream = per_thread_stream;
     status = has(needs, HEALTHY) ? check_thread(needs) : CU_OK;
@@ -172,11 +170,12 @@ static cu_status enter(unsigned needs, bool per_thread_stream)
 }
 
 #define DEFINE(symbol, per_thread, function, needs, ...)                         \
-    SIM_EXPORT cu_status symbol(PARAMETERS(__VA_ARGS__))                         \
+    static cu_status real_##symbol(PARAMETERS(__VA_ARGS__))                      \
     {                                                                            \
         cu_status status = enter(needs, per_thread);                             \
         return status ? status : leave(needs, function(ARGUMENTS(__VA_ARGS__))); \
-    }
+    }                                                                            \
+    DISPATCH(symbol, __VA_ARGS__)
 #define CALL(name, suffix, since, ...) DEFINE(name##suffix, false, __VA_ARGS__)
 #define PTSZ(name, suffix, since, ...) \
     DEFINE(name##suffix, false, __VA_ARGS__) DEFINE(name##suffix##_ptsz, true, __VA_ARGS__)
@@ -189,6 +188,16 @@ static cu_status variable(struct module *module, const char *name, size_t size, 
 {
     cu_status status = enter(CONTEXT, false);
     return status ? status : leave(CONTEXT, module_variable(module, name, size, managed, address));
+}
+
+void cudasim_clear(void *start, size_t size)
+{
+    if (enter(LOCK, false) != CU_OK)
+        return;
+    const struct block *block = block_overlapping(start, 1);
+    if (block && !block->on_host && block_covers(start, size))
+        block_clear(block, start, size);
+    leave(LOCK, CU_OK);
 }
 
 static void usage(int device, size_t *charged, size_t *total)
@@ -214,6 +223,7 @@ struct backdoor *cudasim_backdoor(void)
     static struct backdoor backdoor = {.unsupported = observer_unsupported_now,
                                        .variable = variable,
                                        .usage = usage,
+                                       .others = devices_others,
                                        .faulted = faulted};
     return &backdoor;
 }

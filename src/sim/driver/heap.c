@@ -13,6 +13,8 @@ enum {
     WORD_BITS = 64
 };
 #define LARGEST_SMALL_BLOCK MIB
+/* A larger block has a mapping of its own, which ends with it. */
+#define LARGEST_IN_GAPS (64 * MIB)
 #define LEAST_GROWTH (256 * MIB)
 #define PRIVATE_MEMORY (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
 
@@ -65,12 +67,28 @@ static char *take_from_gaps(size_t size)
     return start;
 }
 
+static char *map_alone(size_t size)
+{
+    char *mapped = mmap(NULL, size + PAGE_BYTES, PROT_READ | PROT_WRITE, PRIVATE_MEMORY, -1, 0);
+    if (mapped == MAP_FAILED)
+        return NULL;
+    size_t before = round_up((uintptr_t)mapped, PAGE_BYTES) - (uintptr_t)mapped;
+    if (before)
+        munmap(mapped, before);
+    munmap(mapped + before + size, PAGE_BYTES - before);
+    madvise(mapped + before, size, MADV_DONTDUMP);
+    madvise(mapped + before, size, MADV_NOHUGEPAGE);
+    return mapped + before;
+}
+
 static char *take_pages(size_t size)
 {
+    if (size > LARGEST_IN_GAPS)
+        return map_alone(size);
     char *start = take_from_gaps(size);
     if (start)
         return start;
-    size_t growth = size > LEAST_GROWTH ? size : LEAST_GROWTH;
+    size_t growth = LEAST_GROWTH;
     start = mmap(NULL, growth + PAGE_BYTES, PROT_READ | PROT_WRITE, PRIVATE_MEMORY, -1, 0);
     if (start == MAP_FAILED)
         return NULL;
@@ -99,7 +117,10 @@ static void extent_destroy(struct extent *extent)
         close(extent->shared_fd);
     }
     extent->heap->page_bytes -= extent->size;
-    add_gap(extent->start, extent->size);
+    if (extent->size > LARGEST_IN_GAPS)
+        munmap(extent->start, extent->size);
+    else
+        add_gap(extent->start, extent->size);
     free(extent);
 }
 

@@ -1,10 +1,13 @@
-/* Modules, libraries and their kernels. No code is read: a module has whatever kernel it is asked
+/* Modules, libraries and their kernels. A module has whatever kernel it is asked
  * for, and a launch is checked, counted and skipped. */
 #include "sim/backdoor.h"
 #include "sim/driver/driver.h"
+#include "sim/image.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -38,10 +41,20 @@ struct variable {
     char name[];
 };
 
+/* A variable that the module's code declares. It gets its storage when it is first asked for. */
+struct global {
+    struct global *next;
+    size_t size;
+    bool is_managed;
+    char name[];
+};
+
 struct module {
     struct object object;
     struct function *functions;
     struct variable *variables;
+    struct global *globals;
+    bool is_readable;
 };
 
 /* NULL once the variable's context has taken the storage with it. */
@@ -66,6 +79,22 @@ static void finish(void *object)
             object_destroy(storage(variable));
         free(variable);
     }
+    while (module->globals) {
+        struct global *global = module->globals;
+        module->globals = global->next;
+        free(global);
+    }
+}
+
+static void add_global(void *object, const struct declaration *declaration)
+{
+    struct module *module = object;
+    struct global *global = host_alloc(sizeof *global + declaration->name_length + 1);
+    global->next = module->globals;
+    global->size = declaration->size;
+    global->is_managed = declaration->is_managed;
+    memcpy(global->name, declaration->name, declaration->name_length);
+    module->globals = global;
 }
 
 static cu_status load(struct module **module, const void *image, struct context *context)
@@ -73,12 +102,24 @@ static cu_status load(struct module **module, const void *image, struct context 
     if (!module || !image)
         return CU_INVALID_VALUE;
     *module = object_create(sizeof **module, OBJECT_MODULE, context, finish);
+    (*module)->is_readable = image_read_variables(image, add_global, *module);
     return CU_OK;
 }
 
-static bool is_missing(const char *path)
+/* The contents, with a zero byte after them, for the caller to free. */
+static cu_status read_file(const char *path, char **contents)
 {
-    return path && access(path, R_OK) != 0;
+    if (!path)
+        return CU_INVALID_VALUE;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return CU_FILE_NOT_FOUND;
+    struct stat status = {0};
+    fstat(descriptor, &status);
+    *contents = host_alloc((size_t)status.st_size + 1);
+    bool is_whole = read(descriptor, *contents, (size_t)status.st_size) == status.st_size;
+    close(descriptor);
+    return is_whole ? CU_OK : CU_FILE_NOT_FOUND;
 }
 
 cu_status module_load(struct module **module, const void *image)
@@ -88,7 +129,12 @@ cu_status module_load(struct module **module, const void *image)
 
 cu_status module_load_file(struct module **module, const char *path)
 {
-    return is_missing(path) ? CU_FILE_NOT_FOUND : module_load(module, path);
+    char *image = NULL;
+    cu_status status = read_file(path, &image);
+    if (!status)
+        status = module_load(module, image);
+    free(image);
+    return status;
 }
 
 cu_status module_load_with_options(struct module **module, const void *image, unsigned count,
@@ -110,9 +156,13 @@ cu_status library_load_file(struct module **library, const char *path, void *jit
                             void *jit_values, unsigned jit_count, void *options, void *values,
                             unsigned count)
 {
-    if (is_missing(path))
-        return CU_FILE_NOT_FOUND;
-    return library_load(library, path, jit_options, jit_values, jit_count, options, values, count);
+    char *image = NULL;
+    cu_status status = read_file(path, &image);
+    if (!status)
+        status = library_load(library, image, jit_options, jit_values, jit_count, options, values,
+                              count);
+    free(image);
+    return status;
 }
 
 cu_status module_unload(struct module *module)
@@ -200,6 +250,25 @@ cu_status module_variable(struct module *module, const char *name, size_t size, 
         module->variables = variable;
     }
     return ANSWER(address, variable->address);
+}
+
+cu_status module_global(void **address, size_t *size, struct module *module, const char *name)
+{
+    if (!object_find(module, OBJECT_MODULE))
+        return CU_INVALID_HANDLE;
+    if (!name || (!address && !size))
+        return CU_INVALID_VALUE;
+    if (!module->is_readable)
+        return observer_unsupported("cuModuleGetGlobal (in compressed code)");
+    const struct global *global = module->globals;
+    while (global && strcmp(global->name, name) != 0)
+        global = global->next;
+    if (!global)
+        return CU_NOT_FOUND;
+    if (size)
+        *size = global->size;
+    return address ? module_variable(module, name, global->size, global->is_managed, address)
+                   : CU_OK;
 }
 
 static cu_status check_function(const struct function *function, bool arguments_valid)
@@ -312,4 +381,13 @@ cu_status function_launch_cooperative(struct function *function, unsigned grid_x
 {
     return function_launch(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
                            shared_bytes, stream, arguments, NULL);
+}
+
+/* Only kernels read a tensor map. */
+cu_status function_tensor_map(void *map, int type, unsigned rank, void *start, const void *sizes,
+                              const void *strides, const void *box, const void *steps,
+                              int interleave, int swizzle, int promotion, int fill)
+{
+    (void)type, (void)strides, (void)interleave, (void)swizzle, (void)promotion, (void)fill;
+    return map && rank && start && sizes && box && steps ? CU_OK : CU_INVALID_VALUE;
 }

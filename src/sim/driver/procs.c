@@ -1,4 +1,5 @@
 /* cuGetProcAddress, and the real driver's other functions, which answer "not supported". */
+#include "sim/dispatch.h"
 #include "sim/driver/driver.h"
 
 #include <string.h>
@@ -13,10 +14,11 @@
 #undef ONE
 
 #define ONE(symbol)                               \
-    SIM_EXPORT cu_status symbol(void)             \
+    static cu_status real_##symbol(void)          \
     {                                             \
         return observer_unsupported_now(#symbol); \
-    }
+    }                                             \
+    DISPATCH(symbol, int)
 #include "sim/driver/unsupported.def"
 #undef CALL
 #undef PTSZ

@@ -109,6 +109,9 @@ cu_status physical_create(struct physical **created, size_t size,
 {
     if (!created || !is_whole_pages(size) || !properties || !properties->location.type || flags)
         return CU_INVALID_VALUE;
+    /* PyTorch asks for a fabric handle first, and takes a descriptor only if that is refused. */
+    if (properties->share_by & ~SHARE_BY_FD)
+        return CU_NOT_SUPPORTED;
     bool on_device = properties->location.type == LOCATION_DEVICE;
     struct device *device = device_at(on_device ? properties->location.id : 0);
     if (!device)

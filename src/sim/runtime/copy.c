@@ -165,6 +165,54 @@ cu_status copy_from_array(void *to, size_t pitch, struct array *from, size_t x, 
     return copy_from_array_async(to, pitch, from, x, y, width, height, direction, BLOCKING);
 }
 
+/* A run of bytes starts within a row of the array and goes on in the rows below. */
+static cu_status copy_run(struct array *array, size_t x, size_t y, char *bytes, size_t size,
+                          bool to_array, int direction, struct stream *stream)
+{
+    struct array_shape shape;
+    cu_status status = cu->cuArray3DGetDescriptor_v2(&shape, array);
+    size_t row = status ? 0 : shape.width * shape.channels * format_bytes(shape.format);
+    while (!status && size) {
+        if (x >= row)
+            return CU_INVALID_VALUE;
+        size_t width = size < row - x ? size : row - x;
+        size_t height = width == row ? size / row : 1;
+        status = to_array ? copy_to_array_async(array, x, y, bytes, width, width, height, direction,
+                                                stream)
+                          : copy_from_array_async(bytes, width, array, x, y, width, height,
+                                                  direction, stream);
+        bytes += width * height;
+        size -= width * height;
+        x = 0;
+        y += height;
+    }
+    return status;
+}
+
+cu_status copy_run_to_array_async(struct array *to, size_t x, size_t y, const void *from,
+                                  size_t size, int direction, struct stream *stream)
+{
+    return copy_run(to, x, y, (char *)from, size, true, direction, stream);
+}
+
+cu_status copy_run_to_array(struct array *to, size_t x, size_t y, const void *from, size_t size,
+                            int direction)
+{
+    return copy_run_to_array_async(to, x, y, from, size, direction, BLOCKING);
+}
+
+cu_status copy_run_from_array_async(void *to, struct array *from, size_t x, size_t y, size_t size,
+                                    int direction, struct stream *stream)
+{
+    return copy_run(from, x, y, to, size, false, direction, stream);
+}
+
+cu_status copy_run_from_array(void *to, struct array *from, size_t x, size_t y, size_t size,
+                              int direction)
+{
+    return copy_run_from_array_async(to, from, x, y, size, direction, BLOCKING);
+}
+
 /* Where an array takes part, the runtime counts columns in its elements, not in bytes. */
 static cu_status translate_side(const struct runtime_copy_side *side, int type,
                                 struct copy_side *translated, size_t *element_bytes)

@@ -2,6 +2,7 @@
 the interpreter itself saw at each size."""
 
 import asyncio
+import gc
 import json
 import sys
 import threading
@@ -110,6 +111,7 @@ def with_reused_code_addresses():
         addresses.add(id(code))
         exec(code)
         del code
+        gc.collect()  # only this frees code in a free-threaded build
     assert len(addresses) < 30
 
 

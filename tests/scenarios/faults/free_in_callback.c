@@ -1,5 +1,6 @@
 // CUDA refuses a free inside a stream callback, so the block stays.
 // says: callback
+// shared-only: a static runtime does not tell the block; see static_frees_in_callback.c
 #include "check.h"
 #include <cuda_runtime_api.h>
 

@@ -1,4 +1,5 @@
 // Of three blocks, a stream callback tries to free two. Each leak shows its own refusal, or none.
+// shared-only: a static runtime does not tell the block; see static_frees_in_callback.c
 #include "check.h"
 #include <cuda_runtime_api.h>
 

@@ -1,5 +1,6 @@
 // The device is reset, then its buffers are freed.
-// says: cudaDeviceReset
+// says: device reset
+// report: findings.0.history.1.call=cudaDeviceReset
 #include "check.h"
 #include <cuda_runtime_api.h>
 

@@ -9,6 +9,7 @@ int main(void)
         scratch_work(8192);
         if (step == size * size) {
             void *larger;
+            // expect: growth failing=false growth.outcome=still-rising growth.doubt~slowing
             OK(cudaMalloc(&larger, ++size * 4096));
             OK(cudaFree(workspace));
             workspace = larger;

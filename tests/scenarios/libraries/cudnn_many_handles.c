@@ -2,6 +2,7 @@
 // link: cudnn
 // gpu-only: cuDNN holds NVIDIA's static runtime
 // ignore: retained
+// ignore: growth failing=false
 #include "check.h"
 #include <cumemtrace.h>
 

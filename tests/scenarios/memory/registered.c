@@ -7,6 +7,7 @@ static char pages[3][4096] __attribute__((aligned(4096)));
 int main(void)
 {
     OK(cudaHostRegister(pages[0], 4096, 0)); // expect: leak resource=registered count=1 bytes=4096
+    // expect: refused-call hint~712
     ANSWERS(cudaHostRegister(pages[0], 4096, 0), cudaErrorHostMemoryAlreadyRegistered);
     OK(cudaHostRegister(pages[1], 4096, 0));
     OK(cudaHostUnregister(pages[1]));

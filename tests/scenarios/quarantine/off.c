@@ -1,4 +1,5 @@
 // The stale free succeeds and takes the new owner's block, whose own free then fails.
+// options: --quarantine 0
 #include "check.h"
 
 #include <cuda_runtime_api.h>

@@ -1,5 +1,4 @@
 // A program may count on cudaFree to wait for the work before it.
-// options: --quarantine 1M
 #include "check.h"
 
 #include <cuda_runtime_api.h>

@@ -2,7 +2,7 @@
 // simulator-only: needs two devices
 // env: CUDASIM_DEVICES=2
 // link: driver no-runtime
-// report: processes.0.devices.0.device=1 processes.0.devices.0.total_bytes=17179869184
+// report: processes.0.devices.1.device=1 processes.0.devices.1.total_bytes=17179869184
 #include "check.h"
 #include <cuda.h>
 

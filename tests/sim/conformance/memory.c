@@ -212,3 +212,21 @@ TOPIC(pools)
     SHOW(cudaFree(q));
     SHOW(cudaMemPoolDestroy(pool));
 }
+
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+TOPIC(array_runs)
+{
+    struct cudaChannelFormatDesc byte = {8, 0, 0, 0, cudaChannelFormatKindUnsigned};
+    cudaArray_t array;
+    char back[17] = "";
+    SHOW(cudaMallocArray(&array, &byte, 4, 4, 0));
+    SHOW(cudaMemcpyToArray(array, 0, 0, "................", 16, cudaMemcpyHostToDevice));
+    SHOW(cudaMemcpyToArrayAsync(array, 3, 0, "abcdefghij", 10, cudaMemcpyHostToDevice, 0));
+    SHOW(cudaMemcpyFromArray(back, array, 0, 0, 16, cudaMemcpyDeviceToHost));
+    puts(back);
+    SHOW(cudaMemcpyFromArrayAsync(back, array, 2, 1, 3, cudaMemcpyDeviceToHost, 0));
+    SHOW(cudaDeviceSynchronize());
+    puts(back);
+    SHOW(cudaMemcpyToArray(array, 0, 3, "abcde", 5, cudaMemcpyHostToDevice));
+    SHOW(cudaFreeArray(array));
+}

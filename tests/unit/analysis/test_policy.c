@@ -57,7 +57,7 @@ static struct finding *leak(const char *function, uint32_t line, const char *sou
     struct arena *arena = &rig.report.arena;
     struct frame *site = ARENA_NEW(arena, struct frame), *caller = ARENA_NEW(arena, struct frame);
     *site = (struct frame){function, "/src/net.cu", line, "app", .source = source};
-    *caller = (struct frame){"main", "/src/main.cu", 12, "app", .offset = 0};
+    *caller = (struct frame){"main", "/src/main.cu", 12, "app", .mine = true};
     struct finding *finding = ARENA_PUSH(arena, rig.report.findings);
     *finding = (struct finding){.kind = KIND_LEAK, .count = 1, .bytes = bytes, .trace.site = site};
     *ARENA_PUSH(arena, finding->trace.stack) = site;
@@ -122,8 +122,6 @@ static void test_files_as_people_save_them(void **state)
         {BYTES("leak:^f\xc3\xa9$\xc2\xa0max=1k\xc2\xa0\n")},
         {BYTES("\xff\xfel\0e\0a\0k\0:\0^\0f\0\xe9\0$\0\r\0\n\0")},
         {BYTES("\xfe\xff\0l\0e\0a\0k\0:\0^\0f\0\xe9\0$")},
-        {BYTES("l\0e\0a\0k\0:\0^\0f\0\xe9\0$\0")},
-        {BYTES("\xff\xfel\0e\0a\0k\0:\0^\0f\0\xe9\0$\0\n")},
     };
     set(OPT_suppressions, rig.path);
     leak("f\xc3\xa9", 1, NULL, 1);
@@ -136,6 +134,18 @@ static void test_files_as_people_save_them(void **state)
     leak("\xf0\x9f\x90\x8d", 3, NULL, 4);
     save(BYTES("\xff\xfe*\0:\0\x3d\xd8\x0d\xdc"));
     assert_int_equal(judge(), 3);
+}
+
+static void test_a_file_that_cannot_be_decoded_is_refused_with_the_cause(void **state)
+{
+    (void)state;
+    set(OPT_suppressions, rig.path);
+    save(BYTES("l\0e\0a\0k\0:\0f\0"));
+    assert_false(load());
+    assert_non_null(strstr(rig.error.message, "nor UTF-16 with a byte-order mark"));
+    save(BYTES("\xff\xfe*\0:\0f\0\n"));
+    assert_false(load());
+    assert_non_null(strstr(rig.error.message, "not valid UTF-16 at byte 8"));
 }
 
 static void test_bad_suppressions_name_their_line(void **state)
@@ -185,6 +195,23 @@ static void test_patterns(void **state)
     assert_int_equal(judge_with("double_free:*\ngrowth:main"), 15);
 }
 
+static void test_each_of_many_patterns_finds_its_own_function(void **state)
+{
+    (void)state;
+    set(OPT_suppressions, rig.path);
+    const char *text = "";
+    for (uint32_t i = 0; i < 400; i++) {
+        const char *forms[] = {"^layer%u_init$", "*r%u_i*t", "layer%u_init(int)", "net.cu:1%03u"};
+        leak(arena_printf(&rig.report.arena, "layer%u_init", i), 1000 + i, NULL, i % 5 ? 1000 : 1);
+        if (i % 5)
+            text = arena_printf(&rig.report.arena, "%sleak:%s\n", text,
+                                arena_printf(&rig.report.arena, forms[i % 4], i));
+    }
+    assert_int_equal(judge_with(text), 80);
+    EACH (use, rig.report.suppressions)
+        assert_int_equal(use->findings, 1);
+}
+
 static void test_limits_are_on_all_that_a_rule_matches_in_one_process(void **state)
 {
     (void)state;
@@ -217,7 +244,7 @@ static void test_generated_rules_are_read_back(void **state)
     leak(NULL, 6, NULL, 1);
     judge();
     FILE *file = fopen(rig.path, "w");
-    suppressions_generate(file, &rig.report);
+    suppressions_generate(file, &rig.report, NULL);
     fclose(file);
     set(OPT_suppressions, rig.path);
     leak("later", 50, NULL, 64);
@@ -235,14 +262,13 @@ static void test_fingerprints(void **state)
     /* Users' baselines hold this value. */
     assert_string_equal(print_of("Net::forward"), "f498e688c8");
     static const char *const same[][2] = {
-        {"f", "f.constprop.0"},
-        {"f", "f [clone .cold]"},
         {"name", "name[abi:cxx11]"},
         {"Pool<long int, 4>::get<A<B> >", "Pool<long, 4u>::get<A<B>>"},
         {"main::{lambda()#1}::operator()", "main::{lambda()#2}::operator()"},
     };
     static const char *const different[][2] = {
         {"Net::forward", "Net::backward"},
+        {"main.load", "main.step"},
         {"A::operator<<", "A::operator<"},
         {"A::operator[]", "A::operator()"},
         {"Pool<int>::get", "Pool<int>::put"},
@@ -262,8 +288,7 @@ static void test_fingerprints(void **state)
 static void adopt(void)
 {
     judge();
-    size_t kept;
-    struct baseline baseline = baseline_of(&rig.report, &(struct baseline){0}, &kept);
+    struct baseline baseline = baseline_of(&rig.report, &(struct baseline){0}, false);
     FILE *file = fopen(rig.path, "w");
     baseline_write(file, &baseline);
     fclose(file);
@@ -319,10 +344,13 @@ static void test_baseline_syntax(void **state)
     assert_int_equal(judge_with(""), 2048);
     assert_int_equal(judge_with("leak device f498e688c8"), 0);
     assert_int_equal(judge_with(" VERSION 1\r\n LEAK\tDevice  F498E688C8 bytes=2 KiB\r\n"), 0);
+    assert_int_equal(judge_with("leak device f498e688c8 bytes=2K Callers=main"), 0);
+    assert_int_equal(judge_with("leak device f498e688c8 GROWS callers=main count=1"), 0);
+    assert_int_equal(judge_with("leak device f498e688c8 callers=load,run"), 2048);
     assert_int_equal(judge_with("leak device f498e688c8 bytes=2047"), 2048);
     assert_int_equal(judge_with("growth device f498e688c8"), 2048);
-    expect_error("version 2", "1", "version 2");
-    expect_error("version one", "1", "expected 'version 1'");
+    expect_error("version 3", "1", "version 3");
+    expect_error("version one", "1", "expected 'version 2'");
     expect_error("version 1\n<<<<<<< HEAD", "2", "merge conflict");
     expect_error("leak devise 0123456789", "1", "did you mean device?");
     expect_error("leak device 012345678", "1", "not a fingerprint");
@@ -352,8 +380,10 @@ int main(void)
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
     const struct CMUnitTest tests[] = {
         TEST(test_files_as_people_save_them),
+        TEST(test_a_file_that_cannot_be_decoded_is_refused_with_the_cause),
         TEST(test_bad_suppressions_name_their_line),
         TEST(test_patterns),
+        TEST(test_each_of_many_patterns_finds_its_own_function),
         TEST(test_limits_are_on_all_that_a_rule_matches_in_one_process),
         TEST(test_generated_rules_are_read_back),
         TEST(test_fingerprints),

@@ -1,4 +1,5 @@
-/* Pools, usage, shortages, copies, the balance sheet and notices. */
+/* Pools, usage, failed allocations, copies, the balance sheet and notices. */
+#include "analysis/memory/gaps.h"
 #include "staged_run.h"
 
 #include <string.h>
@@ -49,7 +50,7 @@ static void a_pool_cut_from_a_tensor_adds_no_bytes(void **state)
     EACH (finding, report->findings)
         found += finding->bytes;
     assert_int_equal(found, 6 * MIB);
-    assert_int_equal(report->processes.items->pools.items[1].reserved, MIB);
+    assert_int_equal(report->processes.items->pools.items[1].reserved, 2 * MIB); /* one stack's */
 }
 
 static void a_pool_seen_from_outside_comes_with_advice(void **state)
@@ -68,7 +69,7 @@ static void fail_to_allocate(struct stage *stage, uint32_t pool, uint64_t size)
         stage_call(stage, "cuMemAlloc_v2", "libc10_cuda.so python3.12 train.py:9");
     struct block_key key = {0, pool ? RESOURCE_POOL_BLOCK : RESOURCE_DEVICE, pool};
     ledger_failure(stage->ledger, &call,
-                   &(struct failed_alloc){{.key = key, .size = size}, 0, 8 * MIB, false});
+                   &(struct failed_alloc){{.key = key, .size = size}, .total_bytes = 8 * MIB});
 }
 
 static void a_pools_failure_is_one_finding_with_its_holders(void **state)
@@ -79,11 +80,11 @@ static void a_pools_failure_is_one_finding_with_its_holders(void **state)
     fail_to_allocate(stage, stage->pool, 2 * MIB);
     const struct finding *finding =
         only_finding(stage_report(stage, STATE_EXITED), KIND_OUT_OF_MEMORY);
-    assert_true(finding->shortage->fragmented);
-    assert_false(finding->shortage->recovered);
-    assert_non_null(strstr(finding->hint, "largest gap is 1 MiB"));
+    assert_true(finding->oom->fragmented);
+    assert_false(finding->oom->recovered);
+    assert_non_null(strstr(finding->oom->explanation, "PyTorch had 4 MiB free"));
     uint64_t held = 0;
-    EACH (holder, finding->shortage->holders)
+    EACH (holder, finding->oom->holders)
         held += holder->bytes;
     assert_int_equal(held, 6 * MIB);
 }
@@ -149,13 +150,23 @@ static void what_a_recording_lacks_makes_it_incomplete(void **state)
     assert_int_equal(report->notices.count, 3);
     assert_int_equal(notice_with(report, "cudaProfilerStart")->kind, NOTICE_INCOMPLETE);
     assert_int_equal(notice_with(report, "libdeep.so")->kind, NOTICE_INCOMPLETE);
-    assert_int_equal(notice_with(report, "version 4.0")->kind, NOTICE_INFO);
+    assert_int_equal(notice_with(report, "version 4.0")->kind, NOTICE_INCOMPLETE);
     assert_int_equal(report->processes.items->skipped_kernels, 1);
+}
+
+static void gaps_between_a_pools_blocks(void **state)
+{
+    (void)state;
+    struct extent segments[] = {{200, 100}, {100, 100}}, blocks[] = {{240, 50}, {110, 40}};
+    struct rec_pool_state apart = pool_measure(segments, 2, blocks, 2, false);
+    assert_true(apart.reserved == 200 && apart.in_use == 90 && apart.largest_gap == 50);
+    assert_int_equal(pool_measure(segments, 2, blocks, 2, true).largest_gap, 90);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(gaps_between_a_pools_blocks),
         STAGED_TEST(no_byte_of_a_pool_counts_twice),
         STAGED_TEST(a_pool_cut_from_a_tensor_adds_no_bytes),
         STAGED_TEST(a_pool_seen_from_outside_comes_with_advice),

@@ -32,6 +32,7 @@ static void handles_and_kept_blocks_are_retained(void **state)
     struct stage *stage = *state;
     stage->flags = ACCOUNT_KEPT;
     stage_alloc(stage, "app:10", 0x1000, 100);
+    ledger_end_keep_scope(stage->ledger, stage_call(stage, "", "app:10").thread);
     stage->flags = 0;
     stage->resource = RESOURCE_EVENT;
     stage_alloc(stage, "app:20", 0x2000, 0);

@@ -1,4 +1,4 @@
-#include "common/options.h"
+#include "common/options/options.h"
 #include "common/text.h"
 
 #include <setjmp.h>

@@ -5,6 +5,9 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include <cmocka.h>
 
@@ -63,11 +66,16 @@ static void durations_as_people_type_them(void **state)
 static void sizes_as_people_read_them(void **state)
 {
     (void)state;
-    static const struct example sizes[] = {
-        {"0 B", 0},           {"1023 B", 1023},         {"4 KiB", 4096},
-        {"5.7 MiB", 6000000}, {"1 MiB", (1 << 20) - 1}, {"16777216 TiB", UINT64_MAX}};
-    for (size_t i = 0; i < COUNT_OF(sizes); i++)
-        assert_string_equal(format_size(sizes[i].value).text, sizes[i].text);
+    FILE *sizes = fopen(CMT_SOURCE_DIR "/tests/support/sizes.txt", "r");
+    assert_non_null(sizes);
+    size_t count = 0;
+    for (char line[64], *text; fgets(line, sizeof line, sizes); count++) {
+        line[strcspn(line, "\n")] = '\0';
+        uint64_t bytes = strtoull(line, &text, 10);
+        assert_string_equal(format_size(bytes).text, text + 1);
+    }
+    assert_true(count > 0);
+    fclose(sizes);
     assert_string_equal(format_duration(90 * NS_PER_SECOND).text, "1.5 min");
 }
 

@@ -147,20 +147,6 @@ static void concatenates(struct program *program, struct habit *habit)
     release_to(program, habit, 1);
 }
 
-static void over_many_stacks(struct program *program, struct habit *habit)
-{
-    uint32_t caller = program->rig->caller;
-    program->rig->caller += 1 + program->iteration;
-    take(program, habit, habit->size);
-    program->rig->caller = caller;
-}
-
-static void by_chance(struct program *program, struct habit *habit)
-{
-    if (draw(program, 1, program->iterations) <= 10)
-        take(program, habit, any_size(program, habit));
-}
-
 #define KIND(name, nature)  \
     {                       \
 #name, nature, name \
@@ -175,8 +161,7 @@ static const struct habit_kind leaks[] = {
     KIND(forgets, STEADY_LEAK),          KIND(list, STEADY_LEAK),
     KIND(list_of_any_size, STEADY_LEAK), KIND(frees_all_but_one, STEADY_LEAK),
     KIND(leak_among_noise, STEADY_LEAK), KIND(now_and_then, STEADY_LEAK),
-    KIND(concatenates, STEADY_LEAK),     KIND(over_many_stacks, STEADY_LEAK),
-    KIND(by_chance, RANDOM_LEAK),
+    KIND(concatenates, STEADY_LEAK),
 };
 
 static void add_habit(struct program *program, const struct habit_kind *kind)

@@ -12,7 +12,6 @@ enum {
 enum nature {
     HARMLESS,
     STEADY_LEAK,
-    RANDOM_LEAK,
 };
 
 struct habit {

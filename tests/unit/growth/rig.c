@@ -2,12 +2,21 @@
 
 #include "analysis/analysis.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
 enum {
     MILLISECOND = 1000000
 };
+
+bool rig_python_is_exiting;
+
+static bool is_exiting(void)
+{
+    return rig_python_is_exiting;
+}
 
 struct rig *rig_open(void)
 {
@@ -19,6 +28,20 @@ struct rig *rig_open(void)
     rig->ledger = ledger_open(&rig->writer);
     assert_non_null(rig->ledger);
     rig->caller = 9000;
+    rig->file = "/project/loop.py";
+    rig_python_is_exiting = false;
+    ledger_watch_python_exit(rig->ledger, is_exiting);
+    return rig;
+}
+
+struct rig *rig_open_with_source(const char *source)
+{
+    static char path[PATH_MAX];
+    FILE *file = fopen("script.py", "w");
+    assert_true(file && fputs(source, file) >= 0 && fclose(file) == 0);
+    struct rig *rig = rig_open();
+    rig->writer.header->began = INT64_MAX; /* The script is older than the run. */
+    rig->file = realpath("script.py", path);
     return rig;
 }
 
@@ -38,17 +61,24 @@ void rig_option(struct rig *rig, enum option_id id, const char *text)
 
 static struct block_key key_of(const struct rig *rig, uint64_t address)
 {
-    return (struct block_key){address, rig->pool ? RESOURCE_POOL_BLOCK : RESOURCE_DEVICE,
-                              rig->pool};
+    return (struct block_key){address, rig->pool ? RESOURCE_POOL_BLOCK : rig->resource, rig->pool};
 }
 
 uint64_t rig_alloc(struct rig *rig, uint32_t line, uint64_t size)
 {
-    uint64_t frames[] = {ledger_python_line(rig->ledger, "/project/loop.py", "work", line),
-                         ledger_python_line(rig->ledger, "/project/loop.py", "main", rig->caller)};
+    const char *torch = "/venv/site-packages/torch/module.py";
+    uint64_t frames[4];
+    uint32_t depth = 0;
+    if (rig->library)
+        frames[depth++] = ledger_python_line(rig->ledger, torch, rig->library, rig->library_line);
+    frames[depth++] = ledger_python_line(rig->ledger, rig->file, "work", line);
+    if (rig->framework)
+        frames[depth++] = ledger_python_line(rig->ledger, torch, rig->framework, 2);
+    frames[depth++] = ledger_python_line(rig->ledger, rig->file, "main", rig->caller);
+    uint32_t flags = STACK_PYTHON | (rig->in_backward ? STACK_BORROWED : 0);
     struct call_facts call = {
         .name = "cuMemAlloc_v2",
-        .where.python = ledger_stack(rig->ledger, frames, COUNT_OF(frames), STACK_PYTHON),
+        .where.python = ledger_stack(rig->ledger, frames, depth, flags),
         .time = rig->time += MILLISECOND,
     };
     uint64_t address = ++rig->addresses << 32;
@@ -125,4 +155,15 @@ struct series_rate rig_rate(const struct rig *rig, uint32_t line)
                                        sum.bytes + growth->bytes};
     }
     return sum;
+}
+
+enum growth_outcome rig_outcome(struct rig *rig, uint32_t line)
+{
+    assert_true(rig_report(rig));
+    enum growth_outcome worst = GROWTH_NONE;
+    EACH (finding, rig->report.findings)
+        if (finding->growth && finding->trace.site->line == line &&
+            (!worst || finding->growth->outcome < worst))
+            worst = finding->growth->outcome;
+    return worst;
 }

@@ -3,7 +3,7 @@
 #ifndef RIG_H
 #define RIG_H
 
-#include "common/options.h"
+#include "common/options/options.h"
 #include "ledger/ledger.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
@@ -22,12 +22,22 @@ struct rig {
     struct report report;
     struct error error;
     uint64_t time, addresses;
-    uint32_t caller; /* the line that the allocating lines are called from */
-    uint32_t pool;   /* allocate from it, if there is one */
+    uint32_t caller;        /* the line that the allocating lines are called from */
+    uint32_t pool;          /* allocate from it, if there is one */
+    const char *file;       /* of those lines */
+    const char *library;    /* a function of PyTorch's that they call, if any */
+    const char *framework;  /* a function of PyTorch's that calls them, if any */
+    enum resource resource; /* outside a pool */
+    uint32_t library_line;
+    bool in_backward;
     bool has_ended;
 };
 
 struct rig *rig_open(void);
+/* The same for a script that exists, in the working folder. */
+struct rig *rig_open_with_source(const char *source);
+/* For the open rig, from now on. */
+extern bool rig_python_is_exiting;
 void rig_close(struct rig *rig);
 void rig_option(struct rig *rig, enum option_id id, const char *text);
 
@@ -45,6 +55,8 @@ bool rig_report(struct rig *rig);
 
 /* The first finding at a line, or null. */
 const struct finding *rig_finding(const struct rig *rig, uint32_t line);
+/* The worst outcome at a line, after a new report. */
+enum growth_outcome rig_outcome(struct rig *rig, uint32_t line);
 /* The sum of the conclusive growth at a line. */
 struct series_rate rig_rate(const struct rig *rig, uint32_t line);
 

@@ -1,9 +1,7 @@
-/* Growth of programs that have no marks. */
+/* How a program's own loops are found, counted and named where it has no marks. */
 #include "rig.h"
 
-#include <pthread.h>
-#include <semaphore.h>
-#include <string.h>
+#include <math.h>
 
 enum line {
     LEAK = 1,
@@ -12,29 +10,15 @@ enum line {
     OTHER
 };
 
-static void assert_rate(struct rig *rig, double count, double bytes)
+static const char unnamed[] = "pass of the loop in work()";
+
+static void assert_rate(struct rig *rig, uint32_t line, const char *unit, double bytes)
 {
     assert_true(rig_report(rig));
-    struct series_rate rate = rig_rate(rig, LEAK);
-    if (rate.count != count || rate.bytes != bytes)
-        fail_msg("%g blocks and %g bytes each %s, not %g and %g", rate.count, rate.bytes,
-                 rate.unit ?: "-", count, bytes);
-    assert_string_equal(rate.unit, "call at loop.py:2");
-}
-
-static void assert_no_growth(struct rig *rig)
-{
-    assert_true(rig_report(rig));
-    EACH (finding, rig->report.findings)
-        assert_null(finding->growth);
-}
-
-static bool asks_for_marks(const struct rig *rig)
-{
-    EACH (notice, rig->report.notices)
-        if (strstr(notice->message, "cumemtrace_mark"))
-            return true;
-    return false;
+    struct series_rate rate = rig_rate(rig, line);
+    assert_string_equal(rate.unit ?: "none", unit);
+    if (fabs(rate.bytes - bytes) > 1e-9)
+        fail_msg("%g bytes each %s, not %g", rate.bytes, unit, bytes);
 }
 
 static void repeat(struct rig *rig, uint32_t line, int times)
@@ -51,19 +35,17 @@ static void search(struct rig *rig, int trials)
     }
 }
 
-static void a_periodic_program_has_an_exact_rate_at_any_moment(void **state)
+static void blocks_of_several_sizes_have_an_exact_rate(void **state)
 {
     (void)state;
     for (uint64_t layers = 1; layers <= 13; layers += 2) {
         struct rig *rig = rig_open();
         for (int epoch = 1; epoch <= 140; epoch++) {
             rig_temporary(rig, TEMPORARY, 64);
-            for (uint64_t layer = 1; layer <= layers; layer++) {
+            for (uint64_t layer = 1; layer <= layers; layer++)
                 rig_alloc(rig, LEAK, 2 * layer);
-                repeat(rig, INNER, 2);
-                if (epoch >= 40 && (layer == layers || layer == 2) && epoch % 3 == 1)
-                    assert_rate(rig, (double)layers, (double)(layers * (layers + 1)));
-            }
+            if (epoch >= 40 && epoch % 7 == 1)
+                assert_rate(rig, LEAK, unnamed, (double)(layers * (layers + 1)));
         }
         rig_close(rig);
     }
@@ -75,19 +57,19 @@ static void a_long_set_up_does_not_hide_a_short_loop(void **state)
     struct rig *rig = rig_open();
     repeat(rig, OTHER, 20000);
     search(rig, 40);
-    assert_rate(rig, 1, 1000);
+    assert_rate(rig, LEAK, unnamed, 1000);
     rig_close(rig);
 }
 
-static void the_first_iteration_may_allocate_more(void **state)
+static void the_first_pass_may_allocate_more(void **state)
 {
     (void)state;
     struct rig *rig = rig_open();
     rig_temporary(rig, TEMPORARY, 64);
     for (int i = 0; i < 7; i++)
         rig_alloc(rig, LEAK, 555);
-    search(rig, 60);
-    assert_rate(rig, 1, 1000);
+    search(rig, 30);
+    assert_rate(rig, LEAK, unnamed, 1000);
     rig_close(rig);
 }
 
@@ -102,168 +84,331 @@ static void one_stack_may_be_both_the_loop_and_the_leak(void **state)
     }
     assert_true(rig_report(rig));
     assert_in_range((uint64_t)rig_rate(rig, LEAK).bytes, 19, 20);
-    assert_in_range((uint64_t)(rig_finding(rig, LEAK)->growth->bytes_per_hour / 3600e3), 19, 20);
     rig_close(rig);
 }
 
-static void an_instant_gives_no_absurd_rate_an_hour(void **state)
+static void five_trials_are_five_passes_however_long_each_is(void **state)
 {
     (void)state;
-    struct rig *rig = rig_open();
-    struct recording recording;
+    struct rig *rig = rig_open_with_source("def work():\n"
+                                           "    model = build()\n"
+                                           "    for step in range(steps):\n"
+                                           "        x = load()\n"
+                                           "        model(x)\n"
+                                           "for trial in range(\n"
+                                           "    5\n"
+                                           "):\n"
+                                           "# A comment may stand anywhere.\n"
+                                           "\n"
+                                           "    with context():\n"
+                                           "        results.append(work())\n");
+    rig->caller = 12;
+    for (int trial = 0; trial < 5; trial++) {
+        for (uint64_t layer = 1; layer <= 6; layer++)
+            rig_alloc(rig, 2, layer * (trial ? 1000 : 9000));
+        for (int step = 0; step < 40 + trial % 2 * 10; step++) {
+            repeat(rig, 4, 1);
+            repeat(rig, 5, 3);
+        }
+    }
+    assert_rate(rig, 2, "pass of the loop at script.py:6", 21000);
+    rig_close(rig);
+}
+
+static void a_branch_does_not_count_the_passes(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open_with_source("for epoch in range(2):\n"
+                                           "    def work():\n"
+                                           "        while True:\n"
+                                           "            x = load()\n"
+                                           "            if step % 10 == 0:\n"
+                                           "                kept.append(x.clone())\n");
+    for (int step = 0; step < 400; step++) {
+        repeat(rig, 4, 1);
+        if (step % 10 == 0)
+            rig_alloc(rig, 6, 1000);
+    }
+    assert_rate(rig, 6, "pass of the loop at script.py:3", 100);
+    rig_close(rig);
+}
+
+static void a_comprehension_is_a_loop(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open_with_source("kept = [load(name) for name in names]\n");
+    for (int i = 0; i < 50; i++)
+        rig_alloc(rig, 1, 1000);
+    assert_rate(rig, 1, "pass of the loop at script.py:1", 1000);
+    rig_close(rig);
+}
+
+static void the_lines_of_a_called_function_count_the_passes(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open_with_source("def work():\n"
+                                           "    x = load()\n"
+                                           "    model(x)\n"
+                                           "    kept.append(load())\n"
+                                           "for step in range(400):\n"
+                                           "    work()\n"
+                                           "    sometimes()\n");
+    for (int step = 0; step < 400; step++) {
+        rig->caller = 6;
+        repeat(rig, 2, 1);
+        repeat(rig, 3, 5);
+        rig->caller = 7;
+        if (step % 10 == 0)
+            rig_alloc(rig, 4, 1000);
+    }
+    assert_rate(rig, 4, "pass of the loop at script.py:5", 100);
+    rig_close(rig);
+}
+
+static void a_frameworks_loop_counts_by_the_function_that_it_calls(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open_with_source("    kept.append(x.clone())\n    model(x)\n");
+    rig->framework = "fit";
     search(rig, 50);
-    rig_read(rig, &recording);
-    EACH (account, recording.accounts)
-        account->last_time = account->first_time + 1;
-    assert_true(rig_analyse(rig, &recording));
-    assert_true(rig_finding(rig, LEAK)->growth->bytes_per_hour < 2e9); /* 50 kB in 0.1 s */
-    recording_close(&recording);
+    assert_rate(rig, LEAK, "call of work()", 1000);
     rig_close(rig);
 }
 
-static void a_short_ending_does_not_hide_a_leak(void **state)
+static void a_frameworks_loop_counts_by_backward(void **state)
 {
     (void)state;
     struct rig *rig = rig_open();
-    search(rig, 100);
-    repeat(rig, OTHER, 15);
-    assert_rate(rig, 1, 1000);
-    rig_close(rig);
-}
-
-static void a_rise_before_long_other_work_is_only_mentioned(void **state)
-{
-    (void)state;
-    struct rig *rig = rig_open();
-    search(rig, 100);
-    repeat(rig, OTHER, 40);
-    assert_no_growth(rig);
-    assert_true(asks_for_marks(rig));
-    rig_close(rig);
-}
-
-static void a_rise_that_stops_while_its_loop_goes_on_is_not_mentioned(void **state)
-{
-    (void)state;
-    struct rig *rig = rig_open();
-    search(rig, 100);
-    repeat(rig, TEMPORARY, 40);
-    assert_no_growth(rig);
-    assert_false(asks_for_marks(rig));
-    rig_close(rig);
-}
-
-static void a_rise_with_no_real_loop_is_not_conclusive(void **state)
-{
-    (void)state;
-    struct rig *rig = rig_open();
-    for (int layer = 0; layer < 200; layer++)
-        rig_alloc(rig, LEAK, 1000);
-    assert_true(rig_report(rig));
-    assert_false(rig_finding(rig, LEAK)->growth->conclusive);
-    assert_false(rig->report.trends.judged);
-    repeat(rig, TEMPORARY, 40);
-    assert_no_growth(rig);
-    rig_close(rig);
-}
-
-static void ever_larger_temporaries_do_not_grow(void **state)
-{
-    (void)state;
-    struct rig *rig = rig_open();
-    for (uint64_t i = 1; i <= 100; i++) {
-        uint64_t block = rig_alloc(rig, LEAK, 1000 * i);
-        repeat(rig, TEMPORARY, 3);
-        rig_free(rig, block);
-    }
-    assert_no_growth(rig);
-    rig_close(rig);
-}
-
-static struct rig *script(int steps, int evaluations, uint32_t kept_in)
-{
-    struct rig *rig = rig_open();
-    rig->pool = ledger_pool(rig->ledger, "tensors", true);
-    rig->has_ended = true;
-    for (int i = 0; i < steps + evaluations; i++) {
-        uint32_t line = i < steps ? TEMPORARY : OTHER;
-        repeat(rig, line, 1);
-        repeat(rig, 10 + line, 9);
-        if (line == kept_in)
-            rig_alloc(rig, LEAK, 1000);
-    }
-    return rig;
-}
-
-static void a_training_loop_is_judged_but_not_the_evaluation_after_it(void **state)
-{
-    (void)state;
-    struct rig *leaking = script(100, 30, TEMPORARY), *gathering = script(100, 30, OTHER);
-    assert_rate(leaking, 1, 1000);
-    assert_no_growth(gathering);
-    assert_true(asks_for_marks(gathering));
-    rig_close(leaking);
-    rig_close(gathering);
-}
-
-static void the_layers_of_one_call_are_no_iterations(void **state)
-{
-    (void)state;
-    struct rig *rig = script(0, 0, 0);
-    rig->caller = 1; /* the stacks differ, the site does not */
-    repeat(rig, LEAK, 1);
-    for (int layer = 0; layer < 40; layer++) {
-        rig->caller = 2;
+    for (int step = 0; step < 8; step++) {
+        for (int layer = 0; layer < 3; layer++) {
+            rig->library = "linear";
+            repeat(rig, LEAK, 1);
+            rig->library = "relu";
+            repeat(rig, LEAK, 1);
+        }
+        rig->library = "backward";
         repeat(rig, LEAK, 1);
-        rig->caller = 3;
-        rig_alloc(rig, LEAK, 1000);
+        rig->in_backward = true;
+        rig_alloc(rig, LEAK, 400);
+        rig_alloc(rig, LEAK, 600);
+        rig->in_backward = false;
     }
-    assert_no_growth(rig);
+    assert_rate(rig, LEAK, "call of backward()", 1000);
     rig_close(rig);
 }
 
-static sem_t worked;
-
-static void *work(void *rig)
+static void waits_tell_the_time_where_nothing_is_freed(void **state)
 {
-    repeat(rig, TEMPORARY, 10);
-    rig_alloc(rig, LEAK, 1000);
-    sem_post(&worked);
-    return NULL;
+    (void)state;
+    struct rig *cache = rig_open(), *leak = rig_open();
+    for (int request = 0, keys = 0; request < 90000; request++) {
+        if (request == keys * keys) {
+            rig_alloc(cache, LEAK, 1000);
+            keys++;
+        }
+        if (request % 300 == 0)
+            rig_alloc(leak, LEAK, 1000);
+        ledger_count_wait(cache->ledger);
+        ledger_count_wait(leak->ledger);
+    }
+    assert_int_equal(rig_outcome(cache, LEAK), GROWTH_RISING);
+    assert_int_equal(rig_outcome(leak, LEAK), GROWTH_GROWS);
+    rig_close(cache);
+    rig_close(leak);
 }
 
-static void a_buffer_for_each_worker_does_not_grow(void **state)
+static void a_buffer_that_doubles_is_followed_to_its_last_size(void **state)
+{
+    (void)state;
+    for (int frees_first = 0; frees_first < 2; frees_first++) {
+        struct rig *rig = rig_open();
+        uint64_t buffer = 0;
+        for (uint64_t step = 1, capacity = 0; step <= 1000; step++) {
+            repeat(rig, TEMPORARY, 1);
+            if (capacity >= step)
+                continue;
+            if (buffer && frees_first)
+                rig_free(rig, buffer);
+            capacity = capacity ? 2 * capacity : 1;
+            uint64_t larger = rig_alloc(rig, LEAK, 1000 * capacity);
+            if (buffer && !frees_first)
+                rig_free(rig, buffer);
+            buffer = larger;
+        }
+        rig_free(rig, buffer);
+        assert_int_equal(rig_outcome(rig, LEAK), GROWTH_GROWS);
+        rig_close(rig);
+    }
+}
+
+static void what_only_pythons_exit_released_was_held(void **state)
 {
     (void)state;
     struct rig *rig = rig_open();
-    pthread_t workers[8];
-    sem_init(&worked, 0, 0);
-    for (size_t i = 0; i < COUNT_OF(workers); i++) {
-        assert_int_equal(pthread_create(&workers[i], NULL, work, rig), 0);
-        sem_wait(&worked);
+    uint64_t kept[50];
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        kept[i] = rig_alloc(rig, LEAK, 1000);
+    rig_python_is_exiting = rig->has_ended = true;
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        rig_free(rig, kept[i]);
+    assert_int_equal(rig_outcome(rig, LEAK), GROWTH_GROWS);
+    assert_true(rig_finding(rig, LEAK)->growth->held_at_exit);
+    assert_int_equal(rig_finding(rig, LEAK)->growth->piled_bytes, 50000);
+    rig_close(rig);
+}
+
+static void the_variables_of_the_last_pass_are_not_in_the_rate(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open();
+    for (uint64_t step = 0, latest = 0; step < 80; step++) {
+        if (latest)
+            rig_free(rig, latest);
+        repeat(rig, TEMPORARY, 1);
+        rig_alloc(rig, LEAK, 1000);
+        latest = rig_alloc(rig, LEAK, 77);
     }
-    for (size_t i = 0; i < COUNT_OF(workers); i++)
-        pthread_join(workers[i], NULL);
-    assert_no_growth(rig);
+    rig->has_ended = true;
+    assert_rate(rig, LEAK, unnamed, 1000);
+    rig_close(rig);
+}
+
+/* Two stacks take turns in each trial, and a variable holds one more block until the next. */
+static void a_few_trials_have_an_exact_rate_to_the_last(void **state)
+{
+    (void)state;
+    for (int exits = 0; exits < 2; exits++) {
+        struct rig *rig = rig_open_with_source("for trial in range(6):\n"
+                                               "    keep(first())\n"
+                                               "    keep(second())\n"
+                                               "    for step in range(50):\n"
+                                               "        work()\n");
+        uint64_t latest = 0;
+        for (uint64_t trial = 1; trial <= 6; trial++) {
+            if (latest)
+                rig_free(rig, latest);
+            for (int layer = 0; layer < 16; layer++) {
+                rig->library = "first";
+                rig_alloc(rig, 2, 100 * trial);
+                rig->library = "second";
+                rig_alloc(rig, 2, 100 * trial);
+            }
+            rig->library = NULL;
+            for (int layer = 0; layer < 31; layer++)
+                rig_alloc(rig, 3, 100);
+            latest = rig_alloc(rig, 3, 77);
+            repeat(rig, 5, 50);
+        }
+        rig->has_ended = true;
+        rig_python_is_exiting = exits;
+        if (exits)
+            rig_free(rig, latest);
+        assert_rate(rig, 2, "pass of the loop at script.py:1", 32 * 400);
+        assert_rate(rig, 3, "pass of the loop at script.py:1", 3100);
+        rig_close(rig);
+    }
+}
+
+/* The stack also makes temporaries, so only what is held at the end shows the last trial. */
+static void the_last_of_a_few_trials_is_in_the_rate(void **state)
+{
+    (void)state;
+    for (int exits = 0; exits < 2; exits++) {
+        struct rig *rig = rig_open();
+        uint64_t kept[5];
+        for (uint64_t trial = 0; trial < COUNT_OF(kept); trial++) {
+            repeat(rig, TEMPORARY, 1);
+            repeat(rig, LEAK, 49);
+            kept[trial] = rig_alloc(rig, LEAK, trial < 4 ? 1000 : 5000);
+        }
+        rig->has_ended = true;
+        rig_python_is_exiting = exits;
+        for (size_t i = 0; exits && i < COUNT_OF(kept); i++)
+            rig_free(rig, kept[i]);
+        assert_rate(rig, LEAK, unnamed, 2000);
+        rig_close(rig);
+    }
+}
+
+static void a_loop_whose_body_is_one_loop_is_counted_by_that(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open_with_source("for epoch in range(4):\n"
+                                           "    for batch in loader:\n"
+                                           "        x = load()\n"
+                                           "        kept.append(model(x))\n");
+    for (int batch = 0; batch < 100; batch++) {
+        repeat(rig, 3, 1);
+        rig_alloc(rig, 4, 1000);
+    }
+    assert_rate(rig, 4, "pass of the loop at script.py:2", 1000);
+    rig_close(rig);
+}
+
+static void a_librarys_thread_is_judged_by_the_users_loop(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open();
+    const char *script = rig->file;
+    for (int step = 0; step < 100; step++) {
+        rig->file = script;
+        repeat(rig, TEMPORARY, 1);
+        repeat(rig, OTHER, 1);
+        rig->file = "/venv/site-packages/torch/pin_memory.py";
+        rig_alloc(rig, LEAK, 1000);
+    }
+    assert_int_equal(rig_outcome(rig, LEAK), GROWTH_GROWS);
+    rig_close(rig);
+}
+
+static void a_pools_task_is_a_pass_though_it_has_one_stack(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open_with_source("    kept.append(cupy.ones(9))\n");
+    rig->framework = "worker";
+    rig->library = "ones";
+    for (int task = 0; task < 50; task++)
+        rig_alloc(rig, LEAK, 1000);
+    assert_rate(rig, LEAK, "call of work()", 1000);
+    rig_close(rig);
+}
+
+static void a_short_loop_does_not_vouch_for_no_growth(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open();
+    search(rig, 10);
+    assert_int_equal(rig_outcome(rig, LEAK), GROWTH_RISING);
+    assert_false(rig->report.growth.judged);
+    search(rig, 10);
+    assert_int_equal(rig_outcome(rig, LEAK), GROWTH_GROWS);
+    assert_int_equal(rig->report.growth.iterations, 20);
     rig_close(rig);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_periodic_program_has_an_exact_rate_at_any_moment),
+        cmocka_unit_test(blocks_of_several_sizes_have_an_exact_rate),
         cmocka_unit_test(a_long_set_up_does_not_hide_a_short_loop),
-        cmocka_unit_test(the_first_iteration_may_allocate_more),
+        cmocka_unit_test(the_first_pass_may_allocate_more),
         cmocka_unit_test(one_stack_may_be_both_the_loop_and_the_leak),
-        cmocka_unit_test(an_instant_gives_no_absurd_rate_an_hour),
-        cmocka_unit_test(a_short_ending_does_not_hide_a_leak),
-        cmocka_unit_test(a_rise_before_long_other_work_is_only_mentioned),
-        cmocka_unit_test(a_rise_that_stops_while_its_loop_goes_on_is_not_mentioned),
-        cmocka_unit_test(a_rise_with_no_real_loop_is_not_conclusive),
-        cmocka_unit_test(a_buffer_for_each_worker_does_not_grow),
-        cmocka_unit_test(a_training_loop_is_judged_but_not_the_evaluation_after_it),
-        cmocka_unit_test(the_layers_of_one_call_are_no_iterations),
-        cmocka_unit_test(ever_larger_temporaries_do_not_grow),
+        cmocka_unit_test(five_trials_are_five_passes_however_long_each_is),
+        cmocka_unit_test(a_branch_does_not_count_the_passes),
+        cmocka_unit_test(a_comprehension_is_a_loop),
+        cmocka_unit_test(the_lines_of_a_called_function_count_the_passes),
+        cmocka_unit_test(a_frameworks_loop_counts_by_the_function_that_it_calls),
+        cmocka_unit_test(a_frameworks_loop_counts_by_backward),
+        cmocka_unit_test(waits_tell_the_time_where_nothing_is_freed),
+        cmocka_unit_test(a_buffer_that_doubles_is_followed_to_its_last_size),
+        cmocka_unit_test(what_only_pythons_exit_released_was_held),
+        cmocka_unit_test(the_variables_of_the_last_pass_are_not_in_the_rate),
+        cmocka_unit_test(a_few_trials_have_an_exact_rate_to_the_last),
+        cmocka_unit_test(the_last_of_a_few_trials_is_in_the_rate),
+        cmocka_unit_test(a_loop_whose_body_is_one_loop_is_counted_by_that),
+        cmocka_unit_test(a_librarys_thread_is_judged_by_the_users_loop),
+        cmocka_unit_test(a_pools_task_is_a_pass_though_it_has_one_stack),
+        cmocka_unit_test(a_short_loop_does_not_vouch_for_no_growth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,8 +1,9 @@
 /* Growth, rows, selections and forecasts of programs that have marks. */
-#include "analysis/growth/compare.h"
-#include "recording/trend_windows.h"
+#include "analysis/history/compare.h"
+#include "recording/mark_windows.h"
 #include "rig.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -40,9 +41,9 @@ static void assert_rate(const struct rig *rig, const char *unit, double count, d
     assert_true(rate.count == count && rate.bytes == bytes);
 }
 
-static const struct process_trends *trends_of(const struct rig *rig)
+static const struct process_history *history_of(const struct rig *rig)
 {
-    return &rig->report.processes.items[0].trends;
+    return &rig->report.processes.items[0].history;
 }
 
 static void a_trailing_number_starts_no_series(void **state)
@@ -66,12 +67,12 @@ static void the_rate_is_exact_after_any_number_of_marks(void **state)
     struct rig *rig = *state;
     run_trials(rig, 3);
     assert_true(rig_report(rig));
-    assert_false(rig->report.trends.judged);
-    assert_non_null(strstr(rig->report.trends.why_not, "only 3 marks"));
+    assert_false(rig->report.growth.judged);
+    assert_non_null(strstr(rig->report.growth.why_not, "only 3 marks"));
     for (int marks = 4; marks <= 300; marks++) {
         run_trials(rig, 1);
         assert_true(rig_report(rig));
-        assert_int_equal(rig->report.trends.iterations, marks);
+        assert_int_equal(rig->report.growth.iterations, marks);
         assert_rate(rig, "trial", 1, 1000);
         assert_null(rig_finding(rig, TEMPORARY));
     }
@@ -92,7 +93,7 @@ static void a_million_marks_take_no_more_room(void **state)
     assert_true(rig_report(rig));
     assert_rate(rig, "step", 0, 8);
     uint64_t marks = 0;
-    EACH (row, trends_of(rig)->series.items[0].rows) {
+    EACH (row, history_of(rig)->series.items[0].rows) {
         marks += row->merged;
         assert_int_equal(row->live_bytes, 8 * marks);
         assert_true(marks == 1 || row->peak_bytes == 16 * marks - 8);
@@ -148,7 +149,7 @@ static void the_warmup_is_left_out(void **state)
     assert_rate(rig, "trial", 1, 1000);
     rig_option(rig, OPT_warmup, "21");
     assert_true(rig_report(rig));
-    assert_false(rig->report.trends.judged);
+    assert_false(rig->report.growth.judged);
 }
 
 static void a_leak_may_begin_late(void **state)
@@ -201,7 +202,7 @@ static void a_loop_after_the_last_mark_is_still_judged(void **state)
             rig_alloc(rig, LEAK, 1000);
     }
     assert_true(rig_report(rig));
-    assert_rate(rig, "call at loop.py:2", 1, 1000);
+    assert_rate(rig, "pass of the loop in work()", 1, 1000);
 }
 
 static void a_pool_grows_though_no_line_does(void **state)
@@ -213,8 +214,8 @@ static void a_pool_grows_though_no_line_does(void **state)
         rig_mark(rig, "cell");
     }
     assert_true(rig_report(rig));
-    assert_int_equal(rig->report.trends.groups.count, 1);
-    assert_true(rig->report.trends.groups.items[0].bytes == 1900);
+    assert_int_equal(rig->report.growth.groups.count, 1);
+    assert_true(rig->report.growth.groups.items[0].bytes == 1900);
     assert_int_equal(rig_finding(rig, 100)->kind, KIND_LIVE);
     assert_int_equal(rig_finding(rig, 110)->kind, KIND_GROWTH);
 }
@@ -267,8 +268,34 @@ static void age_selects_blocks(void **state)
     rig_option(rig, OPT_older_than, "270ms");
     assert_true(rig_report(rig));
     assert_int_equal(rig_finding(rig, LEAK)->count, 10);
-    assert_in_range((uint64_t)rig_finding(rig, LEAK)->growth->bytes_per_hour, 1199999999,
-                    1200000000);
+}
+
+static void only_a_rise_of_minutes_has_a_rate_for_an_hour(void **state)
+{
+    struct rig *rig = *state;
+    for (int trial = 1; trial <= 200; trial++) {
+        rig->time += 997000000; /* A trial then takes a second. */
+        run_trials(rig, 1);
+        if (trial % 100 != 0)
+            continue;
+        assert_true(rig_report(rig));
+        assert_int_equal(llround(rig_finding(rig, LEAK)->growth->bytes_per_hour),
+                         trial == 100 ? 0 : 3600000);
+    }
+}
+
+static void one_line_grows_though_none_of_its_stacks_does(void **state)
+{
+    struct rig *rig = *state;
+    for (rig->caller = 100; rig->caller < 140; rig->caller++) {
+        rig_alloc(rig, LEAK, 1000);
+        if (rig->caller % 8 == 0)
+            rig_alloc(rig, OTHER, 1000);
+        rig_mark(rig, "step");
+    }
+    assert_true(rig_report(rig));
+    assert_true(fabs(rig_rate(rig, LEAK).bytes - 1000) < 1e-6);
+    assert_null(rig_rate(rig, OTHER).unit); /* A few stacks may rise in turn by chance. */
 }
 
 static void the_forecast_leaves_room_for_an_iterations_peak(void **state)
@@ -278,14 +305,14 @@ static void the_forecast_leaves_room_for_an_iterations_peak(void **state)
     run_trials(rig, 13);
     rig_option(rig, OPT_gpu_memory, "100000");
     assert_true(rig_report(rig));
-    assert_int_equal(trends_of(rig)->forecasts.count, 1);
-    assert_true(trends_of(rig)->forecasts.items[0].iterations_left == 38); /* trial 51 fails */
+    assert_int_equal(history_of(rig)->forecasts.count, 1);
+    assert_true(history_of(rig)->forecasts.items[0].iterations_left == 38); /* trial 51 fails */
 
     struct call_facts call = {.name = "cuMemAlloc_v2"};
     ledger_failure(rig->ledger, &call, &(struct failed_alloc){.request.size = 50000});
     rig->has_ended = true;
     assert_true(rig_report(rig));
-    assert_int_equal(trends_of(rig)->forecasts.count, 0);
+    assert_int_equal(history_of(rig)->forecasts.count, 0);
 }
 
 static void the_timeline_shows_what_was_held_and_freed_at_the_end(void **state)
@@ -295,7 +322,7 @@ static void the_timeline_shows_what_was_held_and_freed_at_the_end(void **state)
     run_trials(rig, 500);
     rig_free(rig, weights);
     assert_true(rig_report(rig));
-    const struct timeline *timeline = &trends_of(rig)->timeline;
+    const struct timeline *timeline = &history_of(rig)->timeline;
     assert_int_equal(timeline->sites.count, 2);
     const struct curve *leak = &timeline->sites.items[0], *held = &timeline->sites.items[1];
     size_t end = timeline->times.count - 1;
@@ -361,10 +388,11 @@ static void damaged_records_are_survived(void **state)
         rig_read(rig, &recording);
         spoil(&recording.series.items[1], sizeof(struct rec_series), &random);
         spoil(&recording.tracks.items[1], sizeof(struct rec_track), &random);
-        spoil(&recording.rhythms.items[1 + round % 2], sizeof(struct rec_rhythm), &random);
+        spoil(&recording.alloc_windows.items[1 + round % 2], sizeof(struct rec_alloc_windows),
+              &random);
         spoil(&recording.marks.items[50], sizeof(struct rec_mark), &random);
         spoil(&recording.samples.items[1], sizeof(struct rec_sample), &random);
-        spoil(&recording.accounts.items[1].trends, sizeof(struct rec_account_trends), &random);
+        spoil(&recording.accounts.items[1].history, sizeof(struct rec_account_history), &random);
         assert_true(rig_analyse(rig, &recording));
         assert_int_equal(rig_finding(rig, LEAK)->count, 100);
         recording_close(&recording);
@@ -390,6 +418,8 @@ int main(void)
         TEST(a_span_selects_its_blocks),
         TEST(two_marks_are_compared_after_all_was_freed),
         TEST(age_selects_blocks),
+        TEST(only_a_rise_of_minutes_has_a_rate_for_an_hour),
+        TEST(one_line_grows_though_none_of_its_stacks_does),
         TEST(the_forecast_leaves_room_for_an_iterations_peak),
         TEST(the_timeline_shows_what_was_held_and_freed_at_the_end),
         TEST(two_runs_are_compared_though_lines_have_moved),

@@ -1,5 +1,4 @@
-#include "recording/gaps.h"
-#include "recording/place.h"
+#include "recording/folder.h"
 #include "recording/reader.h"
 #include "recording/writer.h"
 
@@ -52,7 +51,7 @@ static void assert_refused(const void *bytes, size_t size, const char *cause)
 static void what_is_written_is_read(void **state)
 {
     (void)state;
-    write_blocks(place_create(folder, "prog", 1, path));
+    write_blocks(folder_create_recording(folder, "prog", 1, path));
     assert_true(recording_open(&recording, path, &error));
     assert_int_equal(recording.state, STATE_RUNNING);
     assert_int_equal(recording.blocks.count, BLOCKS + 1);
@@ -96,6 +95,41 @@ static void a_reference_out_of_range_is_damage(void **state)
     writer_close(&writer);
 }
 
+/* Appends a chunk of two records, of which the second begins with these words. */
+static void add_chunk(struct rec_header *header, uint32_t table, uint32_t record_size,
+                      const uint64_t words[3])
+{
+    struct rec_chunk *chunk = (void *)((char *)header + header->size);
+    *chunk = (struct rec_chunk){table, record_size, 2, 0};
+    char *second = (char *)(chunk + 1) + record_size;
+    memset(second, 0x55, record_size);
+    memcpy(second, words, MIN(record_size, 3 * sizeof *words));
+    header->counts[table] = 2;
+    header->size += sizeof *chunk + 2 * (size_t)record_size;
+}
+
+static void other_versions_records_and_tables_are_read(void **state)
+{
+    (void)state;
+    const uint32_t shorter = offsetof(struct rec_block, serial);
+    const uint32_t sizes[] = {shorter, sizeof(struct rec_block) + 64};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        struct rec_header *header = calloc(1, 1 << 16);
+        *header = (struct rec_header){.version = 1, .size = REC_HEADER_SIZE, .ending = END_EXIT};
+        memcpy(header->magic, REC_MAGIC, sizeof header->magic);
+        add_chunk(header, REC_MAX_TABLES - 1, 40, (uint64_t[]){0, 1, 2});
+        add_chunk(header, TABLE_BLOCKS, sizes[i], (uint64_t[]){0, 0x7000, 512});
+        assert_true(recording_parse(&recording, "x.cmt", header, header->size, &error));
+        assert_int_equal(recording.damage, 0);
+        assert_int_equal(recording.blocks.count, 2);
+        const struct rec_block *block = &recording.blocks.items[1];
+        assert_true(block->address == 0x7000 && block->size == 512);
+        assert_int_equal(block->serial, sizes[i] == shorter ? 0 : 0x5555555555555555);
+        recording_close(&recording);
+        free(header);
+    }
+}
+
 static _Noreturn void rewrite_forever(int descriptor, int ready)
 {
     write_blocks(descriptor);
@@ -107,7 +141,7 @@ static _Noreturn void rewrite_forever(int descriptor, int ready)
 static void a_live_reader_never_sees_a_torn_record(void **state)
 {
     (void)state;
-    int ready[2], descriptor = place_create(folder, "prog", 2, path);
+    int ready[2], descriptor = folder_create_recording(folder, "prog", 2, path);
     assert_int_equal(pipe(ready), 0);
     pid_t child = fork();
     if (!child)
@@ -140,7 +174,7 @@ static void files_are_private_and_follow_no_link(void **state)
     struct stat status;
     snprintf(link, sizeof link, "%s/prog.3.cmt", folder);
     assert_int_equal(symlink("victim", link), 0);
-    close(place_create(folder, "/bin/prog", 3, path));
+    close(folder_create_recording(folder, "/bin/prog", 3, path));
     assert_non_null(strstr(path, "/prog.3.2.cmt"));
     assert_int_equal(stat(path, &status), 0);
     assert_int_equal(status.st_mode & 077, 0);
@@ -152,18 +186,9 @@ static void files_are_private_and_follow_no_link(void **state)
     assert_int_equal(symlink(".", link), 0);
     setenv("TMPDIR", folder, 1);
     unsetenv("SLURM_SUBMIT_DIR");
-    assert_false(place_folder(NULL, found, &error));
+    assert_false(folder_for_recordings(NULL, found, &error));
     assert_non_null(strstr(error.message, "not a private folder"));
     unlink(link);
-}
-
-static void gaps_between_a_pools_blocks(void **state)
-{
-    (void)state;
-    struct extent segments[] = {{200, 100}, {100, 100}}, blocks[] = {{240, 50}, {110, 40}};
-    struct rec_pool_state apart = pool_measure(segments, 2, blocks, 2, false);
-    assert_true(apart.reserved == 200 && apart.in_use == 90 && apart.largest_gap == 50);
-    assert_int_equal(pool_measure(segments, 2, blocks, 2, true).largest_gap, 90);
 }
 
 int main(void)
@@ -172,9 +197,9 @@ int main(void)
         cmocka_unit_test(what_is_written_is_read),
         cmocka_unit_test(bad_files_are_refused_with_the_cause),
         cmocka_unit_test(a_reference_out_of_range_is_damage),
+        cmocka_unit_test(other_versions_records_and_tables_are_read),
         cmocka_unit_test(a_live_reader_never_sees_a_torn_record),
         cmocka_unit_test(files_are_private_and_follow_no_link),
-        cmocka_unit_test(gaps_between_a_pools_blocks),
     };
     if (!mkdtemp(folder))
         return 1;

@@ -1,5 +1,6 @@
 /* Whatever the reader accepts, every format must render. Each field of the example is in turn
  * emptied and made huge, wherever it occurs; the sanitizers watch. */
+#include "common/options/format_table.h"
 #include "render/render.h"
 #include "report/json.h"
 
@@ -41,8 +42,8 @@ static void damage(json_t *value, const char *target, bool huge)
 
 static void render_all(const struct report *report)
 {
-    static const char *const names[] = {"text",   "json",  "html",     "sarif",  "junit",
-                                        "github", "pprof", "perfetto", "folded", "markdown"};
+#define QUOTED_NAME(name, ...) #name,
+    static const char *const names[] = {FORMAT_TABLE(QUOTED_NAME)};
     FILE *out = fopen("/dev/null", "w");
     struct error error;
     for (size_t i = 0; i < COUNT_OF(names); i++)

@@ -1,7 +1,7 @@
 #include "render/escape.h"
-#include "render/phrase.h"
+#include "render/formats/repository.h"
 #include "render/render.h"
-#include "render/repository.h"
+#include "render/wording/phrase.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,0 +1,35 @@
+/* A process's stacks as one tree, with the loops of the user's source as nodes of their own. The
+ * recording tells which stack followed which, so each node knows how often it was entered. */
+#ifndef CMT_CALL_TREE_H
+#define CMT_CALL_TREE_H
+
+#include "analysis/accounting.h"
+
+/* A line in the stack, a loop around such a line, or an account, which is a leaf. */
+struct call_node {
+    struct call_node *parent, *first_child, *last_child, *next; /* in the order of first use */
+    size_t depth;
+    const struct frame *frame;         /* for a loop, one inside it; null for a leaf and the root */
+    uint32_t loop_line;                /* of a loop's `for` or `while`, else 0 */
+    bool is_conditional;               /* The source has a branch around it. */
+    struct account *account;           /* of a leaf */
+    uint64_t allocations, first, last; /* under it: how many, and their serial numbers */
+    double entries;                    /* how often an allocation elsewhere came before one here */
+    /* For loops.c. */
+    struct loop *enclosing_loop; /* whose body it is a statement of */
+    const struct loop *paced_by; /* the latest loop that it was found to keep pace with */
+    bool always_allocates;       /* It does so by a way that has no branch. */
+};
+
+/* The leaves, indexed like the accounts, in the accounting's scratch arena. */
+struct call_node **call_tree_build(struct accounting *accounting);
+
+/* The next node below `top`, with parents before their children; null after the last. */
+struct call_node *call_node_after(const struct call_node *node, const struct call_node *top);
+#define EACH_CHILD(child, node) \
+    for (struct call_node *child = (node)->first_child; child; child = child->next)
+
+/* Whether it works for another thread's backward(), whose stack it has borrowed. */
+bool is_in_backward(const struct accounting *accounting, const struct account *account);
+
+#endif

@@ -1,0 +1,170 @@
+#include "analysis/growth/causes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct member {
+    struct finding *finding;
+    /* The user's outermost frame. It is null for a script's growth, since one kept tensor holds
+     * others, and their events, from all over the script. */
+    const struct frame *root;
+    const struct frame *keeper; /* the line that keeps its blocks, if one is known */
+    bool is_harmless;           /* It is bounded, or was dropped. */
+};
+
+static struct member member_of(struct finding *finding)
+{
+    enum growth_outcome outcome = finding->growth->outcome;
+    struct member member = {finding, NULL, NULL,
+                            outcome == GROWTH_BOUNDED || outcome == GROWTH_DROPPED};
+    if (finding->trace.site && finding->trace.site->python && finding->kind == KIND_GROWTH)
+        return member;
+    member.root = finding->trace.site;
+    EACH (frame, finding->trace.stack)
+        if ((*frame)->mine && (*frame)->file)
+            member.root = *frame;
+    return member;
+}
+
+static int order_frames(const struct frame *a, const struct frame *b)
+{
+    if (!a || !b)
+        return COMPARE(a != NULL, b != NULL);
+    if (!a->file || !b->file)
+        return COMPARE(a->file != NULL, b->file != NULL) ?: COMPARE(a->offset, b->offset);
+    return COMPARE(a->line, b->line) ?: strcmp(a->file, b->file);
+}
+
+static int by_cause(const struct member *a, const struct member *b)
+{
+    return strcmp(a->finding->growth->unit, b->finding->growth->unit)
+               ?: COMPARE(a->is_harmless, b->is_harmless) 
+               ?: order_frames(a->root, b->root) ?: order_frames(a->keeper, b->keeper);
+}
+
+static int by_cause_and_size(const void *left, const void *right)
+{
+    const struct member *a = left, *b = right;
+    return by_cause(a, b)
+               ?: COMPARE(b->finding->growth->piled_bytes, a->finding->growth->piled_bytes)
+               ?: COMPARE(a->finding, b->finding);
+}
+
+/* How many frames two stacks have in common, from the outermost inwards. */
+static size_t shared_frames(const struct trace *a, const struct trace *b)
+{
+    size_t count = 0;
+    while (count < a->stack.count && count < b->stack.count &&
+           order_frames(a->stack.items[a->stack.count - 1 - count],
+                        b->stack.items[b->stack.count - 1 - count]) == 0)
+        count++;
+    return count;
+}
+
+/* The last of the user's frames before the stacks part. */
+static const struct frame *common_frame(const struct member *members, size_t count)
+{
+    const struct trace *first = &members[0].finding->trace;
+    size_t shared = first->stack.count;
+    for (size_t i = 1; i < count; i++)
+        shared = MIN(shared, shared_frames(first, &members[i].finding->trace));
+    for (size_t i = first->stack.count - shared; i < first->stack.count; i++)
+        if (first->stack.items[i]->mine && first->stack.items[i]->file)
+            return first->stack.items[i];
+    return members[0].root ?: first->site;
+}
+
+static void form_group(struct report *report, struct member *members, size_t count)
+{
+    struct growth_group *group = ARENA_PUSH(&report->arena, report->growth.groups);
+    group->site = common_frame(members, count);
+    group->unit = members[0].finding->growth->unit;
+    bool has_mapped = false;
+    for (size_t i = 0; i < count; i++)
+        has_mapped |= members[i].finding->resource == RESOURCE_MAPPED;
+    for (size_t i = 0; i < count; i++) {
+        struct finding *finding = members[i].finding;
+        struct growth *growth = ARENA_NEW(&report->arena, struct growth);
+        *growth = *finding->growth;
+        growth->group = (uint32_t)report->growth.groups.count;
+        finding->growth = growth;
+        /* A range of addresses is the same bytes as the memory that is mapped to it. */
+        if (finding->resource != RESOURCE_ADDRESS_RANGE || !has_mapped) {
+            group->count += growth->count;
+            group->bytes += growth->bytes;
+        }
+        if (growth->leads)
+            group->site = finding->trace.site;
+    }
+}
+
+static const struct frame *keeper_of(const struct member *member)
+{
+    return member->finding->held_by.count ? member->finding->held_by.items->site : NULL;
+}
+
+/* Each line that keeps blocks is a cause. A member for which none is known goes with the largest.
+ */
+static void split_by_keeper(struct report *report, struct member *members, size_t count)
+{
+    (void)report;
+    const struct frame *usual = NULL;
+    for (size_t i = 0; i < count && !usual; i++)
+        usual = keeper_of(&members[i]);
+    for (size_t i = 0; i < count && usual; i++) {
+        members[i].keeper = keeper_of(&members[i]) ?: usual;
+        members[i].root = NULL;
+        members[i].is_harmless = false;
+    }
+}
+
+static void for_each_cause(struct report *report, struct member *members, size_t count,
+                           void (*visit)(struct report *, struct member *, size_t))
+{
+    if (count)
+        qsort(members, count, sizeof *members, by_cause_and_size);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && by_cause(&members[first], &members[end]) == 0)
+            end++;
+        visit(report, members + first, end - first);
+    }
+}
+
+void group_by_cause(struct report *report)
+{
+    struct arena scratch = {0};
+    LIST(struct member) members = {0};
+    EACH (finding, report->findings)
+        if (finding->growth && !finding->growth->group && finding->growth->unit &&
+            finding->kind != KIND_RETAINED)
+            *ARENA_PUSH(&scratch, members) = member_of(finding);
+    for_each_cause(report, members.items, members.count, split_by_keeper);
+    for_each_cause(report, members.items, members.count, form_group);
+    arena_free(&scratch);
+}
+
+struct growth *growth_join(struct arena *arena, const struct growth *so_far,
+                           const struct growth *more)
+{
+    struct growth *sum = ARENA_NEW(arena, struct growth);
+    *sum = !so_far || (more->conclusive && !so_far->conclusive) ? *more : *so_far;
+    if (!so_far)
+        return sum;
+    sum->bytes_per_second = so_far->bytes_per_second + more->bytes_per_second;
+    sum->bytes_per_hour = so_far->bytes_per_hour + more->bytes_per_hour;
+    sum->piled_count = so_far->piled_count + more->piled_count;
+    sum->piled_bytes = so_far->piled_bytes + more->piled_bytes;
+    sum->leads = so_far->leads || more->leads;
+    if (!so_far->unit || strcmp(so_far->unit, more->unit) != 0)
+        return sum;
+    sum->count = so_far->count + more->count;
+    sum->bytes = so_far->bytes + more->bytes;
+    sum->iterations = MIN(so_far->iterations, more->iterations);
+    sum->other_series = (__typeof__(sum->other_series)){0};
+    EACH (mine, so_far->other_series)
+        EACH (theirs, more->other_series)
+            if (mine->unit && strcmp(mine->unit, theirs->unit) == 0)
+                *ARENA_PUSH(arena, sum->other_series) = (struct series_rate){
+                    mine->unit, mine->count + theirs->count, mine->bytes + theirs->bytes};
+    return sum;
+}

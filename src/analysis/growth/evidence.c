@@ -1,0 +1,271 @@
+#include "analysis/growth/evidence.h"
+
+#include <math.h>
+
+enum {
+    MANY_PASSES = 256, /* more than a model has layers, or a library has things to load */
+    INNER_PASSES = 10,
+    LIBRARY_POOL_SIZE = 64, /* Libraries make streams and events one by one, up to so many. */
+    POOL_ROUNDING = 512,
+};
+
+/* ---- What the account is. */
+
+/* A buffer, or a few, for each worker thread is bounded as the threads are. */
+static bool is_one_for_each_thread(const struct rec_account *record)
+{
+    uint64_t threads = (uint64_t)__builtin_popcountll(record->history.threads);
+    uint64_t count = record->allocated.count;
+    return threads > LEAST_STEPS &&
+           (4 * threads >= 3 * count || count == 2 * threads || count == 3 * threads);
+}
+
+/* A cache that is full frees a block for each that it takes, and gets no higher. */
+static bool has_begun_to_evict(const struct rec_account *record)
+{
+    const struct rec_account_history *own = &record->history;
+    return own->refill_count > LEAST_STEPS && own->low_count + 1 >= own->refill_count / 2 &&
+           own->most_count && own->most_count <= own->refill_count + 1;
+}
+
+/* Trials of rising size hold more at each mark, but nothing between two marks. */
+static bool is_emptied_between_marks(const struct accounting *accounting,
+                                     const struct candidate *candidate)
+{
+    if (!candidate->series || candidate->rise.in_bytes || candidate->rise.shape == RISE_DROPPED)
+        return false;
+    const struct rec_series *series = &candidate->series->record;
+    struct alloc_clock clock = alloc_clock_of(accounting->recording, candidate->account->record);
+    uint64_t middle = series->windows[(candidate->series->last_window + 1) / 2].serial;
+    uint64_t refill = clock.record->history.refill_serial;
+    return refill && refill <= middle &&
+           least_between(&clock, middle, MIN(clock.last, series->last_serial)).count == 0;
+}
+
+/* A buffer follows its input if temporaries get larger as it does, more often than the largest of
+ * random sizes would; or if it is made anew in most passes, so that it carries nothing over. */
+static bool follows_its_input(const struct accounting *accounting,
+                              const struct candidate *candidate)
+{
+    const struct rec_account *record = candidate->account->record;
+    if (!candidate->rise.in_bytes || (double)record->history.low_count > candidate->rise.steps / 2)
+        return false;
+    if (2 * (double)record->history.regrowths >= candidate->levels.end)
+        return true;
+    EACH (other, accounting->recording->accounts) {
+        const struct rec_account_history *own = &other->history;
+        if (other != record && own->enlargements && own->refill_serial &&
+            (!own->low_count || own->regrowths) && other->last_serial > record->first_serial &&
+            2 * own->enlargements >= record->history.enlargements &&
+            (own->enlargements == record->history.enlargements ||
+             (double)own->enlargements > 2 * log((double)other->allocated.count) + 3))
+            return true;
+    }
+    return false;
+}
+
+/* Libraries fill caches of their own as new inputs come, cuDNN leaves modules behind each handle,
+ * and the events of work that is done wait for a thread that collects them now and then.
+ * It takes more steps to tell that from a pile that rises with the user's calls. */
+static bool may_be_a_librarys_cache(const struct candidate *candidate)
+{
+    const struct account *account = candidate->account;
+    if (!account->is_library)
+        return false;
+    enum resource resource = account->record->resource;
+    bool is_pooled = resource_classes[resource] == CLASS_HANDLE && resource != RESOURCE_CONTEXT;
+    if (account->is_left_by_create || resource == RESOURCE_EVENT ||
+        (is_pooled && !candidate->rise.is_regular))
+        return candidate->rise.steps < MANY_PASSES;
+    return (is_pooled || !candidate->rise.is_regular) && candidate->rise.steps < LIBRARY_POOL_SIZE;
+}
+
+/* ---- What the program did with the pile. */
+
+static bool was_dropped(const struct rec_account *record)
+{
+    return !record->history.exit_count && !record->lost.count &&
+           2 * record->live.count < record->history.top_count;
+}
+
+/* After its last block, and while it was held, came one block of about its size. */
+static bool was_gathered(const struct accounting *accounting, const struct rec_account *record)
+{
+    if (record->history.top_count <= LEAST_STEPS)
+        return false;
+    uint64_t until = was_dropped(record) ? record->history.changed_serial : UINT64_MAX;
+    uint64_t most = record->history.top_bytes;
+    uint64_t least = less(
+        most, record->pool && was_dropped(record) ? POOL_ROUNDING * record->history.top_count : 0);
+    EACH (other, accounting->recording->accounts)
+        if (other->first_serial > record->last_serial && other->first_serial <= until &&
+            other->resource == record->resource && other->allocated.count < LOOP_PASSES &&
+            other->history.largest_size > least / 3 && other->history.largest_size / 3 < most)
+            return true;
+    return false;
+}
+
+/* A pile that comes and goes is worth showing if work made it, and it took much of the run or of
+ * the memory. */
+static bool is_large_pile(const struct accounting *accounting, const struct candidate *candidate)
+{
+    const struct loop *loop = candidate->loop;
+    if (loop && loop->allocations <= candidate->account->record->allocated.count &&
+        2 * (double)loop->waits < loop->passes)
+        return false;
+    return 4 * candidate->rise.steps >= candidate->levels.end ||
+           8 * candidate->account->record->history.most_bytes >
+               recording_totals(accounting->recording)->peak_bytes;
+}
+
+/* ---- What the loop is. */
+
+static bool ran_out_of_memory(const struct recording *recording, const struct loop *loop)
+{
+    EACH (failure, recording->failures)
+        if (failure->count && !failure->injected &&
+            failure->serial >= recording_totals(recording)->allocations &&
+            failure->serial <= loop->last + 1)
+            return true;
+    return false;
+}
+
+bool is_main_work(const struct accounting *accounting, const struct loop *loop)
+{
+    if (loop->is_in_library)
+        return loop->passes >= MANY_PASSES && loop_works(loop);
+    return loop->trains || loop->passes >= MANY_PASSES ||
+           (double)MAX(loop->busiest_temporary, loop->waits) >= INNER_PASSES * loop->passes ||
+           (loop_works(loop) && ran_out_of_memory(accounting->recording, loop));
+}
+
+/* How much the program did after the loop while it held the pile, as a part of what the loop did:
+ * in allocations, in passes of a later loop, or in waits, whichever is most. */
+static double work_after(const struct accounting *accounting, const struct loop *loop,
+                         const struct rec_account *record)
+{
+    const struct rec_totals *totals = recording_totals(accounting->recording);
+    bool dropped = was_dropped(record);
+    uint64_t until = dropped ? record->history.changed_serial : totals->allocations;
+    /* Python allocates for all that it computes, and may wait for each buffer as it exits. */
+    uint64_t waits = record->where.python
+                         ? 0
+                         : less(dropped ? record->history.changed_waits : totals->waits,
+                                loop->pacemaker.record->history.last_waits);
+    double waits_each = (double)loop->waits / loop->passes;
+    double part =
+        MAX((double)less(until, loop->last) / (double)loop->allocations,
+            ((double)waits - 2 * waits_each - 2) / MAX(loop->passes, (double)loop->waits));
+    EACH (other, accounting->recording->accounts)
+        if (other->first_serial > loop->last && other->first_serial <= until &&
+            other->allocated.count >= LOOP_PASSES)
+            part = MAX(part, (double)other->allocated.count / loop->passes);
+    return part;
+}
+
+/* These were booked as the tracer joined the process, and are no work that it has seen. */
+static uint64_t earlier_blocks(const struct recording *recording)
+{
+    uint64_t count = 0;
+    EACH (account, recording->accounts)
+        count += account->flags & ACCOUNT_EARLIER ? account->allocated.count : 0;
+    return count;
+}
+
+/* With no marks, a steady rise may be a model that is built, or a last phase that gathers results.
+ * Gives null where the loop rules that out. */
+static const char *doubt_about_loop(const struct accounting *accounting, const struct loop *loop,
+                                    const struct account *account)
+{
+    const struct rec_account *record = account->record;
+    uint64_t allocations = recording_totals(accounting->recording)->allocations;
+    const char *set_up =
+        "it may be set-up; calling cumemtrace_mark in each iteration would settle it";
+    if (loop->trains)
+        return NULL;
+    if (work_after(accounting, loop, record) > 0.25)
+        return set_up;
+    if (record->where.python && record->pool &&
+        loop->allocations < less(loop->first, earlier_blocks(accounting->recording)) / 3 &&
+        loop->passes < MANY_PASSES)
+        return "it rose only in a last phase; cumemtrace_mark or a longer run would settle it";
+    if (is_main_work(accounting, loop))
+        return NULL;
+    if (loop->passes < LOOP_PASSES)
+        return "its loop is too short to tell; cumemtrace_mark or a longer run would settle it";
+    bool is_last = allocations <= loop->last && work_after(accounting, loop, record) <= 0;
+    bool is_held = !was_dropped(record);
+    /* Python allocates for all that it computes, so a loop that nothing follows is no set-up. In a
+     * worker that its parent ended, that loop was its work, and no exit will show the leak. */
+    bool needs_no_sign = record->where.python || accounting->process->stopped_by_parent;
+    bool grows = loop_works(loop) ? is_last || is_held : is_last && is_held && needs_no_sign;
+    return grows && !loop->is_in_library ? NULL : set_up;
+}
+
+/* A loop that only allocates, and that other work follows, builds something. */
+static bool is_set_up(const struct accounting *accounting, const struct loop *loop,
+                      const struct account *account)
+{
+    if (loop->is_in_library)
+        return !loop_works(loop) || was_dropped(account->record) ||
+               work_after(accounting, loop, account->record) > 1;
+    return !loop_works(loop) && loop->passes < MANY_PASSES &&
+           work_after(accounting, loop, account->record) > 0.25;
+}
+
+/* ---- The outcome. */
+
+static struct judgement rising(const char *doubt)
+{
+    return (struct judgement){.outcome = GROWTH_RISING, .doubt = doubt};
+}
+
+static struct judgement explained(enum growth_outcome outcome, const char *doubt)
+{
+    return (struct judgement){.outcome = outcome, .doubt = doubt, .is_explained = true};
+}
+
+static struct judgement weigh_rise(struct accounting *accounting, const struct candidate *candidate)
+{
+    const struct account *account = candidate->account;
+    const struct rec_account *record = account->record;
+    const struct loop *loop = candidate->loop;
+    enum rise_shape shape = candidate->rise.shape;
+    if (account->is_workspace || account->is_of_one_step || is_one_for_each_thread(record) ||
+        (shape != RISE_DROPPED && has_begun_to_evict(record)) ||
+        is_emptied_between_marks(accounting, candidate))
+        return explained(GROWTH_NONE, NULL);
+    if (account->bounded_by)
+        return explained(GROWTH_BOUNDED,
+                         accounting_printf(accounting, "it is held by %s", account->bounded_by));
+    if (shape == RISE_DROPPED)
+        return explained(is_large_pile(accounting, candidate) ? GROWTH_DROPPED : GROWTH_NONE,
+                         "the program dropped it again, so it costs only the peak");
+    if (follows_its_input(accounting, candidate))
+        return explained(GROWTH_RISING, "it follows its input's size, as temporaries do; "
+                                        "inputs of one size would settle it");
+    if (shape == RISE_SLOWING)
+        return rising("the rise is slowing; a longer run would show whether it levels off");
+    if (shape == RISE_TOO_SHORT)
+        return rising("it rose too few times to rule out chance; a longer run would settle it");
+    if ((was_dropped(record) || (loop && !loop->trains)) && was_gathered(accounting, record))
+        return explained(GROWTH_DROPPED, "the program gathered it into one block");
+    if (may_be_a_librarys_cache(candidate))
+        return rising("it may be a library's own cache; a longer run would settle it");
+    const char *doubt = loop ? doubt_about_loop(accounting, loop, account) : NULL;
+    return doubt ? rising(doubt) : (struct judgement){.outcome = GROWTH_GROWS};
+}
+
+struct judgement weigh_evidence(struct accounting *accounting, const struct candidate *candidate)
+{
+    const struct loop *loop = candidate->loop;
+    if (candidate->rise.shape == RISE_NONE ||
+        (loop && is_set_up(accounting, loop, candidate->account)))
+        return (struct judgement){0};
+    struct judgement judgement = weigh_rise(accounting, candidate);
+    if (loop && judgement.outcome != GROWTH_GROWS && loop->passes < LOOP_PASSES)
+        judgement.is_faint = !is_main_work(accounting, loop) &&
+                             (loop->is_in_library || !loop_works(loop) ||
+                              work_after(accounting, loop, candidate->account->record) > 0);
+    return judgement;
+}

@@ -1,0 +1,73 @@
+#include "analysis/growth/nesting.h"
+
+#include "common/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#define BEGINS_WITH(text, ...) begins_with(text, (const char *const[]){__VA_ARGS__, NULL})
+
+static bool begins_with(const char *text, const char *const *words)
+{
+    for (; *words; words++) {
+        if (!starts_with(text, *words))
+            continue;
+        unsigned char next = (unsigned char)text[strlen(*words)];
+        if (!isalnum(next) && next != '_')
+            return true;
+    }
+    return false;
+}
+
+static bool has_comprehension(const char *text)
+{
+    const char *loop = strstr(text, " for ");
+    return loop && loop < text + strcspn(text, "#") && strstr(loop, " in ");
+}
+
+/* A loop around a function's definition does not run the function. */
+static bool begins_function(const char *text)
+{
+    return BEGINS_WITH(text, "def", "async def", "class") || strstr(text, "](") ||
+           strstr(text, "] {");
+}
+
+/* Whether a line that begins with `if` has no statement that could have made the call. */
+static bool calls_in_condition(const char *text)
+{
+    return BEGINS_WITH(text, "if") && (strchr(":{)", text[strlen(text) - 1]) ||
+                                       strstr(text, ") return") || strstr(text, ") exit("));
+}
+
+static void add_loop(struct nesting *nesting, uint32_t line)
+{
+    if (nesting->depth < MOST_NESTED_LOOPS)
+        nesting->loop_lines[nesting->depth++] = line;
+}
+
+struct nesting nesting_of(struct resolver *resolver, const struct frame *frame)
+{
+    struct nesting nesting = {0};
+    if (!frame->source)
+        return nesting;
+    if (frame->python && has_comprehension(frame->source))
+        add_loop(&nesting, frame->line);
+    size_t inside = SIZE_MAX; /* A line with less indentation than this encloses the frame's. */
+    for (uint32_t line = frame->line; line > 0 && inside > 0; line--) {
+        const char *text = resolver_source_line(resolver, resolved_frame_of(frame), line);
+        size_t indent = text ? strspn(text, " \t") : SIZE_MAX;
+        if (indent >= inside || strchr("#/*", text[indent]))
+            continue;
+        text += indent;
+        /* The statement that such a line belongs to began further up, as far to the left. */
+        inside = strchr("{)]", *text) ? indent + 1 : indent;
+        if (BEGINS_WITH(text, "for", "async for", "while", "do"))
+            add_loop(&nesting, line);
+        else if (BEGINS_WITH(text, "if", "elif", "else", "} else", "case", "switch", "except"))
+            nesting.is_conditional[nesting.depth] |=
+                line != frame->line || !calls_in_condition(text);
+        else if (line != frame->line && begins_function(text))
+            break;
+    }
+    return nesting;
+}

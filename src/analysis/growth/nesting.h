@@ -1,0 +1,23 @@
+/* The loops that a line of the user's source stands in. They are read from the indentation, which
+ * serves Python, C, C++ and CUDA alike. */
+#ifndef CMT_NESTING_H
+#define CMT_NESTING_H
+
+#include "analysis/blame/resolver.h"
+
+enum {
+    MOST_NESTED_LOOPS = 6
+};
+
+struct nesting {
+    size_t depth;
+    uint32_t loop_lines[MOST_NESTED_LOOPS]; /* innermost first */
+    /* Whether a branch lies around the line itself (0), or around each loop (from 1), inside the
+     * next loop out. */
+    bool is_conditional[MOST_NESTED_LOOPS + 1];
+};
+
+/* Empty for a frame that has no source. */
+struct nesting nesting_of(struct resolver *resolver, const struct frame *frame);
+
+#endif

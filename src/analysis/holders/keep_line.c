@@ -1,0 +1,457 @@
+#include "analysis/holders/keep_line.h"
+
+#include "analysis/holders/keep_statement.h"
+#include "common/text.h"
+
+#include <string.h>
+
+enum {
+    MOST_BASES = 4, /* levels of them */
+};
+
+struct source {
+    const char *path, *text;
+    statements statements;
+};
+
+struct candidate {
+    const struct source *source;
+    const struct statement *statement;
+    struct keeping keeping;
+    enum hold_way way;
+    bool is_rival; /* It may fill the container under another name, which is too unsure to say. */
+};
+
+typedef LIST(struct candidate) candidates;
+
+struct keep_search {
+    struct accounting *accounting;
+    LIST(struct source) sources; /* the user's files that the recording names */
+    bool has_sources;
+    struct {
+        bool is_known;
+        candidates list;
+    } * of_path;
+};
+
+/* The name that is looked for, and where it is defined. */
+struct target {
+    struct keep_question question;
+    enum rec_name_kind kind;
+    const struct source *home; /* or null */
+    const char *class;
+    const struct statement *function;
+};
+
+struct keep_search *keep_search_begin(struct accounting *accounting)
+{
+    struct keep_search *search = ARENA_NEW(&accounting->scratch, struct keep_search);
+    search->accounting = accounting;
+    search->of_path = arena_alloc(&accounting->scratch, accounting->recording->paths.count,
+                                  sizeof *search->of_path);
+    return search;
+}
+
+static void read_sources(struct keep_search *search)
+{
+    struct accounting *accounting = search->accounting;
+    struct map files = {0};
+    search->has_sources = true;
+    EACH (line, accounting->recording->python_lines) {
+        const char *path = recording_text(accounting->recording, line->file);
+        const char *text = *path && map_add(&files, path)
+                               ? resolver_users_python(accounting->resolver, path)
+                               : NULL;
+        if (text)
+            *ARENA_PUSH(&accounting->scratch, search->sources) =
+                (struct source){path, text, python_source_split(&accounting->scratch, text)};
+    }
+    map_free(&files);
+}
+
+static const struct source *source_at(const struct keep_search *search, const char *path)
+{
+    EACH (source, search->sources)
+        if (same_text(source->path, path))
+            return source;
+    return NULL;
+}
+
+/* The first statement that reaches the line. */
+static const struct statement *statement_at(const struct source *source, uint32_t line)
+{
+    if (source)
+        EACH (statement, source->statements)
+            if (statement->last_line >= line)
+                return statement->line <= line ? statement : NULL;
+    return NULL;
+}
+
+/* A function's first line is that of its first decorator. A lambda counts as the function that it
+ * is written in. */
+static const struct statement *function_at(const struct source *source, uint32_t line)
+{
+    const struct statement *statement = statement_at(source, line);
+    while (statement && statement->text[0] == '@' &&
+           statement + 1 < source->statements.items + source->statements.count)
+        statement++;
+    return !statement || defined_name(statement, "def") ? statement : statement->function;
+}
+
+static const char *name_in(struct arena *arena, const char *text)
+{
+    size_t length = 0;
+    while (is_word_character(text[length]))
+        length++;
+    return arena_printf(arena, "%.*s", (int)length, text);
+}
+
+/* Whose name is it? */
+
+static bool is_inside(const struct statement *statement, const struct statement *function)
+{
+    while (statement && statement != function)
+        statement = statement->function;
+    return statement == function;
+}
+
+static bool binds(const struct statement *statement, const char *name)
+{
+    const char *text = statement->text, *end = find_assignment(text);
+    if (starts_with_word(text, "for"))
+        end = find_word(text, text, "in");
+    for (const char *at = find_word(text, text, name); at && end && at < end;
+         at = find_word(text, at + 1, name))
+        if ((at == text || !strchr(".[", at[-1])) && !strchr(".[", *past_blanks(at + strlen(name))))
+            return true;
+    return false;
+}
+
+/* Says whether some call hands the name to the function, which has a parameter of that name. */
+static bool is_handed_to(struct keep_search *search, const struct target *target,
+                         const struct statement *function)
+{
+    const char *callee = name_in(&search->accounting->scratch, defined_name(function, "def"));
+    if (!target->home || !find_word(function->text, function->text, target->question.name))
+        return false;
+    EACH (statement, target->home->statements) {
+        const char *call = find_word(statement->text, statement->text, callee);
+        if (call && !defined_name(statement, "def") && is_inside(statement, target->function) &&
+            find_word(statement->text, call, target->question.name))
+            return true;
+    }
+    return false;
+}
+
+/* Says whether the name is the function's own, and so not that of a scope around it. */
+static bool is_own(const struct source *source, const struct statement *function, const char *name)
+{
+    bool is_bound = find_word(function->text, strchr(function->text, '(') ?: "", name);
+    const struct statement *end = source->statements.items + source->statements.count;
+    for (const struct statement *statement = function + 1;
+         statement < end && statement->indent > function->indent; statement++) {
+        const char *text = statement->text;
+        if (statement->function != function)
+            continue;
+        if ((starts_with_word(text, "global") || starts_with_word(text, "nonlocal")) &&
+            find_word(text, text, name))
+            return false;
+        is_bound |= binds(statement, name);
+    }
+    return is_bound;
+}
+
+static bool imports(const struct source *source, const char *module, const char *name)
+{
+    EACH (statement, source->statements)
+        if (starts_with_word(statement->text, "from") &&
+            find_word(statement->text, statement->text, module) &&
+            find_word(statement->text, statement->text, name))
+            return true;
+    return false;
+}
+
+static bool is_that_variable(struct keep_search *search, const struct target *target,
+                             const struct candidate *candidate)
+{
+    const char *name = target->question.name, *owner = candidate->keeping.owner;
+    if (!target->home)
+        return false;
+    const char *module = name_in(&search->accounting->scratch, base_name(target->home->path));
+    if (owner)
+        return target->kind == NAME_GLOBAL && starts_with_word(owner, module);
+    const struct statement *function = candidate->statement->function;
+    for (; function && function != target->function; function = function->function)
+        if (is_own(candidate->source, function, name))
+            return is_handed_to(search, target, function);
+    if (candidate->source != target->home)
+        return target->kind == NAME_GLOBAL && imports(candidate->source, module, name);
+    return function == target->function;
+}
+
+static bool inherits(struct keep_search *search, const char *class, const char *base, int levels)
+{
+    if (same_text(class, base))
+        return true;
+    EACH (source, search->sources)
+        EACH (statement, source->statements) {
+            const char *head = levels ? defined_name(statement, "class") : NULL;
+            if (!head || !starts_with_word(head, class))
+                continue;
+            for (const char *at = head + 1; *at; at++)
+                if (is_word_character(*at) && !is_word_character(at[-1]) &&
+                    inherits(search, name_in(&search->accounting->scratch, at), base, levels - 1))
+                    return true;
+        }
+    return false;
+}
+
+static bool is_that_attribute(struct keep_search *search, const struct target *target,
+                              const struct candidate *candidate)
+{
+    const char *owner = candidate->keeping.owner;
+    const struct statement *class = candidate->statement->class;
+    if (!owner || !class || !(starts_with_word(owner, "self") || starts_with_word(owner, "cls")))
+        return owner != NULL;
+    const char *name = name_in(&search->accounting->scratch, defined_name(class, "class"));
+    return inherits(search, target->class, name, MOST_BASES);
+}
+
+/* The candidates of a path. */
+
+static candidates find_decorator(struct keep_search *search, const struct source *source,
+                                 uint32_t line)
+{
+    candidates found = {0};
+    const struct statement *function = function_at(source, line);
+    for (const struct statement *statement = statement_at(source, line);
+         statement && function && statement < function; statement++)
+        if (find_word(statement->text, statement->text, "lru_cache") ||
+            find_word(statement->text, statement->text, "cache"))
+            *ARENA_PUSH(&search->accounting->scratch, found) =
+                (struct candidate){source, statement, .keeping = {.strength = KEEPS_SURELY}};
+    return found;
+}
+
+static struct target target_of(const struct keep_search *search, const struct rec_path *path,
+                               size_t which)
+{
+    const struct recording *recording = search->accounting->recording;
+    const struct rec_name *name = &path->names[which];
+    const struct rec_python_line *scope = &recording->python_lines.items[name->scope];
+    struct target target = {
+        .question = {.name = recording_text(recording, name->text),
+                     .path = recording_text(recording, path->text),
+                     .way = path->way,
+                     .is_attribute = name->kind == NAME_ATTRIBUTE,
+                     .is_outer = which > 0},
+        .kind = name->kind,
+        .home = source_at(search, recording_text(recording, scope->file)),
+        .class = recording_text(recording, scope->function),
+    };
+    if (name->kind == NAME_LOCAL || name->kind == NAME_ENCLOSED)
+        target.function = function_at(target.home, scope->line);
+    while (name->kind == NAME_ENCLOSED && target.function && target.function->function &&
+           !is_own(target.home, target.function, target.question.name))
+        target.function = target.function->function;
+    return target;
+}
+
+/* Rivals. */
+
+static struct keeping adding_to(struct keep_search *search, const struct statement *statement,
+                                const char *name, enum hold_way way)
+{
+    const char *path = arena_printf(&search->accounting->scratch, "%s[*]", name);
+    struct keeping keeping =
+        keeping_in(statement->text, &(struct keep_question){.name = name, path, way});
+    return keeping.strength == KEEPS_SURELY && !keeping.owner ? keeping : (struct keeping){0};
+}
+
+/* `alias = name`, and then `alias.append(...)`; or `add = name.append`, and then `add(...)`. */
+static void add_alias_rivals(struct keep_search *search, struct candidate rival, candidates *found)
+{
+    const struct statement *first = rival.statement;
+    const struct statement *end = rival.source->statements.items + rival.source->statements.count;
+    const char *alias = name_in(&search->accounting->scratch, first->text);
+    for (rival.statement++; rival.statement < end; rival.statement++) {
+        const char *text = rival.statement->text;
+        if (!is_inside(rival.statement, first->function))
+            return;
+        rival.keeping = adding_to(search, rival.statement, alias, rival.way);
+        if (starts_with(text, alias) && text[strlen(alias)] == '(')
+            rival.keeping = (struct keeping){KEEPS_SURELY, .value = text + strlen(alias)};
+        if (rival.keeping.strength)
+            *ARENA_PUSH(&search->accounting->scratch, *found) = rival;
+    }
+}
+
+/* Says whether the function adds to a parameter of another name than the target's. */
+static bool fills_parameter(struct keep_search *search, const struct source *source,
+                            const struct statement *function, const struct target *target)
+{
+    const struct statement *end = source->statements.items + source->statements.count;
+    for (const struct statement *statement = function + 1;
+         statement < end && statement->indent > function->indent; statement++) {
+        const char *name = name_in(&search->accounting->scratch, statement->text);
+        if (!same_text(name, target->question.name) &&
+            find_word(function->text, strchr(function->text, '(') ?: "", name) &&
+            adding_to(search, statement, name, target->question.way).strength)
+            return true;
+    }
+    return false;
+}
+
+/* Says whether the statement hands the name to a function of the user's that may fill it. */
+static bool hands_to_filler(struct keep_search *search, const struct target *target,
+                            const char *text)
+{
+    const char *name = find_word(text, strchr(text, '(') ?: text, target->question.name);
+    const char *after = name ? name + strlen(target->question.name) : "";
+    if (*after != ',' && *after != ')')
+        return false;
+    EACH (source, search->sources)
+        EACH (function, source->statements) {
+            const char *head = defined_name(function, "def");
+            size_t length = head ? strcspn(head, "(") + 1 : 0;
+            const char *call = head ? memmem(text, (size_t)(name - text), head, length) : NULL;
+            if (call && text != function->text && (call == text || !is_word_character(call[-1])) &&
+                fills_parameter(search, source, function, target))
+                return true;
+        }
+    return false;
+}
+
+static void add_rivals(struct keep_search *search, const struct target *target, candidates *found)
+{
+    EACH (source, search->sources)
+        EACH (statement, source->statements) {
+            struct candidate rival = {
+                source, statement, {.value = statement->text}, target->question.way, true};
+            if (is_aliased_in(statement->text, target->question.name))
+                add_alias_rivals(search, rival, found);
+            else if (hands_to_filler(search, target, statement->text))
+                *ARENA_PUSH(&search->accounting->scratch, *found) = rival;
+        }
+}
+
+static candidates find_candidates(struct keep_search *search, const struct rec_path *path,
+                                  size_t which)
+{
+    struct target target = target_of(search, path, which);
+    if (target.kind == NAME_CACHED)
+        return find_decorator(
+            search, target.home,
+            search->accounting->recording->python_lines.items[path->names[which].scope].line);
+    candidates found = {0};
+    EACH (source, search->sources) {
+        if (!strstr(source->text, target.question.name))
+            continue;
+        EACH (statement, source->statements) {
+            struct candidate candidate = {
+                source, statement, keeping_in(statement->text, &target.question), path->way, false};
+            if (!candidate.keeping.strength ||
+                (found.count && candidate.keeping.strength < found.items[0].keeping.strength) ||
+                !(target.kind == NAME_ATTRIBUTE ? is_that_attribute
+                                                : is_that_variable)(search, &target, &candidate))
+                continue;
+            if (found.count && candidate.keeping.strength > found.items[0].keeping.strength)
+                found.count = 0;
+            *ARENA_PUSH(&search->accounting->scratch, found) = candidate;
+        }
+    }
+    if (found.count && path->flags & PATH_PILES)
+        add_rivals(search, &target, &found);
+    return found;
+}
+
+/* Choosing among them. */
+
+static bool keeps_name(const struct candidate *candidate, const char *name)
+{
+    const char *value = candidate->keeping.value;
+    for (const char *at = find_word(value, value, name); at; at = find_word(value, at + 1, name))
+        if (!conversion_at(at + strlen(name), candidate->way))
+            return true;
+    return false;
+}
+
+static bool uses_result_of(struct arena *arena, const struct candidate *candidate,
+                           const struct statement *made)
+{
+    const char *value = candidate->keeping.value, *end = find_assignment(made->text);
+    for (const char *at = made->text; value && end && at < end; at++)
+        if (is_word_character(*at) && (at == made->text || !is_word_character(at[-1])) &&
+            !starts_with_word(at, "self") && keeps_name(candidate, name_in(arena, at)))
+            return true;
+    return false;
+}
+
+/* How close it is to the lines that allocated the blocks. */
+static int closeness(struct keep_search *search, const struct candidate *candidate,
+                     const struct trace *made)
+{
+    int best = 0;
+    for (size_t i = 0; made && i < made->stack.count; i++) {
+        const struct frame *frame = made->stack.items[i];
+        const struct statement *statement = same_text(frame->file, candidate->source->path)
+                                                ? statement_at(candidate->source, frame->line)
+                                                : NULL;
+        if (!statement || statement->function != candidate->statement->function)
+            continue;
+        int score = 0;
+        if (frame->line >= candidate->statement->line &&
+            frame->line <= candidate->statement->last_line)
+            score = 2;
+        else if (uses_result_of(&search->accounting->scratch, candidate, statement))
+            score = 1;
+        best = MAX(best, score);
+    }
+    return best;
+}
+
+static const struct candidate *choose(struct keep_search *search, const candidates *all,
+                                      const struct trace *made)
+{
+    const struct candidate *chosen = NULL;
+    int best = -1;
+    EACH (candidate, *all) {
+        int score = all->count > 1 ? closeness(search, candidate, made) : 0;
+        /* A line that is known to handle the blocks beats a rival that is as close. */
+        score = 2 * score + (score && !candidate->is_rival);
+        if (score >= best)
+            chosen = score > best ? candidate : NULL;
+        best = MAX(best, score);
+    }
+    return chosen;
+}
+
+struct keep_line keep_line_find(struct keep_search *search, uint32_t path, const struct trace *made)
+{
+    struct accounting *accounting = search->accounting;
+    const struct rec_path *record = &accounting->recording->paths.items[path];
+    candidates *all = &search->of_path[path].list;
+    for (size_t i = 0; !search->of_path[path].is_known && i < COUNT_OF(record->names); i++) {
+        if (record->names[i].kind && !search->has_sources)
+            read_sources(search);
+        if (record->names[i].kind && !all->count && (i == 0 || record->flags & PATH_PILES))
+            *all = find_candidates(search, record, i);
+    }
+    search->of_path[path].is_known = true;
+    const struct candidate *chosen = choose(search, all, made);
+    if (!chosen || chosen->is_rival)
+        return (struct keep_line){0};
+    struct arena *arena = &accounting->scratch;
+    const struct statement *function = chosen->statement->function;
+    const char *value = chosen->keeping.value ?: "", *end = value;
+    while (is_word_character(*end) || *end == '.')
+        end++;
+    bool is_plain = end > value && (!*end || *end == ')');
+    return (struct keep_line){
+        &resolve_python_line(accounting->resolver, chosen->source->path,
+                             function ? name_in(arena, defined_name(function, "def")) : "<module>",
+                             chosen->statement->line)
+             ->frame,
+        is_plain ? arena_printf(arena, "%.*s", (int)(end - value), value) : NULL,
+        chosen->keeping.carries_itself};
+}

@@ -1,0 +1,20 @@
+/* Finds the line of the user's source that keeps memory on a path: an append, a +=, a store or a
+ * decorator. Where several lines might, and nothing tells them apart, it names none. */
+#ifndef CMT_KEEP_LINE_H
+#define CMT_KEEP_LINE_H
+
+#include "analysis/accounting.h"
+
+struct keep_line {
+    const struct frame *site; /* or null */
+    const char *value;        /* what the line keeps, if that is a plain name; or null */
+    bool carries_itself;      /* The name gets a value that was computed from its last one. */
+};
+
+/* It lives in the accounting's scratch arena, and reads each file once. */
+struct keep_search *keep_search_begin(struct accounting *accounting);
+/* `made` is where the blocks were allocated. It may be null. */
+struct keep_line keep_line_find(struct keep_search *search, uint32_t path,
+                                const struct trace *made);
+
+#endif

@@ -1,0 +1,86 @@
+#include "analysis/memory/moment.h"
+
+#include "analysis/sorted.h"
+
+static bool lies_on(const struct rec_account *account, int device)
+{
+    enum resource_class class = resource_classes[account->resource];
+    if (device == NO_DEVICE)
+        return is_on_host(account->resource);
+    return account->device == device &&
+           (class == CLASS_GPU || class == CLASS_POOLED || account->resource == RESOURCE_CONTEXT);
+}
+
+/* The stacks that held nothing at the moment count too, since they show which frames are wrappers.
+ * So do those that only failed. */
+static const struct parting *part_accounts(struct accounting *accounting)
+{
+    static const struct trace none;
+    struct arena *scratch = &accounting->scratch;
+    LIST(const struct trace *) traces = {0};
+    EACH (account, accounting->accounts)
+        *ARENA_PUSH(scratch, traces) =
+            account->trace && (account->record->allocated.bytes ||
+                               account->record->resource == RESOURCE_CONTEXT)
+                ? account->trace
+                : &none;
+    EACH (failure, accounting->recording->failures)
+        if (failure->count)
+            *ARENA_PUSH(scratch, traces) =
+                accounting_trace(accounting, failure->event.where, failure->event.call);
+    return part_stacks(scratch, traces.items, traces.count);
+}
+
+static void add_block(struct moment *moment, uint32_t index, struct held_block block)
+{
+    struct accounting *accounting = moment->accounting;
+    const struct account *account = block.account = &accounting->accounts.items[index];
+    if (!index || block.serial > moment->record->serial ||
+        !lies_on(account->record, moment->record->device))
+        return;
+    add_amount(&moment->amounts[index], (struct rec_amount){1, block.size});
+    if (account->record->pool || account->segment_of || accounting->recording->labels.count > 1)
+        *ARENA_PUSH(&accounting->scratch, moment->blocks) = block;
+}
+
+static uint32_t label_of(const struct recording *recording, const struct rec_block *block)
+{
+    size_t slot = (size_t)(block - recording->blocks.items);
+    const struct rec_block_label *known =
+        slot < recording->block_labels.count ? &recording->block_labels.items[slot] : NULL;
+    return known && known->serial == block->serial ? known->label : 0;
+}
+
+struct moment moment_rebuild(struct accounting *accounting, const struct rec_moment *record)
+{
+    const struct recording *recording = accounting->recording;
+    struct moment moment = {
+        .accounting = accounting,
+        .record = record,
+        .amounts = arena_alloc(&accounting->scratch, accounting->accounts.count,
+                               sizeof(struct rec_amount)),
+        .partings = part_accounts(accounting),
+    };
+    LIST(uint64_t) saved = {0};
+    EACH (block, recording->saved_blocks) {
+        if (&recording->moments.items[block->moment] != record || block->round != record->round)
+            continue;
+        add_block(&moment, block->account,
+                  (struct held_block){block->address, block->size, block->serial,
+                                      .label = block->label, .is_freed = true,
+                                      .is_handed_over = block->flags & SAVED_HANDED_OVER});
+        /* A process that was read or killed during a free has the block in both tables. */
+        if (recording->state != STATE_EXITED)
+            *ARENA_PUSH(&accounting->scratch, saved) = block->serial;
+    }
+    SORT_BY_KEY(saved);
+    EACH (block, recording->blocks) {
+        const uint64_t *same = block->account ? LAST_AT_MOST(saved, block->serial) : NULL;
+        if (!same || *same != block->serial)
+            add_block(&moment, block->account,
+                      (struct held_block){block->address, block->size, block->serial,
+                                          .label = label_of(recording, block)});
+    }
+    SORT_BY_KEY(moment.blocks);
+    return moment;
+}

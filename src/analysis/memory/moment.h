@@ -1,0 +1,35 @@
+/* Rebuilds what a device held at its peak, or when an allocation failed. */
+#ifndef CMT_MOMENT_H
+#define CMT_MOMENT_H
+
+#include "analysis/accounting.h"
+
+struct held_block {
+    uint64_t address, size, serial;
+    const struct account *account;
+    uint32_t label;
+    bool is_freed;       /* since the moment, */
+    bool is_handed_over; /* and by another thread than the one that allocated it */
+    /* These are set by classify_tensors, for the blocks of an account that holds tensors. */
+    enum memory_kind kind;
+    uint64_t used; /* the bytes that are no rounding */
+};
+
+struct moment {
+    struct accounting *accounting;
+    const struct rec_moment *record;
+    struct rec_amount *amounts; /* Indexed like the accounts. A segment counts whole. */
+    /* Only pools' blocks, their segments and tensors are listed, by address. */
+    LIST(struct held_block) blocks;
+    const struct parting *partings; /* indexed like the accounts */
+};
+
+/* It lives in the accounting's scratch arena. */
+struct moment moment_rebuild(struct accounting *accounting, const struct rec_moment *record);
+
+static inline size_t account_index(const struct moment *moment, const struct account *account)
+{
+    return (size_t)(account - moment->accounting->accounts.items);
+}
+
+#endif

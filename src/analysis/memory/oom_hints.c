@@ -1,0 +1,171 @@
+#include "analysis/memory/oom_hints.h"
+
+#include "common/text.h"
+#include "common/units.h"
+
+#define EXPANDABLE "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
+
+static const struct pool_advice {
+    const char *pool;
+    const char *release; /* the call that frees its empty segments */
+    const char *shrink;  /* the setting by which it takes only what it needs */
+    const char *cap, *defragment;
+} pool_advice[] = {
+    {"PyTorch", .release = "torch.cuda.empty_cache()",
+     .cap = "the fraction given to torch.cuda.set_per_process_memory_fraction",
+     .defragment = EXPANDABLE},
+    {"CuPy", .release = "cupy.get_default_memory_pool().free_all_blocks()",
+     .cap = "the limit given to the pool's set_limit or in CUPY_GPU_MEMORY_LIMIT"},
+    {ASYNC_POOL, .release = "cudaMemPoolTrimTo(pool, 0) after a synchronization"},
+    {"CUB", .release = "FreeAllCached() on the allocator"},
+    {"XLA", .shrink = "set XLA_PYTHON_CLIENT_PREALLOCATE=false",
+     .cap = "XLA_PYTHON_CLIENT_MEM_FRACTION",
+     .defragment = "set XLA_PYTHON_CLIENT_ALLOCATOR=platform"},
+    {"TensorFlow", .shrink = "set TF_FORCE_GPU_ALLOW_GROWTH=true",
+     .cap = "the memory_limit of the logical device",
+     .defragment = "set TF_GPU_ALLOCATOR=cuda_malloc_async"},
+    {"RMM", .shrink = "give the pool a smaller initial_pool_size",
+     .cap = "the pool's maximum_pool_size"},
+};
+
+static const struct pool_advice *advice_for(const char *pool)
+{
+    static const struct pool_advice none;
+    for (size_t i = 0; i < COUNT_OF(pool_advice); i++)
+        if (same_text(pool, pool_advice[i].pool))
+            return &pool_advice[i];
+    return &none;
+}
+
+bool gives_back_segments(const char *pool)
+{
+    return advice_for(pool)->release;
+}
+
+bool takes_memory_ahead(const char *pool)
+{
+    return advice_for(pool)->shrink;
+}
+
+const char *parting_text(struct accounting *accounting, struct parting place)
+{
+    const struct frame *site = place.site;
+    if (!site)
+        return "an unknown place";
+    const char *where = site->file ? accounting_printf(accounting, "%s:%u", base_name(site->file), site->line)
+                                   : site->module ?: "an unknown place";
+    return site->function ? accounting_printf(accounting, "%s in %s", where, site->function)
+                          : where;
+}
+
+const char *cache_hint(struct accounting *accounting, const char *pool)
+{
+    const struct pool_advice *advice = advice_for(pool);
+    if (advice->release)
+        return accounting_printf(accounting, "call %s before this allocation", advice->release);
+    return advice->shrink
+               ?: accounting_printf(
+                      accounting,
+                      "have the pool %s give back what it does not use, or reserve less",
+                      pool ?: "");
+}
+
+const char *cap_hint(struct accounting *accounting, const char *pool)
+{
+    const char *cap =
+        pool ? advice_for(pool)->cap ?: "the pool's limit"
+             : "the limit: a memory pool's maxSize, or CUDA_MPS_PINNED_DEVICE_MEM_LIMIT";
+    return accounting_printf(accounting, "raise %s", cap);
+}
+
+const char *fragmentation_hint(struct accounting *accounting, const struct pool_layout *pool,
+                               bool is_own)
+{
+    const struct pool_advice *advice = advice_for(pool->name);
+    if (advice->defragment && !pool->is_mapped)
+        return is_own || !advice->release ? advice->defragment
+                                          : accounting_printf(accounting, "%s, and call %s first",
+                                                              advice->defragment, advice->release);
+    if (!pool->pins.count)
+        return NULL;
+    return accounting_printf(accounting,
+                             "allocate the blocks of %s side by side, before the short-lived ones",
+                             parting_text(accounting, pool->pins.items->place));
+}
+
+const char *unusable_gap_hint(const struct pool_layout *pool)
+{
+    return same_text(pool->name, "PyTorch")
+               ? "what is cached for one stream or CUDA graph serves no other; use fewer of them"
+               : NULL;
+}
+
+static uint64_t bytes_of(const struct breakdown *memory, enum memory_kind kind)
+{
+    uint64_t bytes = 0;
+    EACH (part, memory->parts)
+        bytes += part->kind == kind ? part->bytes : 0;
+    return bytes;
+}
+
+/* The hint is about the larger of what follows the batch and what follows the model. */
+static const char *tensor_hint(struct accounting *accounting, const struct oom *oom,
+                               uint64_t work_bytes)
+{
+    const struct breakdown *memory = oom->memory;
+    uint64_t saved = bytes_of(memory, MEMORY_ACTIVATIONS);
+    uint64_t batch = saved + bytes_of(memory, MEMORY_TEMPORARIES);
+    uint64_t state = bytes_of(memory, MEMORY_OPTIMIZER_STATE) + bytes_of(memory, MEMORY_GRADIENTS);
+    uint64_t model = state + bytes_of(memory, MEMORY_PARAMETERS);
+    if (batch + model < MAX(work_bytes / 2, oom->missing_bytes))
+        return NULL;
+    if (saved >= oom->missing_bytes && saved > model / 4)
+        return accounting_printf(
+            accounting,
+            "use a smaller batch or activation checkpointing; %s was saved for "
+            "backward()",
+            format_size(saved).text);
+    if (batch > model / 4)
+        return "use a smaller batch";
+    return accounting_printf(
+        accounting, "the model%s takes %s; use a narrower dtype, or split it over several GPUs",
+        state ? " with its training state" : "", format_size(model).text);
+}
+
+bool is_set_aside(const struct oom *oom, struct rec_amount blocks)
+{
+    const uint64_t part_of_device = 16;
+    return blocks.count && blocks.bytes / blocks.count >= oom->total_bytes / part_of_device;
+}
+
+/* The largest that would make room. One of many blocks is easier to do with less of than one of a
+ * single huge block. */
+static const struct memory_row *row_to_shrink(const struct oom *oom)
+{
+    const struct memory_row *best = NULL;
+    EACH (part, oom->memory->parts)
+        EACH (row, part->rows) {
+            if (!row->place.site || row->bytes < oom->missing_bytes ||
+                part->kind == MEMORY_WORKSPACES)
+                continue;
+            if (!best ||
+                (COMPARE(row->count > 1, best->count > 1) ?: COMPARE(row->bytes, best->bytes)) > 0)
+                best = row;
+        }
+    return best;
+}
+
+const char *work_hint(struct accounting *accounting, const struct oom *oom, uint64_t work_bytes)
+{
+    const char *hint = tensor_hint(accounting, oom, work_bytes);
+    if (hint)
+        return hint;
+    const struct memory_row *row = row_to_shrink(oom);
+    struct quantity missing = format_size(oom->missing_bytes);
+    if (!row)
+        return accounting_printf(accounting, "ask for at least %s less, or use a larger GPU",
+                                 missing.text);
+    return accounting_printf(accounting, "hold at least %s less at once, such as of the %s from %s",
+                             missing.text, format_size(row->bytes).text,
+                             parting_text(accounting, row->place));
+}

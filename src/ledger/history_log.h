@@ -1,0 +1,25 @@
+/* Keeps what growth is judged from: marks, each account's windows, and the timeline. The ledger
+ * calls these under its lock; they keep the totals' count of marks. */
+#ifndef CMT_HISTORY_LOG_H
+#define CMT_HISTORY_LOG_H
+
+#include "recording/writer.h"
+
+struct history_log;
+
+/* Null if memory ran out. */
+struct history_log *history_log_open(struct writer *writer, struct rec_totals *totals);
+void history_log_close(struct history_log *log);
+
+/* Just before an account's `live` changes, with its record open for writing; also before a new
+ * account's first allocation. False if there was no room, here and below. */
+bool history_log_before_change(struct history_log *log, struct rec_account *account);
+/* After an allocation has been booked in the account and the totals. */
+bool history_log_after_alloc(struct history_log *log, struct rec_account *account,
+                             const struct rec_block *block);
+bool history_log_mark(struct history_log *log, const char *label, uint64_t time);
+
+/* Says where in its innermost Python frame the calling thread is, before it books an allocation. */
+void ledger_python_instruction(int32_t offset);
+
+#endif

@@ -1,0 +1,138 @@
+/* Finds the block of memory around an address. Few programs ask, so each tree is
+ * built at the first question and the other programs never pay for it. */
+#include "ledger/internal.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+/* Ranges that overlap are equal. */
+static int compare(const void *a, const void *b)
+{
+    const struct range *left = a, *right = b;
+    return left->end <= right->start ? -1 : left->start >= right->end;
+}
+
+static struct range *find(void *const *tree, uint64_t start, uint64_t size)
+{
+    struct range **node =
+        (struct range **)tfind(&(struct range){.start = start, .end = start + size}, tree, compare);
+    return node ? *node : NULL;
+}
+
+static void **tree_of(struct ledger *ledger, const struct address *address)
+{
+    struct pool *pool = pool_of(ledger, address);
+    return pool ? &pool->ranges : &ledger->ranges;
+}
+
+static void erase(struct ledger *ledger, void **tree, struct range *range)
+{
+    tdelete(range, tree, compare);
+    for (struct range *recent = ledger->recent_ranges;
+         tree == &ledger->ranges && recent < ledger->recent_ranges + RECENT_RANGES; recent++)
+        if (recent->slot == range->slot)
+            *recent = (struct range){0};
+    free(range);
+}
+
+/* Mapped memory is booked under its handle, and has addresses only once it has been placed. */
+static bool covers_addresses(const struct address *address, const struct rec_block *block)
+{
+    uint32_t space = address->key.space;
+    if (block->address + block->size <= block->address)
+        return false;
+    if (space == RESOURCE_MAPPED)
+        return block->address && block->address != address->key.address;
+    return space == RESOURCE_DEVICE || space == RESOURCE_REGISTERED || space > RESOURCE_COUNT;
+}
+
+SELDOM void range_add(struct ledger *ledger, const struct address *address)
+{
+    const struct rec_block *block = block_at(ledger, address->slot);
+    const struct rec_account *account = account_at(ledger, block->account);
+    void **tree = tree_of(ledger, address);
+    if (!covers_addresses(address, block))
+        return;
+    for (struct range *stale; (stale = find(tree, block->address, block->size));)
+        erase(ledger, tree, stale);
+    struct range *range = malloc(sizeof *range);
+    if (range)
+        *range = (struct range){.start = block->address,
+                                .end = block->address + block->size,
+                                .context = block->context,
+                                .slot = address->slot,
+                                .device = (int16_t)account->device,
+                                .is_host = resource_classes[account->resource] == CLASS_HOST};
+    if (!range || !tsearch(range, tree, compare)) {
+        free(range);
+        record_loss(ledger);
+    }
+}
+
+SELDOM void range_remove(struct ledger *ledger, const struct address *address)
+{
+    void **tree = tree_of(ledger, address);
+    struct range *range = find(tree, block_at(ledger, address->slot)->address, 1);
+    if (range && range->slot == address->slot)
+        erase(ledger, tree, range);
+}
+
+/* Where blocks overlap, the older one has gone unseen. */
+static bool is_covered_by_newer(struct ledger *ledger, const struct address *address)
+{
+    const struct rec_block *block = block_at(ledger, address->slot);
+    const struct range *other = find(tree_of(ledger, address), block->address, block->size);
+    return other && block_at(ledger, other->slot)->serial > block->serial;
+}
+
+/* Indexes the blocks of a pool, or with no pool those of CUDA. */
+static void build(struct ledger *ledger, const struct pool *pool)
+{
+    const struct addresses *table = &ledger->addresses;
+    for (const struct address *entry = table->entries; entry < table->entries + table->capacity;
+         entry++)
+        if (entry->slot && pool_of(ledger, entry) == pool && !is_covered_by_newer(ledger, entry))
+            range_add(ledger, entry);
+}
+
+SELDOM struct range *range_overlapping(struct ledger *ledger, uint64_t address, uint64_t size)
+{
+    if (!ledger->has_ranges)
+        build(ledger, NULL);
+    ledger->has_ranges = true;
+    return find(&ledger->ranges, address, size);
+}
+
+struct range *range_around(struct ledger *ledger, uint64_t address)
+{
+    struct range *recent = &ledger->recent_ranges[(address >> RANGE_PAGE_BITS) % RECENT_RANGES];
+    if (address < recent->start || address >= recent->end) {
+        const struct range *range = range_overlapping(ledger, address, 1);
+        *recent = range ? *range : (struct range){0};
+    }
+    return recent;
+}
+
+const struct range *range_in_pool(struct ledger *ledger, struct pool *pool, uint64_t address)
+{
+    if (!pool->has_ranges)
+        build(ledger, pool);
+    pool->has_ranges = true;
+    return find(&pool->ranges, address, 1);
+}
+
+bool ledger_has_block_in(struct ledger *ledger, uint64_t address, uint64_t size)
+{
+    if (!ledger_enter(ledger))
+        return false;
+    bool found = range_overlapping(ledger, address, size) != NULL;
+    ledger_leave(ledger);
+    return found;
+}
+
+void ranges_clear(struct ledger *ledger)
+{
+    tdestroy(ledger->ranges, free);
+    EACH (pool, ledger->pools)
+        tdestroy(pool->ranges, free);
+}

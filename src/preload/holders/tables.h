@@ -1,0 +1,55 @@
+/* The containers of a walk. They live in the traced process, so running out of memory is no more
+ * than a failed call. Zeroed ones are empty. */
+#ifndef CMT_HOLDERS_TABLES_H
+#define CMT_HOLDERS_TABLES_H
+
+#include "common/util.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+bool list_make_room(void *items, size_t count, size_t size);
+
+/* Adds an item to a LIST that only this macro has built. False if there was no memory. */
+#define LIST_ADD(list, ...)                                                       \
+    (list_make_room((void *)&(list).items, (list).count, sizeof *(list).items) && \
+     ((list).items[(list).count++] = (__VA_ARGS__), true))
+
+/* An index, with the page of memory that it stands for. */
+struct placed {
+    uint32_t page, index;
+};
+
+static inline struct placed placed_at(const void *address, uint32_t index)
+{
+    return (struct placed){(uint32_t)((uintptr_t)address / 4096), index};
+}
+
+/* Brings together those that lie close. The spare room is for as many. */
+void placed_sort(struct placed *items, struct placed *spare, size_t count);
+
+/* A hash table from a number other than 0, such as an address, to a number. */
+struct table {
+    struct table_slot *slots;
+    size_t count, capacity;
+};
+
+/* 0 if the key is not there. */
+uint64_t table_get(const struct table *table, uint64_t key);
+bool table_set(struct table *table, uint64_t key, uint64_t value);
+void table_free(struct table *table);
+
+/* A set of objects. It has a bit for each address in the regions that hold any, so it takes far
+ * fewer cache misses than a hash table would. */
+struct object_set {
+    struct table regions;
+    uint64_t recent_region, *recent_bits;
+    LIST(uint64_t *) all_bits;
+};
+
+/* False if the object was in the set already, or there was no memory. */
+bool object_set_add(struct object_set *set, const void *object);
+bool object_set_has(const struct object_set *set, const void *object);
+void object_set_free(struct object_set *set);
+
+#endif

@@ -1,0 +1,246 @@
+#include "preload/holders/torch.h"
+
+#include "common/clock.h"
+#include "common/text.h"
+#include "preload/holders/torch/activity.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    NODES_PER_LOOK = 256,
+    MOST_GRAPH_NS = 200000000, /* A graph that is larger still is known well enough by its start. */
+};
+
+static object *method_of(object *value, const char *name)
+{
+    return value ? class_item(type_of(value), name) : NULL;
+}
+
+static bool open_torch(struct torch *torch, const struct heap *heap)
+{
+    if (torch->is_open)
+        return torch->guard != NULL;
+    torch->is_open = true;
+    object *class = module_item("torch._C", "TensorBase");
+    object *disable = module_item("torch._C", "DisableTorchFunction");
+    if (!has_type_flag(class, TYPE_IS_TYPE) || !has_type_flag(disable, TYPE_IS_TYPE) ||
+        !starts_with(as_type(disable)->name, "torch._C."))
+        return false;
+    torch->is_watched = activity_watch();
+    if (torch->is_watched && !heap->backward_runs)
+        torch->waited = activity_settle();
+    /* data_ptr would copy a tensor that is shared until it is written to. */
+    torch->data_pointer = class_item(class, "const_data_ptr") ?: class_item(class, "data_ptr");
+    torch->bytes = getter_of(class, "nbytes");
+    torch->base = getter_of(class, "_base");
+    torch->gradient = getter_of(class, "grad");
+    torch->graph = getter_of(class, "grad_fn");
+    torch->is_leaf = getter_of(class, "is_leaf");
+    torch->requires_gradient = getter_of(class, "requires_grad");
+    object *guard = cpython.PyObject_CallFunctionObjArgs(disable, NULL);
+    object *entered = call_native(method_of(guard, "__enter__"), guard);
+    cpython.PyErr_Clear();
+    if (entered)
+        torch->guard = guard;
+    cpython.Py_DecRef(entered ? entered : guard);
+    return entered != NULL;
+}
+
+void torch_close(struct torch *torch)
+{
+    cpython.Py_DecRef(call_native(method_of(torch->guard, "__exit__"), torch->guard));
+    cpython.Py_DecRef(torch->guard);
+    free(torch->spent.items);
+}
+
+static bool is_true(const struct getter *getter, object *tensor)
+{
+    object *answer = call_getter(getter, tensor);
+    cpython.Py_DecRef(answer);
+    return answer == cpython._Py_TrueStruct;
+}
+
+/* Such a class may answer any question in Python. It has no memory of its own: the tensors that it
+ * wraps are its attributes. */
+static bool dispatches(struct torch *torch, object *tensor)
+{
+    object *type = type_of(tensor);
+    if (type != torch->recent_class) {
+        object *handler = class_item(type, "__torch_dispatch__");
+        torch->recent_class = type;
+        torch->recent_dispatches = handler && !is_native(handler);
+    }
+    return torch->recent_dispatches;
+}
+
+/* backward() changes graphs on threads of its own, also while its caller runs a hook. This is asked
+ * anew each time, since another framework's answer may have let the threads go on. */
+static bool is_autograd_busy(struct torch *torch, const struct heap *heap)
+{
+    bool is_busy = heap->backward_runs ||
+                   (torch->is_watched ? activity_in_operation() : heap->has_other_threads);
+    torch->was_busy |= is_busy && torch->is_watched;
+    return is_busy;
+}
+
+/* The frames tell of an assignment that began before the watch did. */
+bool torch_gradients_are_still(struct torch *torch, const struct heap *heap)
+{
+    return !is_autograd_busy(torch, heap) && !heap->gradient_changes &&
+           !activity_may_drop_gradient();
+}
+
+static void follow_autograd(struct torch *torch, struct heap *heap, uint32_t node, object *tensor)
+{
+    /* To ask a view for its graph may rebuild it. It is its base's graph, with one more node. */
+    object *base = call_getter(torch->base, tensor);
+    if (base && base != cpython._Py_NoneStruct && is_true(torch->requires_gradient, base)) {
+        heap_add_owned(heap, node, EDGE_REFERENCE, base);
+        return;
+    }
+    cpython.Py_DecRef(base);
+    if (!is_true(torch->is_leaf, tensor))
+        heap_add_owned(heap, node, EDGE_GRAPH, call_getter(torch->graph, tensor));
+    else if (!torch_gradients_are_still(torch, heap))
+        heap->is_partial = true;
+    else
+        heap_add_owned(heap, node, EDGE_GRADIENT, call_getter(torch->gradient, tensor));
+}
+
+static void ask_tensor(struct torch *torch, struct heap *heap, uint32_t node, object *tensor)
+{
+    if (!dispatches(torch, tensor)) {
+        uint64_t address = take_number(call_native(torch->data_pointer, tensor));
+        const struct live_block *block = heap_block_at(heap, address);
+        if (block)
+            heap_claim(heap, node, block, take_number(call_getter(torch->bytes, tensor)));
+    }
+    if (!is_true(torch->requires_gradient, tensor))
+        return;
+    if (is_autograd_busy(torch, heap))
+        heap->is_partial = true;
+    else
+        follow_autograd(torch, heap, node, tensor);
+}
+
+static void ask_storage(struct heap *heap, uint32_t node, object *storage)
+{
+    object *class = base_named(type_of(storage), "torch._C.StorageBase");
+    uint64_t address = take_number(call_native(class_item(class, "data_ptr"), storage));
+    const struct live_block *block = heap_block_at(heap, address);
+    heap_claim(heap, node, block, block ? block->size : 0);
+}
+
+/* Graphs. */
+
+static object *saved_part(struct torch *torch, object *saved, int part)
+{
+    if (type_of(saved) != torch->saved_class) {
+        torch->saved_class = type_of(saved);
+        const char *const names[] = {"data", "unpack_hook"};
+        for (size_t i = 0; i < COUNT_OF(names); i++)
+            torch->saved_parts[i] = native_property(type_of(saved), names[i]);
+    }
+    object *value = call_native(torch->saved_parts[part], saved);
+    if (value != cpython._Py_NoneStruct)
+        return value;
+    cpython.Py_DecRef(value);
+    return NULL;
+}
+
+/* Says whether anything is still saved there. No unpack hook runs: what a pack hook has made is
+ * taken as it is, with what the other hook refers to. */
+static bool follow_saved(struct torch *torch, struct heap *heap, uint32_t node, object *saved)
+{
+    if (has_type_flag(saved, TYPE_IS_TUPLE)) {
+        bool any = false;
+        for (ptrdiff_t i = 0; i < item_count(saved); i++)
+            any |= follow_saved(torch, heap, node, tuple_item(saved, i));
+        return any;
+    }
+    object *data = saved_part(torch, saved, 0);
+    if (!data)
+        return false;
+    heap_add_owned(heap, node, EDGE_GRAPH, data);
+    heap_add_owned(heap, node, EDGE_GRAPH, saved_part(torch, saved, 1));
+    return true;
+}
+
+/* False if the node had saved tensors, and backward() has released them. */
+static bool follow_all_saved(struct torch *torch, struct heap *heap, uint32_t node,
+                             object *function)
+{
+    bool has_places = false, has_saved = false;
+    for (object *type = type_of(function); type; type = as_type(type)->base)
+        for (const struct getter *getter = as_type(type)->getters; getter && getter->name;
+             getter++) {
+            if (strcmp(getter->name, "variable") == 0)
+                heap_add_owned(heap, node, EDGE_GRAPH, call_getter(getter, function));
+            if (!starts_with(getter->name, "_raw_saved_"))
+                continue;
+            object *saved = call_getter(getter, function);
+            has_places |= !has_type_flag(saved, TYPE_IS_TUPLE) || item_count(saved);
+            has_saved |= saved && follow_saved(torch, heap, node, saved);
+            cpython.Py_DecRef(saved);
+        }
+    return has_saved || !has_places;
+}
+
+static void follow_inputs(struct heap *heap, uint32_t node, object *function)
+{
+    object *edges = call_getter(getter_of(type_of(function), "next_functions"), function), *edge;
+    for (ptrdiff_t i = 0; (edge = tuple_item(edges, i)); i++) {
+        object *input = tuple_item(edge, 0);
+        if (!input || input == cpython._Py_NoneStruct)
+            continue;
+        const struct node *from = &heap->nodes.items[node];
+        if (strcmp(as_type(type_of(input))->name, "AccumulateGrad") == 0)
+            heap_check(heap,
+                       LIST_ADD(heap->leaf_uses,
+                                (struct leaf_use){
+                                    input, from->edge >= EDGE_GRAPH ? from->parent : node, 0}));
+        cpython.Py_IncRef(input);
+        heap_add_owned(heap, node, EDGE_GRAPH, input);
+    }
+    cpython.Py_DecRef(edges);
+}
+
+static void ask_graph_node(struct torch *torch, struct heap *heap, uint32_t node, object *function)
+{
+    if (is_autograd_busy(torch, heap) || torch->graph_time > MOST_GRAPH_NS) {
+        heap->is_partial = true;
+        return;
+    }
+    /* The processor's clock is slow to read, but does not run on while a busy machine waits. */
+    if (torch->graph_nodes++ % NODES_PER_LOOK == 0) {
+        uint64_t now = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        torch->graph_time += torch->graph_nodes > 1 ? now - torch->looked_at : 0;
+        torch->looked_at = now;
+    }
+    if (follow_all_saved(torch, heap, node, function) || torch->follows_spent)
+        follow_inputs(heap, node, function);
+    else
+        heap_check(heap, LIST_ADD(torch->spent, node));
+}
+
+void torch_follow_spent(struct torch *torch, struct heap *heap)
+{
+    torch->follows_spent = true;
+    torch->graph_nodes = 0; /* The search of the modules in between does not count. */
+    EACH (node, torch->spent)
+        heap_check(heap, LIST_ADD(heap->to_ask, *node));
+}
+
+void torch_ask(struct torch *torch, struct heap *heap, uint32_t node)
+{
+    struct node asked = heap->nodes.items[node];
+    if (!open_torch(torch, heap))
+        heap->is_partial = true;
+    else if (asked.role == ROLE_TENSOR)
+        ask_tensor(torch, heap, node, asked.object);
+    else if (asked.role == ROLE_STORAGE)
+        ask_storage(heap, node, asked.object);
+    else
+        ask_graph_node(torch, heap, node, asked.object);
+}

@@ -1,0 +1,34 @@
+/* PyTorch's tensors and autograd graphs. The collector does not see into a graph, so its nodes and
+ * what they have saved for backward() are asked for one by one. */
+#ifndef CMT_HOLDERS_TORCH_H
+#define CMT_HOLDERS_TORCH_H
+
+#include "preload/holders/heap.h"
+
+#define TORCH_TENSOR "torch._C.TensorBase"
+
+/* Zeroed at the start of a walk. */
+struct torch {
+    bool is_open, is_watched;
+    bool was_busy;   /* Another thread's operation kept the graphs from being read. */
+    uint64_t waited; /* for such operations, in nanoseconds */
+    object *guard;   /* While it is entered, no __torch_function__ runs. Null if that failed. */
+    object *data_pointer;
+    const struct getter *bytes, *base, *gradient, *graph, *is_leaf, *requires_gradient;
+    node_list spent; /* Nodes that backward() has been through; what lies beyond has to wait. */
+    bool follows_spent;
+    uint64_t graph_time, graph_nodes, looked_at;
+    /* What was last looked up in a class. */
+    object *recent_class, *saved_class, *saved_parts[2];
+    bool recent_dispatches;
+};
+
+/* For a node of a tensor, a storage or a graph. */
+void torch_ask(struct torch *torch, struct heap *heap, uint32_t node);
+/* Goes on beyond the spent nodes. They are many and hold little: only the leaf tensors. */
+void torch_follow_spent(struct torch *torch, struct heap *heap);
+/* No gradient may be asked for unless this says so. */
+bool torch_gradients_are_still(struct torch *torch, const struct heap *heap);
+void torch_close(struct torch *torch);
+
+#endif

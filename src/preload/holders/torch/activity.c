@@ -1,0 +1,123 @@
+#include "preload/holders/torch/activity.h"
+
+#include "common/clock.h"
+#include "common/lock.h"
+#include "common/util.h"
+#include "preload/holders/interpreter.h"
+#include "preload/system/dynamic_section.h"
+#include "preload/system/events.h"
+
+#include <stdatomic.h>
+
+enum {
+    PAUSE_NS = 50000,
+    PATIENCE_NS = 20000000,
+};
+
+enum stage {
+    STAGE_OUTSIDE,
+    STAGE_OPERATING, /* PyTorch has let go of the GIL. */
+    STAGE_RETURNING, /* It has asked to get it back. */
+    STAGE_COUNT,
+};
+
+typedef int setter(object *tensor, object *value, void *closure);
+
+/* Each thread counts itself, so that a forked child knows what is left. */
+static __thread enum stage own_stage;
+static __thread int own_assignments;
+static _Atomic int threads_at[STAGE_COUNT], assignments;
+static setter *assign_gradient;
+
+static void forget_other_threads(void)
+{
+    for (enum stage stage = STAGE_OPERATING; stage < STAGE_COUNT; stage++)
+        threads_at[stage] = stage == own_stage;
+    assignments = own_assignments;
+}
+ON_EVENT(PROCESS_FORKED, forget_other_threads);
+
+static void move_to(enum stage stage)
+{
+    if (stage != STAGE_OUTSIDE)
+        threads_at[stage]++;
+    if (own_stage != STAGE_OUTSIDE)
+        threads_at[own_stage]--;
+    own_stage = stage;
+}
+
+static int others_at(enum stage stage)
+{
+    return threads_at[stage] - (own_stage == stage);
+}
+
+/* PyTorch's own threads let go of the GIL for good, and work only while a caller waits for them. */
+static void *release_gil(void)
+{
+    move_to(python_frames_top() ? STAGE_OPERATING : STAGE_OUTSIDE);
+    return cpython.PyEval_SaveThread();
+}
+
+static void regain_gil(void *thread)
+{
+    move_to(STAGE_RETURNING);
+    cpython.PyEval_RestoreThread(thread);
+    move_to(STAGE_OUTSIDE);
+}
+
+/* The old gradient's finalizers run in here, and a walk may begin in one of those. */
+static int count_assignment(object *tensor, object *value, void *closure)
+{
+    own_assignments++, assignments++;
+    int result = assign_gradient(tensor, value, closure);
+    own_assignments--, assignments--;
+    return result;
+}
+
+static bool redirect(object *class)
+{
+    const struct getter *gradient = getter_of(class, "grad");
+    struct dl_phdr_info module;
+    if (!gradient || !gradient->set || !loader_find((uintptr_t)gradient->set, &module) ||
+        !dynamic_slot(&module, "PyEval_SaveThread"))
+        return false;
+    assign_gradient = (setter *)gradient->set;
+    for (struct getter *each = (struct getter *)as_type(class)->getters; each->name; each++)
+        if (each->set == (void *)assign_gradient &&
+            !dynamic_store(&module, &each->set, (void *)count_assignment))
+            return false;
+    /* In this order, no thread can be counted in and never out. */
+    return dynamic_redirect(&module, "PyEval_RestoreThread", (void *)regain_gil) &&
+           dynamic_redirect(&module, "PyEval_SaveThread", (void *)release_gil);
+}
+
+/* Neither PyTorch nor the tracer is ever unloaded, so this is never undone. */
+bool activity_watch(void)
+{
+    static _Atomic bool has_tried, is_watching;
+    object *class = has_tried ? NULL : module_item("torch._C", "TensorBase");
+    if (has_type_flag(class, TYPE_IS_TYPE) && !atomic_exchange(&has_tried, true))
+        is_watching = redirect(class);
+    /* Where there is no GIL, another thread may begin an operation at any moment. */
+    return is_watching && !python_layout.is_free_threaded;
+}
+
+bool activity_in_operation(void)
+{
+    return others_at(STAGE_OPERATING) > 0;
+}
+
+uint64_t activity_settle(void)
+{
+    uint64_t began = clock_ns(CLOCK_MONOTONIC), spent = 0;
+    for (; activity_in_operation() && spent < PATIENCE_NS;
+         spent = clock_ns(CLOCK_MONOTONIC) - began)
+        lock_pause(PAUSE_NS);
+    return spent;
+}
+
+/* A thread only ever moves on to the later stage, so in this order none is missed. */
+bool activity_may_drop_gradient(void)
+{
+    return assignments || activity_in_operation() || others_at(STAGE_RETURNING) > 0;
+}

@@ -1,0 +1,105 @@
+/* PyTorch's cache of pinned memory, which reports nothing to its profiler. The allocator's virtual
+ * function is replaced, and puts the tracer's deleter in front of PyTorch's. The virtual function
+ * that frees would not do, since some builds call it directly. */
+#include "preload/driver/side_table.h"
+#include "preload/pools/adapter.h"
+#include "preload/pools/lent_stacks.h"
+#include "preload/pools/vtable.h"
+#include "preload/process/tracer.h"
+#include "preload/system/loader.h"
+
+#include <stdlib.h>
+
+typedef void deleter(void *context);
+
+/* c10::DataPtr */
+struct data_pointer {
+    void *data;
+    deleter *release;
+    void *context;
+    int16_t device;
+};
+
+/* PyTorch frees a block by its context, and not by its address. */
+struct known_context {
+    struct side_entry entry;
+    void *data;
+};
+
+SIDE_TABLE(contexts);
+
+static struct pool_ref *const pool = &known_pools[POOL_TORCH_PINNED];
+
+/* PyTorch rounds a request up, and mostly gives the block a segment of that size for itself. */
+static size_t rounded_size(const void *data, size_t size)
+{
+    static const enum resource kinds[] = {RESOURCE_PINNED, RESOURCE_REGISTERED};
+    struct rec_block segment;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (ledger_find(tracer.ledger, (struct block_key){(uintptr_t)data, kinds[i], 0}, &segment,
+                        NULL) &&
+            segment.size >= size && segment.size / 2 < size)
+            return segment.size;
+    return size;
+}
+
+static uintptr_t library_base;
+static deleter *_Atomic torchs_deleter;
+
+static void on_delete(void *context)
+{
+    side_lock(&contexts);
+    struct known_context *known = side_find(&contexts, (uintptr_t)context);
+    if (known)
+        side_detach(&contexts, known);
+    side_unlock(&contexts);
+    if (known)
+        pool_on_free(pool, (uintptr_t)known->data);
+    free(known);
+    torchs_deleter(context);
+}
+
+/* A context lies on the heap, so an address in the library proves that the layout is the known one.
+ */
+static bool is_torchs_deleter(deleter *function)
+{
+    struct dl_phdr_info module;
+    if (!torchs_deleter && loader_find((uintptr_t)function, &module) &&
+        module.dlpi_addr == library_base)
+        torchs_deleter = function;
+    return function && function == torchs_deleter;
+}
+
+static bool remember(const struct data_pointer *block)
+{
+    uintptr_t key = (uintptr_t)block->context;
+    side_lock(&contexts);
+    struct known_context *known =
+        side_find(&contexts, key) ?: side_add(&contexts, key, sizeof *known);
+    if (known)
+        known->data = block->data;
+    side_unlock(&contexts);
+    return known != NULL;
+}
+
+static struct data_pointer on_allocate(void *allocator, size_t size)
+{
+    __typeof__(on_allocate) *allocate = vtable_of(allocator)->originals[0];
+    struct data_pointer block = allocate(allocator, size);
+    if (block.data && tracer_ledger() && is_torchs_deleter(block.release) && remember(&block)) {
+        pool_on_alloc(pool, (uintptr_t)block.data, rounded_size(block.data, size), NO_DEVICE);
+        block.release = on_delete;
+    }
+    return block;
+}
+
+/* A data loader pins its batches on a thread that the loop over it starts. */
+static void bind(const struct dl_phdr_info *module)
+{
+    const struct method_hook method = {"_ZN2at*CachingHostAllocator*8allocateEm", on_allocate};
+    library_base = module->dlpi_addr;
+    if (vtable_patch(module, pool_rows[POOL_TORCH_PINNED].symbol, &method, 1, pool))
+        lend_stacks_to_new_threads();
+}
+
+POOL_ADAPTER(TORCH_PINNED, .on_file = bind);

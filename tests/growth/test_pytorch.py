@@ -1,0 +1,68 @@
+"""The verdict on PyTorch scripts that have no marks, in the scripts' own loops."""
+
+import json
+from pathlib import Path
+
+CASES = Path(__file__).parent / "programs/torch_cases.py"
+NAMES = [
+    "search",
+    "two_bugs",
+    "runs_out",
+    "too_deep",
+    "gathers",
+    "longer_inputs",
+    "window",
+    "streams",
+]
+
+
+def loop_of(name):
+    lines = CASES.read_text().splitlines()
+    (number,) = (n for n, line in enumerate(lines, 1) if line.endswith(f"the loop of {name}"))
+    return f"for each pass of the loop at torch_cases.py:{number}"
+
+
+def test_each_case_has_its_verdict(cmt, frameworks):
+    result = cmt.run(frameworks, CASES, *NAMES)
+    assert result.status == 0, result.stderr
+    texts, reports = {}, {}
+    for name, pid in map(str.split, result.stdout.splitlines()):
+        (recording,) = (path for path in cmt.recordings() if f".{pid}." in path.name)
+        texts[name] = cmt.cli("report", recording).stdout
+        reports[name] = json.loads(cmt.cli("report", "--format", "json", recording).stdout)
+
+    def growing(name):
+        return [found for found in reports[name]["findings"] if found["kind"] == "growth"]
+
+    failed = [name for name in NAMES if reports[name]["verdict"] == "failed"]
+    assert failed == ["search", "two_bugs", "runs_out"], texts
+
+    # The weights, their gradients and the momentum, with the last bias rounded up to 512 bytes.
+    (cause,) = reports["search"]["growth"]["groups"]
+    assert cause["bytes"] == 3 * (64 * 256 * 4 + 256 * 4 + 256 * 8 * 4 + 512)
+    assert loop_of("search") in texts["search"].splitlines()[0]
+    assert "freed in the end" not in texts["search"]
+
+    first, second = (part for part in texts["two_bugs"].split("\n\n") if part.startswith("growth:"))
+    assert loop_of("two_bugs") in first
+    assert "held by   total" in first
+    assert "kept.append(torch.ones" in second
+
+    lines = texts["runs_out"].splitlines()
+    assert f"8.1 MiB {loop_of('runs_out')}" in texts["runs_out"]
+    assert len(growing("runs_out")) > 1
+    assert sum(line.startswith("growth:") for line in lines) == 1
+    assert len(lines) <= 20
+    assert "reserved: a pool holds" in texts["runs_out"]
+
+    outcomes = {name: {found["growth"]["outcome"] for found in growing(name)} for name in NAMES}
+    assert outcomes["gathers"] == {"dropped"}
+    assert outcomes["longer_inputs"] == {"still-rising"}
+    assert outcomes["window"] == {"bounded"}
+    assert growing("window")[0]["growth"]["iterations"] == 300
+    assert "a deque with maxlen=1000" in texts["window"].splitlines()[-1]
+
+    assert not [found for found in growing("streams") if found["resource"] == "pool-block"]
+    workspaces = [f for f in reports["streams"]["findings"] if "workspace" in f.get("reason", "")]
+    assert sum(found["count"] for found in workspaces) >= 25
+    assert all(found["kept"] for found in workspaces)

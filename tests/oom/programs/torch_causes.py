@@ -1,0 +1,150 @@
+"""Runs out of memory for each cause in a process of its own, and then does as the hint says.
+
+It prints how each ended. The children are forked before CUDA starts, since importing is slow.
+"""
+
+import json
+import os
+import sys
+
+import cupy
+import torch
+from torch import nn
+
+MIB = 1 << 20
+
+
+def take(mebibytes):
+    return torch.empty(mebibytes * MIB, dtype=torch.uint8, device="cuda")
+
+
+def leave_free(mebibytes):
+    """Fills the device, once the kernels and workspaces of a training step are on it."""
+    mlp(1)(torch.ones(8, 1024, device="cuda")).sum().backward()
+    torch.cuda.empty_cache()
+    return take(torch.cuda.mem_get_info()[0] // MIB - mebibytes)
+
+
+def limit_to(mebibytes):
+    torch.cuda.set_per_process_memory_fraction(mebibytes * MIB / torch.cuda.mem_get_info()[1])
+
+
+def mlp(depth):
+    return nn.Sequential(
+        *(nn.Sequential(nn.Linear(1024, 1024), nn.ReLU()) for _ in range(depth))
+    ).cuda()
+
+
+def kept_losses(cured):
+    limit_to(600)
+    model, history = mlp(4), []
+    for _ in range(40):
+        loss = model(torch.ones(2048, 1024, device="cuda")).sum()
+        history.append(loss.item() if cured else loss)  # keeps losses
+
+
+def kept_models(cured):
+    limit_to(600)
+    results = []
+    for _ in range(12):
+        model = mlp(8)
+        for _ in range(3):
+            model(torch.ones(8, 1024, device="cuda")).sum().backward()
+        results.append(model.cpu() if cured else model)  # keeps models
+
+
+def kept_errors(cured):
+    limit_to(500)
+    model, errors = mlp(4), []
+
+    def step(batch):
+        model(torch.ones(batch, 1024, device="cuda")).sum().backward()
+
+    for batch in 24576, 8192:
+        try:
+            return step(batch)
+        except torch.OutOfMemoryError as error:
+            errors.append(str(error) if cured else error)  # keeps errors
+    raise errors[-1]
+
+
+def fragmentation(cured):
+    if cured:
+        os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
+    weights = leave_free(1024)
+    results = []
+    for _ in range(6):
+        take(128)
+        rest = take(124)
+        results.append((take(4), rest))  # pins
+    results = [small for small, _ in results]
+    del rest
+    return weights, results, take(512)
+
+
+def cache(cured):
+    weights = leave_free(1024)
+    cupy.empty(768 * MIB, dtype="uint8")
+    if cured:
+        cupy.get_default_memory_pool().free_all_blocks()
+    return weights, take(512)
+
+
+def cap(cured):
+    limit_to(512 if cured else 256)
+    return take(200), take(100)
+
+
+def cap_in_backward(cured):
+    """The error is caught, and holds the whole step by the time that graphs can be read."""
+    limit_to(900 if cured else 420)
+
+    def step(model):
+        loss = model(torch.ones(16384, 1024, device="cuda")).sum()
+        loss.backward()  # fails in backward
+
+    try:
+        step(mlp(3))
+    except torch.OutOfMemoryError as error:
+        sys.exit(3 if error else 0)
+
+
+def too_large(cured):
+    weights = leave_free(1024)
+    model = mlp(30)
+    model(torch.ones(2048 if cured else 16384, 1024, device="cuda")).sum().backward()
+    return weights
+
+
+def model_too_large(cured):
+    weights = leave_free(256)
+    for _ in range(2):
+        model = nn.Sequential(*(nn.Linear(2048, 2048) for _ in range(24)))
+        model.to("cuda", torch.float16 if cured else torch.float32)
+        del model
+    return weights
+
+
+def fits(case, cured):
+    child = os.fork()
+    if not child:
+        try:
+            case(cured)
+        except torch.OutOfMemoryError:
+            sys.exit(3)
+        sys.exit(0)
+    return {"pid": child, "status": os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}
+
+
+cases = (
+    kept_losses,
+    kept_models,
+    kept_errors,
+    fragmentation,
+    cache,
+    cap,
+    cap_in_backward,
+    too_large,
+    model_too_large,
+)
+print(json.dumps({case.__name__: fits(case, sys.argv[1] == "cured") for case in cases}))

@@ -1,0 +1,173 @@
+"""Each cause of an out-of-memory error is named, and doing as its hint says cures it."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from oom.breakdowns import MIB, PROGRAMS, kinds, line_of, rows
+
+pytestmark = pytest.mark.usefixtures("whole_gpu")
+
+SCREEN = 24
+
+
+def report_lines(result):
+    return [line for line in result.stderr.splitlines() if "could not be had" not in line]
+
+
+def fail(cmt, cause, **settings):
+    result = cmt.run(cmt.program("oom_causes"), cause, options=["--quiet"], **settings)
+    finding = result.finding("out-of-memory")
+    assert finding["shortage"]["cause"] == cause, result.stderr
+    return result, finding
+
+
+@pytest.mark.parametrize(
+    ("cause", "headline", "hint"),
+    [
+        (
+            "leak",
+            "a leak: 1000 MiB piled up, which left",
+            "free what causes.c:{leaked} in serve_request",
+        ),
+        (
+            "fragmentation",
+            "fragmentation: arena had 756 MiB free, but no gap over 126 MiB",
+            "causes.c:{pins} in fragmentation side by side",
+        ),
+        ("cache", "another pool's cache: arena kept 768 MiB unused", "arena give back"),
+        ("cap", "a cap: a request of 256 MiB was refused", "maxSize"),
+        ("too-large", "the work is too large:", "1000 MiB from causes.c:{layers} in too_large"),
+    ],
+)
+def test_native_cause_leads_the_report_and_its_hint_cures_it(cmt, keep, cause, headline, hint):
+    result, finding = fail(cmt, cause)
+    keep(result.stderr)
+    lines = report_lines(result)
+    assert lines[0].startswith(f"out-of-memory: {headline}")
+    assert len(lines if cause == "leak" else lines[: lines.index("")]) <= SCREEN
+    assert result.stderr.count("hint:") == 1
+    markers = {name: line_of("causes.c", name) for name in ("leaked", "pins", "layers")}
+    assert hint.format(**markers) in finding["hint"]
+    shortage = finding["shortage"]
+    assert shortage["cause_bytes"] >= shortage["missing_bytes"] > 0
+    assert shortage["balance"]["blocks"] == sum(kinds(shortage["memory"]).values())
+
+    cured = cmt.run(cmt.program("oom_causes"), cause, "cured")
+    assert (cured.status, cured.findings("out-of-memory")) == (0, [])
+
+
+def test_other_processes_are_named_and_ending_them_cures_it(cmt, keep):
+    program = cmt.program("oom_causes")
+    if cmt.gpu:
+        other, env = cmt.start(program, "hold", how="untraced"), {}
+        other.wait_for("holding")
+    else:
+        env = {"CUDASIM_OTHERS": f"{os.getpid()}:{14 << 30},4000000:{1 << 30}"}
+    result, finding = fail(cmt, "other-processes", env=env)
+    keep(result.stderr)
+    shortage = finding["shortage"]
+    assert report_lines(result)[0].startswith("out-of-memory: other processes:")
+    assert shortage["others_bytes"] >= 0.9 * shortage["total_bytes"]
+    if cmt.gpu:
+        other.finish()
+    else:
+        names = [(other["pid"], other["name"], other["bytes"]) for other in shortage["others"]]
+        own_name = Path("/proc/self/comm").read_text().strip()
+        assert names == [(os.getpid(), own_name, 14 << 30), (4000000, None, 1 << 30)]
+    assert cmt.run(program, "other-processes").status == 0
+
+
+@pytest.mark.simulator
+def test_other_processes_are_found_without_asking_the_driver(cmt):
+    env = {"CUDASIM_OTHERS": f"1:{15 << 30}", "CUMEMTRACE_NO_BALANCE": "1"}
+    _, finding = fail(cmt, "other-processes", env=env)
+    assert "others" not in finding["shortage"]
+    assert "nvidia-smi" in finding["hint"]
+
+
+def test_no_room_for_a_context_is_put_down_to_other_processes(cmt, keep):
+    program = cmt.program("oom_causes")
+    if cmt.gpu:
+        cmt.start(program, "hold-all", how="untraced").wait_for("holding")
+    env = {"CUDASIM_OTHERS": f"1:{(16 << 30) - 64 * MIB}"}
+    result, finding = fail(cmt, "other-processes", env=env)
+    keep(result.stderr)
+    assert finding["resource"] == "context"
+    assert finding["shortage"]["explanation"].endswith("for a context")
+
+
+@pytest.mark.simulator
+def test_a_small_neighbour_is_not_blamed_for_work_that_is_too_large(cmt):
+    """The one request would have fitted without it, and the next would not."""
+    _, finding = fail(cmt, "too-large", env={"CUDASIM_OTHERS": f"1:{16 * MIB}", "TIGHT": "1"})
+    assert finding["shortage"]["missing_bytes"] <= finding["shortage"]["others_bytes"]
+
+
+def test_cause_outlives_a_kill(cmt):
+    result, finding = fail(cmt, "leak", env={"DIE": "1"})
+    assert result.report["processes"][0]["ended"] == "killed"
+    assert rows(finding["shortage"]["memory"], "blocks")[1]["site"]["function"] == "serve_request"
+
+
+def test_failure_shows_its_own_moment_and_not_the_end(cmt):
+    result = cmt.run(cmt.program("oom_causes"), "retry")
+    finding = result.finding("out-of-memory")
+    shortage = finding["shortage"]
+    assert (finding["count"], shortage["recovered"]) == (3, True)
+    assert finding["notes"] == [
+        f"an earlier request failed at causes.c:{line_of('causes.c', 'first')} in retry"
+    ]
+    assert result.report["processes"][0]["live_bytes"] == 0
+    assert shortage["balance"]["blocks"] == shortage["memory"]["bytes"] > 600 * MIB
+    assert rows(shortage["memory"], "blocks")[1]["bytes"] == 600 * MIB
+
+
+def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
+    program = "torch_causes.py"
+    result = cmt.run(frameworks, PROGRAMS / program, "plain", timeout=300)
+    keep(result.stderr)
+    ends = json.loads(result.stdout)
+    found = {finding["pids"][0]: finding for finding in result.findings("out-of-memory")}
+    assert len(result.findings("out-of-memory")) == len(ends)
+    for case, cause, hint in [
+        ("kept_losses", "leak", f"at {program}:{line_of(program, 'keeps losses')}, "),
+        ("kept_models", "leak", f"at {program}:{line_of(program, 'keeps models')}, "),
+        ("kept_errors", "leak", f"at {program}:{line_of(program, 'keeps errors')}, an exception"),
+        ("fragmentation", "fragmentation", "expandable_segments:True"),
+        ("cache", "cache", "free_all_blocks()"),
+        ("cap", "cap", "set_per_process_memory_fraction"),
+        ("cap_in_backward", "cap", "set_per_process_memory_fraction"),
+        ("too_large", "too-large", "smaller batch"),
+        ("model_too_large", "too-large", "narrower dtype"),
+    ]:
+        finding = found[ends[case]["pid"]]
+        assert (case, ends[case]["status"], finding["shortage"]["cause"]) == (case, 3, cause)
+        assert hint in finding["hint"]
+        assert kinds(finding["shortage"]["memory"]).get("unexplained", 0) < 2 * MIB
+
+    grown = {
+        pid
+        for finding in result.findings("growth")
+        if finding["failing"]
+        for pid in finding["pids"]
+    }
+    assert ends["kept_models"]["pid"] in grown
+    assert not grown & {ends["too_large"]["pid"], ends["model_too_large"]["pid"]}
+    in_backward = found[ends["cap_in_backward"]["pid"]]
+    assert in_backward["site"]["line"] == line_of(program, "fails in backward")
+    assert found[ends["kept_errors"]["pid"]]["count"] == 2
+    assert found[ends["cap"]["pid"]]["shortage"]["cap"] == pytest.approx(256 * MIB, abs=1)
+    [pool] = found[ends["fragmentation"]["pid"]]["shortage"]["memory"]["pools"]
+    pin = pool["pins"][0]
+    assert (pin["count"], pin["pinned_bytes"]) == (6, 6 * 124 * MIB)
+    assert pin["caller"]["line"] == line_of(program, "pins")
+
+    cured = cmt.run(frameworks, PROGRAMS / program, "cured", timeout=300)
+    assert {end["status"] for end in json.loads(cured.stdout).values()} == {0}, cured.stderr
+    # The search for a batch size is meant to fail once.
+    left = [(finding["pids"], finding["count"]) for finding in cured.findings("out-of-memory")]
+    assert left == [([json.loads(cured.stdout)["kept_errors"]["pid"]], 1)], cured.stderr
+    assert "PyTorch had to give back its cache" in cured.stderr

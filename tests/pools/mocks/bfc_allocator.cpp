@@ -1,0 +1,100 @@
+// The allocator of JAX and TensorFlow, declared as they declare it, over a toy arena.
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <cstdlib>
+#include <thread>
+
+namespace tsl
+{
+struct AllocationAttributes {
+};
+
+struct Allocator {
+    virtual ~Allocator() = default;
+#ifdef MOVED_SLOTS
+    virtual void AddedLater()
+    {
+        abort();
+    }
+#endif
+    virtual void *AllocateRaw(size_t, size_t, const AllocationAttributes &) = 0;
+    virtual void DeallocateRaw(void *) = 0;
+    virtual size_t AllocatedSize(const void *) const = 0;
+};
+
+struct BFCAllocator : Allocator {
+    static constexpr size_t chunk = 4096, chunks = 256;
+    explicit BFCAllocator(bool is_on_gpu);
+    void *AllocateRaw(size_t, size_t, const AllocationAttributes &) override;
+    void DeallocateRaw(void *) override;
+    size_t AllocatedSize(const void *) const override;
+    bool is_on_gpu, is_taken[chunks] = {};
+    char *arena = nullptr;
+};
+
+BFCAllocator::BFCAllocator(bool on_gpu) : is_on_gpu(on_gpu)
+{
+}
+
+void *BFCAllocator::AllocateRaw(size_t, size_t size, const AllocationAttributes &)
+{
+    if (!arena && is_on_gpu)
+        cudaMalloc(reinterpret_cast<void **>(&arena), chunk * chunks);
+    else if (!arena)
+        arena = static_cast<char *>(malloc(chunk * chunks));
+    for (size_t i = 0; size <= chunk && i < chunks; i++)
+        if (!is_taken[i]) {
+            is_taken[i] = true;
+            return arena + i * chunk;
+        }
+    return nullptr;
+}
+
+void BFCAllocator::DeallocateRaw(void *block)
+{
+    is_taken[(static_cast<char *>(block) - arena) / chunk] = false;
+}
+
+size_t BFCAllocator::AllocatedSize(const void *) const
+{
+    return chunk;
+}
+} // namespace tsl
+
+namespace tensorflow
+{
+struct GPUBFCAllocator : tsl::BFCAllocator {
+    GPUBFCAllocator() : BFCAllocator(true)
+    {
+    }
+};
+} // namespace tensorflow
+
+static tsl::Allocator *const on_gpu = new tensorflow::GPUBFCAllocator;
+static tsl::Allocator *const on_cpu = new tsl::BFCAllocator(false);
+
+#pragma GCC visibility push(default)
+extern "C" {
+void start()
+{
+    cudaFree(nullptr);
+}
+
+void *take(size_t size)
+{
+    on_cpu->AllocateRaw(64, size, {});
+    return on_gpu->AllocateRaw(64, size, {});
+}
+
+void give(void *block)
+{
+    on_gpu->DeallocateRaw(block);
+}
+
+void TFE_Execute(void *, void **result, int *, void *)
+{
+    std::thread([=] { *result = take(100); }).join();
+}
+}
+#pragma GCC visibility pop

@@ -1,0 +1,30 @@
+"""Takes buffers from the resource that is named, and keeps one each step with `leak`."""
+
+import json
+import sys
+
+import rmm
+from rmm import mr
+
+import cumemtrace
+
+LEAK = "leak" in sys.argv
+SIZE = 64 << 20
+RESOURCES = {
+    "pool": lambda: mr.PoolMemoryResource(mr.CudaMemoryResource(), SIZE),
+    "arena": lambda: mr.ArenaMemoryResource(mr.CudaMemoryResource(), SIZE),
+    "bins": lambda: mr.BinningMemoryResource(RESOURCES["pool"](), 10, 13),
+    "plain": mr.CudaMemoryResource,
+}
+
+counter = mr.StatisticsResourceAdaptor(RESOURCES[sys.argv[1]]())
+mr.set_current_device_resource(counter)
+results = []
+for _ in range(0 if "unused" in sys.argv else 100):
+    scratch = rmm.DeviceBuffer(size=100_096)
+    result = rmm.DeviceBuffer(size=4096)  # kept
+    results.append(result if LEAK else result.size)
+    del scratch, result
+
+counts = counter.allocation_counts
+print(json.dumps({"rmm": counts.current_bytes, "tracer": cumemtrace.totals().pool_bytes}))

@@ -1,0 +1,131 @@
+"""The pool adapters on the real frameworks. Each leak belongs on the line that ends in "# kept".
+
+A test is skipped where its framework is not installed; PYTHONPATH can add one.
+"""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.build import REPO
+
+PROGRAMS = Path(__file__).parent / "programs"
+SETTINGS = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "OMP_NUM_THREADS": 1}
+
+
+@pytest.fixture
+def check(cmt, frameworks):
+    def run(package, script, *arguments, env=None):
+        finder = f"import importlib.util as u, sys; sys.exit(not u.find_spec('{package}'))"
+        if subprocess.run([frameworks, "-c", finder]).returncode:
+            pytest.skip(f"needs {package}")
+        added = list(filter(None, os.environ.get("PYTHONPATH", "").split(":")))
+        settings = SETTINGS | {"PYTHONPATH": ":".join([str(REPO / "src/python"), *added])}
+        options = [word for folder in added for word in ("--not-mine", folder)]
+        command = (frameworks, PROGRAMS / script, *arguments)
+        return cmt.check(*command, options=options, env=settings | (env or {}))
+
+    return run
+
+
+def assert_clean(result):
+    assert (result.status, result.report["verdict"]) == (0, "clean"), result.stderr
+
+
+def assert_named(result, script, pool):
+    assert result.status == 23, result.stderr
+    lines = enumerate((PROGRAMS / script).read_text().splitlines(), 1)
+    (kept,) = (number for number, line in lines if line.endswith("# kept"))
+    grown = [found for found in result.findings("growth") if found.get("pool") == pool]
+    assert grown, result.stderr
+    site = max(grown, key=lambda found: found["per_iteration"]["bytes"])["site"]
+    assert (Path(site["file"]).name, site["line"]) == (script, kept), result.stderr
+
+
+def pool_named(result, name):
+    (pool,) = (pool for pool in result.report["processes"][0]["pools"] if pool["name"] == name)
+    return pool
+
+
+def test_pinned_batches_are_put_on_the_loop(check):
+    result = check("torch", "torch_pinned.py", "leak")
+    assert_named(result, "torch_pinned.py", "PyTorch pinned memory")
+    totals = json.loads(result.stdout)
+    assert totals["in_use"] == 100 * 32768
+    assert pool_named(result, "PyTorch pinned memory")["reserved"] == totals["reserved"]
+
+
+def test_pinned_batches_that_are_dropped_pass(check):
+    result = check("torch", "torch_pinned.py")
+    assert_clean(result)
+    assert json.loads(result.stdout)["in_use"] == 32768  # the loop's variable holds the last one
+
+
+def test_compiled_code_is_put_on_its_caller(check):
+    result = check("torch", "torch_compiled.py")
+    assert_named(result, "torch_compiled.py", "PyTorch")
+    assert len({found["site"]["line"] for found in result.findings("growth")}) == 1
+
+
+def test_numbas_deferred_frees_are_no_growth(check):
+    assert_clean(check("numba_cuda", "numba_arrays.py"))
+    assert_named(check("numba_cuda", "numba_arrays.py", "leak"), "numba_arrays.py", "Numba")
+
+
+@pytest.mark.gpu
+def test_jax_leak_and_totals(check):
+    result = check("jax", "jax_totals.py", "leak")
+    assert_named(result, "jax_totals.py", "XLA")
+    totals = json.loads(result.stdout)
+    assert totals["tracer"] == totals["jax"] > 200_000_000
+
+
+@pytest.mark.gpu
+def test_jax_out_of_memory(check):
+    result = check("jax", "jax_totals.py", "huge")
+    assert_clean(result)
+    failures = [found for found in result.findings("out-of-memory") if found.get("pool") == "XLA"]
+    assert [found["device"] for found in failures][:1] == [0], result.stderr
+
+
+@pytest.mark.gpu
+def test_flax_training_passes(check):
+    result = check("flax", "flax_training.py")
+    assert_clean(result)
+    assert any(
+        use.get("pool") == "XLA" and use["total_count"] > 300 for use in result.report["usage"]
+    )
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(
+    ("resource", "pool"), [("pool", "RMM"), ("arena", "RMM"), ("bins", "RMM bins")]
+)
+def test_rmm_leak_and_totals(check, resource, pool):
+    result = check("rmm", "rmm_buffers.py", resource, "leak")
+    assert_named(result, "rmm_buffers.py", pool)
+    totals = json.loads(result.stdout)
+    assert resource == "bins" or totals["tracer"] == totals["rmm"] == 100 * 4096
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("arguments", ["pool", "pool unused", "bins", "plain"])
+def test_rmm_without_a_leak_passes(check, arguments):
+    assert_clean(check("rmm", "rmm_buffers.py", *arguments.split()))
+
+
+ON_THE_CPU = {"TF_CPU_ALLOCATOR_USE_BFC": "true", "CUDA_VISIBLE_DEVICES": ""}
+
+
+def test_keras_search(check):
+    assert_clean(check("tensorflow", "keras_search.py", env=ON_THE_CPU))
+    result = check("tensorflow", "keras_search.py", "leak", env=ON_THE_CPU)
+    assert_named(result, "keras_search.py", "TensorFlow")
+
+
+def test_results_of_a_tf_function_are_put_on_its_call(check):
+    result = check("tensorflow", "tf_function.py", env=ON_THE_CPU)
+    assert_named(result, "tf_function.py", "TensorFlow")

@@ -1,0 +1,396 @@
+/* Each test has one steady rise that a piece of evidence explains, and mostly its twin without. */
+#include "rig.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdlib.h>
+
+enum line {
+    HELD = 1,
+    TEMPORARY,
+    OTHER
+};
+
+static struct rig *rig;
+static uint64_t held[2000];
+static size_t held_count;
+
+static void begin(bool in_pool)
+{
+    rig = rig_open();
+    rig->pool = in_pool ? ledger_pool(rig->ledger, "tensors", true) : 0;
+    held_count = 0;
+}
+
+static void repeat(uint32_t line, int times)
+{
+    while (times-- > 0)
+        rig_temporary(rig, line, 64);
+}
+
+/* Each pass has so many temporaries and waits, and keeps a block. */
+static void pile_up(int passes, int temporaries, int waits)
+{
+    while (passes-- > 0) {
+        repeat(TEMPORARY, temporaries);
+        held[held_count++] = rig_alloc(rig, HELD, 4096);
+        for (int i = 0; i < waits; i++)
+            ledger_count_wait(rig->ledger);
+    }
+}
+
+static void drop(void)
+{
+    while (held_count)
+        rig_free(rig, held[--held_count]);
+}
+
+#define END_WITH(outcome)                                  \
+    do {                                                   \
+        assert_int_equal(rig_outcome(rig, HELD), outcome); \
+        rig_close(rig);                                    \
+    } while (0)
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+
+TEST(a_loop_that_ends_the_program_grows_whatever_is_cleaned_up)
+{
+    begin(false);
+    pile_up(48, 1, 0);
+    drop();
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_short_loop_whose_blocks_are_then_used_may_be_set_up)
+{
+    begin(false);
+    pile_up(48, 1, 0);
+    repeat(OTHER, 1);
+    drop();
+    END_WITH(GROWTH_RISING);
+
+    begin(false);
+    pile_up(48, 1, 0);
+    repeat(OTHER, 1);
+    END_WITH(GROWTH_GROWS); /* The program never let them go. */
+}
+
+TEST(many_passes_or_an_inner_loop_are_no_set_up)
+{
+    for (int temporaries = 1; temporaries <= 12; temporaries += 11) {
+        begin(false);
+        pile_up(temporaries == 1 ? 300 : 6, temporaries, 0);
+        repeat(OTHER, 3);
+        drop();
+        END_WITH(GROWTH_GROWS);
+    }
+    begin(false);
+    pile_up(6, 0, 12);
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_few_passes_before_other_work_are_not_worth_a_finding)
+{
+    begin(false);
+    pile_up(6, 1, 0);
+    repeat(OTHER, 1);
+    END_WITH(GROWTH_NONE);
+}
+
+TEST(long_work_after_the_loop_leaves_it_open)
+{
+    for (int is_a_loop = 0; is_a_loop < 2; is_a_loop++) {
+        begin(false);
+        pile_up(300, 4, 0);
+        for (uint32_t i = 0; i < 100; i++)
+            repeat(is_a_loop ? OTHER : 100 + i, is_a_loop ? 1 : 5);
+        END_WITH(GROWTH_RISING);
+    }
+}
+
+TEST(a_scripts_waits_after_its_loop_are_no_work)
+{
+    begin(true);
+    pile_up(100, 1, 0);
+    for (int i = 0; i < 100; i++)
+        ledger_count_wait(rig->ledger);
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_loop_that_trains_grows_whatever_follows)
+{
+    begin(true);
+    for (int step = 0; step < 10; step++) {
+        pile_up(1, 1, 0);
+        rig->in_backward = true;
+        repeat(TEMPORARY, 2);
+        rig->in_backward = false;
+    }
+    assert_true(rig_report(rig) && rig->report.growth.judged);
+    repeat(OTHER, 500);
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_loop_that_only_allocates_builds_what_follows_it)
+{
+    begin(false);
+    pile_up(200, 0, 0);
+    repeat(OTHER, 100);
+    END_WITH(GROWTH_NONE);
+
+    begin(false);
+    pile_up(300, 0, 0);
+    repeat(OTHER, 100);
+    END_WITH(GROWTH_RISING); /* It is too long to pass over. */
+}
+
+TEST(a_loop_that_frees_nothing_grows_if_it_is_long_or_waits)
+{
+    const int passes[] = {200, 300, 50}, waits[] = {0, 0, 1};
+    for (int i = 0; i < 3; i++) {
+        begin(false);
+        pile_up(passes[i], 0, waits[i]);
+        drop();
+        END_WITH(i == 0 ? GROWTH_RISING : GROWTH_GROWS);
+    }
+}
+
+TEST(a_loop_that_runs_out_of_memory_grows)
+{
+    begin(true);
+    pile_up(9, 1, 0);
+    ledger_failure(rig->ledger, &(struct call_facts){.name = "cuMemAlloc_v2"},
+                   &(struct failed_alloc){.request.size = 4096});
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_scripts_short_last_phase_is_not_its_loop)
+{
+    begin(true);
+    repeat(OTHER, 1000);
+    pile_up(50, 1, 0);
+    END_WITH(GROWTH_RISING);
+}
+
+TEST(a_librarys_own_loop_is_not_the_users)
+{
+    for (int kind = 0; kind < 5; kind++) {
+        begin(true);
+        for (int layer = 0; layer < (kind == 3 ? 300 : 60); layer++) {
+            rig->library = "forward";
+            rig->library_line = 1;
+            repeat(HELD, kind > 0);
+            rig->library_line = 2;
+            held[held_count++] = rig_alloc(rig, HELD, 4096);
+        }
+        rig->library = NULL;
+        repeat(OTHER, kind == 4 ? 500 : 0);
+        if (kind == 1)
+            drop();
+        END_WITH(kind == 3 ? GROWTH_GROWS : kind == 2 ? GROWTH_RISING : GROWTH_NONE);
+    }
+}
+
+TEST(a_pile_that_is_joined_into_one_block_was_gathered)
+{
+    const uint64_t sizes[] = {1000 * 4096, 4096, 1000 * 40960};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        begin(true);
+        pile_up(1000, 1, 0);
+        rig_temporary(rig, OTHER, sizes[i]);
+        drop();
+        END_WITH(i == 0 ? GROWTH_DROPPED : GROWTH_GROWS);
+    }
+}
+
+TEST(a_large_pile_that_comes_and_goes_is_shown)
+{
+    for (int is_small = 0; is_small < 2; is_small++) {
+        begin(false);
+        rig_alloc(rig, OTHER, is_small ? 1 << 30 : 4096);
+        for (int epoch = 0; epoch < 6; epoch++) {
+            pile_up(100, 1, 0);
+            drop();
+        }
+        END_WITH(is_small ? GROWTH_NONE : GROWTH_DROPPED);
+    }
+    begin(false);
+    rig_alloc(rig, OTHER, 1 << 30);
+    for (int epoch = 0; epoch < 2; epoch++) {
+        pile_up(100, 1, 0);
+        drop();
+    }
+    END_WITH(GROWTH_DROPPED); /* It is small, but it took half of the run. */
+}
+
+/* The buffer gets larger in every `period` steps, and the temporary up to the step `until`. */
+static void enlarge(uint64_t period, uint64_t temporary_period, uint64_t until)
+{
+    begin(true);
+    for (uint64_t step = 0, old = 0; step < 200; step++) {
+        rig_temporary(rig, TEMPORARY, 64 + MIN(step, until) / temporary_period);
+        if (step % period != 0)
+            continue;
+        uint64_t buffer = rig_alloc(rig, HELD, 1000 * (step + 1));
+        if (old)
+            rig_free(rig, old);
+        old = buffer;
+    }
+}
+
+TEST(a_buffer_follows_its_input_if_temporaries_do)
+{
+    enlarge(4, 1, 200);
+    END_WITH(GROWTH_RISING);
+    enlarge(25, 25, 200); /* A few steps count if they are the same steps. */
+    END_WITH(GROWTH_RISING);
+    enlarge(25, 20, 200);
+    END_WITH(GROWTH_GROWS);
+    enlarge(1, 1, 30);
+    END_WITH(GROWTH_GROWS);
+    enlarge(1, 1, 0);
+    repeat(OTHER, 1);
+    rig_temporary(rig, OTHER, 200000); /* One buffer is no pile that a copy could gather. */
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(blocks_that_never_fit_again_grow_though_temporaries_get_larger)
+{
+    begin(false);
+    for (uint64_t step = 64, capacity = 0; step < 3000; step++) {
+        rig_temporary(rig, TEMPORARY, step);
+        if (capacity < step)
+            rig_alloc(rig, HELD, capacity = step + step / 20);
+    }
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(small_tensors_are_gathered_into_less_than_their_blocks)
+{
+    begin(true);
+    for (int step = 0; step < 1000; step++) {
+        repeat(TEMPORARY, 1);
+        held[held_count++] = rig_alloc(rig, HELD, 512);
+    }
+    rig_temporary(rig, OTHER, 4096);
+    drop();
+    END_WITH(GROWTH_DROPPED);
+}
+
+TEST(a_gathered_pile_may_stay_until_the_end)
+{
+    begin(true);
+    pile_up(1000, 1, 0);
+    rig_alloc(rig, OTHER, UINT64_C(1000) * 4096);
+    END_WITH(GROWTH_DROPPED);
+}
+
+TEST(a_librarys_uneven_blocks_need_more_steps)
+{
+    for (int count = 40; count <= 120; count += 80) {
+        begin(false);
+        rig->library = "plan";
+        unsigned short random[3] = {4, 5, 6};
+        for (int made = 0; made < count;) {
+            if (nrand48(random) % 8 == 0)
+                made += rig_alloc(rig, HELD, 4096) != 0;
+            rig_mark(rig, "step");
+        }
+        END_WITH(count == 40 ? GROWTH_RISING : GROWTH_GROWS);
+    }
+}
+
+TEST(a_buffer_that_is_made_anew_in_each_pass_carries_nothing_over)
+{
+    begin(false);
+    for (uint64_t step = 1; step <= 100; step++) {
+        uint64_t buffer = rig_alloc(rig, HELD, 1000 * step);
+        repeat(TEMPORARY, 3);
+        rig_free(rig, buffer);
+    }
+    END_WITH(GROWTH_RISING);
+}
+
+TEST(a_librarys_handles_need_more_steps)
+{
+    const int counts[] = {32, 100, 200, 600};
+    for (size_t kind = 0; kind < COUNT_OF(counts); kind++) {
+        begin(false);
+        rig->resource = RESOURCE_STREAM;
+        rig->library = "record";
+        unsigned short random[3] = {1, 2, 3};
+        for (int made = 0; made < counts[kind];) {
+            if (kind < 2 || nrand48(random) % 4 == 0)
+                made += rig_alloc(rig, HELD, 0) != 0;
+            rig_mark(rig, "step");
+        }
+        END_WITH(kind % 2 ? GROWTH_GROWS : GROWTH_RISING);
+    }
+}
+
+TEST(a_librarys_events_may_wait_to_be_collected)
+{
+    for (int steps = 100; steps <= 300; steps += 200) {
+        begin(false);
+        rig->resource = RESOURCE_EVENT;
+        rig->library = "all_reduce";
+        for (int step = 0; step < steps; step++) {
+            rig_alloc(rig, HELD, 0);
+            rig_mark(rig, "step");
+        }
+        END_WITH(steps == 100 ? GROWTH_RISING : GROWTH_GROWS);
+    }
+}
+
+static sem_t worked;
+
+static void *work(void *unused)
+{
+    pile_up(1, 10, 0);
+    sem_post(&worked);
+    return unused;
+}
+
+TEST(a_buffer_for_each_worker_does_not_grow)
+{
+    begin(false);
+    pthread_t workers[8];
+    sem_init(&worked, 0, 0);
+    for (size_t i = 0; i < COUNT_OF(workers); i++) {
+        assert_int_equal(pthread_create(&workers[i], NULL, work, NULL), 0);
+        sem_wait(&worked);
+    }
+    for (size_t i = 0; i < COUNT_OF(workers); i++)
+        pthread_join(workers[i], NULL);
+    END_WITH(GROWTH_NONE);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_loop_that_ends_the_program_grows_whatever_is_cleaned_up),
+        cmocka_unit_test(a_short_loop_whose_blocks_are_then_used_may_be_set_up),
+        cmocka_unit_test(many_passes_or_an_inner_loop_are_no_set_up),
+        cmocka_unit_test(a_few_passes_before_other_work_are_not_worth_a_finding),
+        cmocka_unit_test(long_work_after_the_loop_leaves_it_open),
+        cmocka_unit_test(a_scripts_waits_after_its_loop_are_no_work),
+        cmocka_unit_test(a_loop_that_trains_grows_whatever_follows),
+        cmocka_unit_test(a_loop_that_only_allocates_builds_what_follows_it),
+        cmocka_unit_test(a_loop_that_frees_nothing_grows_if_it_is_long_or_waits),
+        cmocka_unit_test(a_loop_that_runs_out_of_memory_grows),
+        cmocka_unit_test(a_scripts_short_last_phase_is_not_its_loop),
+        cmocka_unit_test(a_librarys_own_loop_is_not_the_users),
+        cmocka_unit_test(a_pile_that_is_joined_into_one_block_was_gathered),
+        cmocka_unit_test(a_large_pile_that_comes_and_goes_is_shown),
+        cmocka_unit_test(a_buffer_follows_its_input_if_temporaries_do),
+        cmocka_unit_test(blocks_that_never_fit_again_grow_though_temporaries_get_larger),
+        cmocka_unit_test(small_tensors_are_gathered_into_less_than_their_blocks),
+        cmocka_unit_test(a_gathered_pile_may_stay_until_the_end),
+        cmocka_unit_test(a_librarys_uneven_blocks_need_more_steps),
+        cmocka_unit_test(a_buffer_that_is_made_anew_in_each_pass_carries_nothing_over),
+        cmocka_unit_test(a_librarys_handles_need_more_steps),
+        cmocka_unit_test(a_librarys_events_may_wait_to_be_collected),
+        cmocka_unit_test(a_buffer_for_each_worker_does_not_grow),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
