@@ -1,33 +1,21 @@
 #include "recording/identity.h"
 
 #include "common/files/file.h"
+#include "common/files/process_status.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stddef.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* 0 for a process that is gone or a zombie. */
-static uint64_t start_time_of(const char *stat_path)
+uint64_t identity_start_time(int pid)
 {
-    enum {
-        STATE_FIELD = 3,
-        START_TIME_FIELD = 22
-    };
-    char text[512];
-    read_small_file(stat_path, text, sizeof text);
-    /* The command's name stands in brackets and may hold anything. */
-    const char *field = strrchr(text, ')');
-    if (!field || !field[1] || field[2] == 'Z')
-        return 0;
-    for (int number = STATE_FIELD; field && number <= START_TIME_FIELD; number++)
-        field = strchr(field + 1, ' ');
-    return field ? strtoull(field, NULL, 10) : 0;
+    struct process_status status;
+    process_status_read(pid, &status);
+    return status.start_time;
 }
 
 static uint64_t own_pid_space(void)
@@ -46,7 +34,7 @@ void identity_of_self(struct rec_header *header)
 {
     header->pid = getpid();
     header->parent_pid = getppid();
-    header->start_time = start_time_of("/proc/self/stat");
+    header->start_time = identity_start_time(0);
     header->pid_space = own_pid_space();
     read_boot_id(header->boot_id, sizeof header->boot_id);
 }
@@ -56,13 +44,6 @@ static bool is_this_machine(const struct rec_header *header)
     char id[sizeof header->boot_id];
     read_boot_id(id, sizeof id);
     return memcmp(id, header->boot_id, sizeof id) == 0;
-}
-
-uint64_t identity_start_time(int pid)
-{
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    return start_time_of(path);
 }
 
 /* Whether header->pid is, here and now, the process that made the recording. */

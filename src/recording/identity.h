@@ -17,7 +17,7 @@ enum process_state {
 /* Puts the calling process's pids, start time and machine in the header. */
 void identity_of_self(struct rec_header *header);
 
-/* With the pid, it names one process for good. 0 for a process that is gone or a zombie. */
+/* With the pid, it names one process for good. 0 for a process that has ended. */
 uint64_t identity_start_time(int pid);
 
 /* `descriptor` is of the recording's file, or -1. */

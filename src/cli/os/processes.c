@@ -1,7 +1,7 @@
 #include "cli/os/processes.h"
 
 #include "cli/os/files.h"
-#include "common/files/file.h"
+#include "common/files/process_status.h"
 #include "common/text.h"
 #include "common/units.h"
 #include "common/util.h"
@@ -16,31 +16,14 @@
 
 bool process_read(struct arena *arena, int pid, struct running *process)
 {
-    enum {
-        STATE_FIELD = 3,
-        THREADS_FIELD = 20,
-        STACK_FIELD = 28
-    };
-    char path[32], line[1024];
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    read_small_file(path, line, sizeof line);
-    /* "PID (NAME) STATE PARENT ...", where the name may hold any character. */
-    char *name = strchr(line, '('), *end = strrchr(line, ')');
-    if (!name || !end || strlen(end) < strlen(") S 1"))
+    struct process_status status;
+    if (pid <= 0 || !process_status_read(pid, &status))
         return false;
-    *end = '\0';
-    const char *field = end + 1;
-    for (int number = STATE_FIELD; field && number < STACK_FIELD; number++) {
-        /* A process whose main thread has ended shows as a zombie while its others run on. */
-        if (number == THREADS_FIELD && end[2] == 'Z' && strtol(field, NULL, 10) <= 1)
-            return false;
-        field = strchr(field + 1, ' ');
-    }
     *process = (struct running){
         .pid = pid,
-        .parent = (int)strtol(end + 4, NULL, 10),
-        .name = arena_strdup(arena, name + 1),
-        .image = stable_hash(name) + (field ? strtoull(field, NULL, 10) : 0),
+        .parent = status.parent,
+        .name = arena_strdup(arena, status.name),
+        .image = stable_hash(status.name) + status.stack_address,
     };
     return true;
 }

@@ -1,7 +1,7 @@
 /* A parent that ends its workers, as multiprocessing.Pool does, has not cut the run short. So kill
  * notes in the worker's recording that this end was meant. All here is safe in a signal handler. */
 #include "common/clock.h"
-#include "common/files/file.h"
+#include "common/files/process_status.h"
 #include "common/text.h"
 #include "preload/process/check_in.h"
 #include "preload/process/tracer.h"
@@ -23,17 +23,8 @@ enum {
 /* It is mapped, since a signal handler's stack may be small. */
 struct scratch {
     _Alignas(struct dirent64) char entries[8192];
-    char maps[4 * PATH_MAX], text[512], path[64];
+    char maps[4 * PATH_MAX], text[64], path[64];
 };
-
-/* 0 if the process is gone or a zombie. Its status is "PID (NAME) STATE PARENT ...". */
-static pid_t parent_of(struct scratch *scratch, pid_t pid)
-{
-    snprintf(scratch->path, sizeof scratch->path, "/proc/%d/stat", pid);
-    read_small_file(scratch->path, scratch->text, sizeof scratch->text);
-    const char *end = strrchr(scratch->text, ')');
-    return end && strlen(end) > 4 && end[2] != 'Z' ? (pid_t)strtol(end + 4, NULL, 10) : 0;
-}
 
 static bool note_in_mapping(const char *line, pid_t pid, uint64_t tick)
 {
@@ -76,10 +67,11 @@ static void note_worker(struct scratch *scratch, pid_t pid)
 }
 
 /* A worker need not be our child, since a fork server or a shell may have started it for us. */
-static bool is_descendant(struct scratch *scratch, pid_t pid)
+static bool is_descendant(pid_t pid)
 {
-    for (int i = 0; i < MOST_GENERATIONS && pid > 0; i++)
-        if ((pid = parent_of(scratch, pid)) == getpid())
+    struct process_status status;
+    for (int i = 0; i < MOST_GENERATIONS && pid > 0 && process_status_read(pid, &status); i++)
+        if ((pid = status.parent) == getpid())
             return true;
     return false;
 }
@@ -94,7 +86,7 @@ static void note_group(struct scratch *scratch, pid_t group)
         for (long at = 0; at < size;) {
             const struct dirent64 *entry = (const void *)(scratch->entries + at);
             pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-            if (pid > 0 && getpgid(pid) == group && is_descendant(scratch, pid))
+            if (pid > 0 && getpgid(pid) == group && is_descendant(pid))
                 note_worker(scratch, pid);
             at += entry->d_reclen;
         }
@@ -118,7 +110,7 @@ static void note_workers(pid_t target)
     if (scratch != MAP_FAILED) {
         if (target <= 0)
             note_group(scratch, target ? -target : getpgrp());
-        else if (is_descendant(scratch, target))
+        else if (is_descendant(target))
             note_worker(scratch, target);
         munmap(scratch, sizeof *scratch);
     }
