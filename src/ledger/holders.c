@@ -35,6 +35,7 @@ struct watched_graph {
 struct holders {
     _Atomic bool *is_due;
     LIST(struct pile) piles; /* indexed like the accounts */
+    uint64_t listed_serial;  /* the latest when the live blocks were last listed */
     struct rec_walks *walks;
     struct watched_graph graphs[WATCHED_GRAPHS];
     _Atomic bool has_graphs;
@@ -150,7 +151,7 @@ struct live_block *ledger_live_blocks(struct ledger *ledger, size_t *count)
     *count = 0;
     if (!ledger_enter(ledger))
         return NULL;
-    const struct holders *holders = ledger->holders;
+    struct holders *holders = ledger->holders;
     uint32_t slots = writer_count(ledger->writer, TABLE_BLOCKS);
     struct live_block *blocks = reallocarray(NULL, slots, sizeof *blocks);
     for (uint32_t slot = 1; blocks && slot < slots; slot++) {
@@ -167,8 +168,10 @@ struct live_block *ledger_live_blocks(struct ledger *ledger, size_t *count)
             .is_piling = block->account < holders->piles.count &&
                          holders->piles.items[block->account].score >= PILE_SCORE,
             .was_native = was_native(ledger, slot),
+            .is_settled = block->serial <= holders->listed_serial,
         };
     }
+    holders->listed_serial = ledger->totals->allocations;
     ledger_leave(ledger);
     if (!*count) {
         free(blocks);

@@ -21,6 +21,7 @@ struct live_block {
     bool is_framework; /* in a framework's pool */
     bool is_piling;    /* its account is */
     bool was_native;   /* an earlier walk found no Python object that holds it */
+    bool is_settled;   /* it was in the listing before this one too */
 };
 
 /* Sorted by address, from malloc. Null if there are none, or there is no memory. */

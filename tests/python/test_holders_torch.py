@@ -1,7 +1,9 @@
 """Who holds the tensors of the real PyTorch, on the simulator or on a GPU."""
 
 import json
+import re
 from collections import defaultdict
+from pathlib import Path
 
 from python.holders import PROGRAMS, STRESS_RUNS, all_holders, marked, path_and_line
 
@@ -114,11 +116,43 @@ def test_walk_reads_nothing_that_another_thread_is_changing(cmt, frameworks):
     }
 
 
-def test_walks_at_random_moments_change_no_result(cmt, frameworks):
-    """Each run is a child of one process, which has imported PyTorch and not used the GPU."""
-    command = frameworks, PROGRAMS / "walked_training.py", STRESS_RUNS
-    untraced = cmt.untraced(*command[:2], 1, timeout=600)
-    traced = cmt.run(*command, options=["--quiet"], timeout=600)
+def test_walk_disturbs_no_trace_and_no_tensor(cmt, frameworks):
+    source = """
+        #include <ATen/core/TensorBase.h>
+        extern "C" void drop(c10::TensorImpl *tensor)
+        {
+            reinterpret_cast<at::TensorBase &>(tensor->mutable_grad()).reset();
+        }
+    """
+    where = "from importlib.util import find_spec; print(find_spec('torch').origin)"
+    torch = Path(cmt.untraced(frameworks, "-c", where).stdout).parent
+    flags = ["-std=c++20", "-shared", "-fPIC", f"-I{torch}/include", f"-L{torch}/lib", "-lc10"]
+    library = cmt.compile(source, "drop.cpp", flags, runtime=False)
+    result = cmt.run(frameworks, PROGRAMS / "delicate_tensors.py", library, options=["--quiet"])
+    assert result.status == 0, result.stderr
+    assert json.loads(result.stdout) == {
+        "traced": ["prim::Constant", "aten::mul", "aten::sin"],
+        "copied": 0,
+        "warnings": [],
+        "paths": ["nothing", "storage"],
+        "gradients": [None, None],
+    }
+
+
+def test_walks_at_random_moments_change_no_result(cmt, frameworks, capsys):
+    """Each run is a child of one process, which has imported PyTorch and not used the GPU. One that
+    hangs ends with -14, after it has printed its stacks."""
+    command = frameworks, PROGRAMS / "walked_training.py"
+    untraced = cmt.untraced(*command, 1, timeout=600)
+    job = cmt.start(*command, STRESS_RUNS, how="run", options=["--quiet"])
+    for count in range(1, STRESS_RUNS + 1):
+        log = job.wait_for(" ended with ", "stderr", count, timeout=600)
+        ending = re.findall(r"run \d+ ended with .*", log)[count - 1]
+        assert " with 0 " in ending, log
+        if STRESS_RUNS > 1:
+            with capsys.disabled():
+                print(ending, flush=True)
+    traced = job.finish(timeout=600)
     assert (untraced.status, traced.status) == (0, 0), untraced.stderr + traced.stderr
     # The simulator computes nothing, so there only the memory that is left can be compared.
     part = slice(None) if cmt.gpu else slice(-1, None)

@@ -24,7 +24,7 @@ enum role buffer_role(object *type)
         enum role role;
     } known[] = {
         {TORCH_TENSOR, ROLE_TENSOR},
-        {"torch._C.StorageBase", ROLE_STORAGE},
+        {TORCH_STORAGE, ROLE_STORAGE},
         {"cupy._core.core._ndarray_base", ROLE_CUPY_ARRAY},
         {"cupy.cuda.memory.MemoryPointer", ROLE_CUPY_POINTER},
     };

@@ -218,7 +218,7 @@ uint32_t heap_add_node(struct heap *heap, struct node node)
         heap_check(heap, LIST_ADD(heap->waiting, index));
     else if (node.role >= ROLE_GRAPH_NODE)
         heap_check(heap, LIST_ADD(heap->to_ask, index));
-    else
+    else if (node.role != ROLE_OPTIMIZER) /* Its state is read at the end, for the labels. */
         return index;
     pin(heap, index);
     return index;
@@ -230,6 +230,8 @@ static uint32_t reach(struct heap *heap, object *value, struct node model)
     uint64_t entry = entry_of(heap, type_of(value));
     enum role role = (enum role)(entry & ROLE_MASK);
     if (role == ROLE_LEAF || role == ROLE_MODULE)
+        return 0;
+    if (heap->skips_classes && model.edge != EDGE_ROOT && has_type_flag(value, TYPE_IS_TYPE))
         return 0;
     if (role == ROLE_BOUNDED && base_named(type_of(value), DEQUE) && !deque_has_bound(value))
         role = ROLE_CONTAINER;
@@ -303,8 +305,9 @@ static int visit_reference(object *value, void *argument)
     __builtin_prefetch((char *)value + python_layout.header - sizeof(void *));
     if (visit->met - visit->done == FETCHED_AHEAD)
         reach_next(visit);
-    visit->model.object = value;
-    visit->ahead[visit->met++ % FETCHED_AHEAD] = visit->model;
+    struct node *next = &visit->ahead[visit->met++ % FETCHED_AHEAD];
+    *next = visit->model;
+    next->object = value;
     return 0;
 }
 
@@ -330,15 +333,16 @@ static void follow_node(struct visit *visit, uint32_t index)
         follow_references(visit, index);
 }
 
-/* A list, a dictionary and up to 3.12 an instance have their references in a block apart. */
-static void fetch_ahead(const struct heap *heap, size_t index)
+/* For two nodes that are soon to be followed. A list, a dictionary and up to 3.12 an instance have
+ * their references in a block apart, which can be fetched once the object itself is there. GCC
+ * takes a function that only fetches for one with no effect, and drops it unless it is inlined. */
+__attribute__((always_inline)) static inline void fetch_ahead(const struct heap *heap,
+                                                              size_t sooner_node, size_t later_node)
 {
-    if (index + FETCHED_AHEAD >= heap->nodes.count)
-        return;
-    const char *later = (const char *)heap->nodes.items[index + FETCHED_AHEAD].object;
+    const char *later = (const char *)heap->nodes.items[later_node].object;
     __builtin_prefetch(later - ATTRIBUTES_BEFORE);
     __builtin_prefetch(later + python_layout.header);
-    const object *sooner = heap->nodes.items[index + FETCHED_AHEAD / 2].object;
+    const object *sooner = heap->nodes.items[sooner_node].object;
     unsigned long flags = as_type(type_of(sooner))->flags;
     if (flags & TYPE_IS_LIST)
         __builtin_prefetch(FIELD(void *, sooner, python_layout.header + LIST_ITEMS));
@@ -383,7 +387,11 @@ static bool follow_crowd(struct visit *visit)
     placed_sort(crowd, crowd + count, count);
     heap->spread = end;
     for (size_t i = 0; i < count; i++) {
-        __builtin_prefetch(&heap->nodes.items[crowd[MIN(i + FETCHED_AHEAD, count - 1)].index]);
+        if (i + FETCHED_AHEAD < count) {
+            __builtin_prefetch(&heap->nodes.items[crowd[i + FETCHED_AHEAD].index]);
+            fetch_ahead(heap, crowd[i + FETCHED_AHEAD / 4].index,
+                        crowd[i + FETCHED_AHEAD / 2].index);
+        }
         follow_node(visit, crowd[i].index);
     }
     free(crowd);
@@ -397,7 +405,8 @@ void heap_spread(struct heap *heap)
         if (heap->spread < heap->nodes.count) {
             if (follow_crowd(&visit))
                 continue;
-            fetch_ahead(heap, heap->spread);
+            if (heap->spread + FETCHED_AHEAD < heap->nodes.count)
+                fetch_ahead(heap, heap->spread + FETCHED_AHEAD / 2, heap->spread + FETCHED_AHEAD);
             follow_node(&visit, (uint32_t)heap->spread++);
         } else if (visit.done < visit.met) {
             reach_next(&visit);

@@ -66,7 +66,7 @@ struct root {
 };
 
 struct module {
-    object *name, *file, *dict; /* The file may be null. */
+    object *name, *dict;
     bool is_users;
 };
 
@@ -108,6 +108,7 @@ struct heap {
     bool is_inside_call; /* The walk began in a native function, and not between two bytecodes. */
     bool backward_runs, gradient_changes, has_other_threads;
     bool is_among_unreached;
+    bool skips_classes; /* Only those that a variable names are searched. */
 
     struct live_block *blocks;
     struct claim *claims; /* indexed like the blocks */

@@ -45,6 +45,7 @@ enum {
     PAUSE_NS = 200000,
     HEAD_START_NS = 50000000,
     MOST_PAUSES = 25000,
+    MOST_PAUSES_FOR_DUMP = 1000,
     TAKES_ARGUMENTS = 1, /* METH_VARARGS */
 };
 
@@ -56,7 +57,7 @@ static _Atomic bool is_closed; /* Python has begun to exit. */
 
 static struct schedule {
     struct lock start_lock;
-    _Atomic bool is_started, is_listening, has_main_ended;
+    _Atomic bool is_started, is_listening, has_been_asked, has_main_ended;
     _Atomic unsigned wishes;
     _Atomic bool is_call_pending, is_helper_waiting, is_walking, is_dump_wanted;
     _Atomic int visitors; /* threads of ours that have the GIL or wait for it */
@@ -88,10 +89,12 @@ static bool can_afford(uint64_t time, uint64_t allowance)
 static bool walk_within_budget(unsigned wishes, bool is_inside_call)
 {
     bool is_urgent = wishes & ~(unsigned)WISH_PILE, is_free = wishes & WISH_PROGRAM;
+    /* What piled up only at the start, as a model does, is no reason to search for all the rest. */
+    bool is_for_piles = !is_urgent || (wishes == WISH_EXIT && !ledger_is_piling(tracer.ledger));
     if (!is_free &&
         !can_afford(state.names_time, is_urgent ? ALLOWANCE_FOR_URGENT_NS : ALLOWANCE_FOR_NAMES_NS))
         return true;
-    struct walk_order order = {is_urgent ? REACH_EVERYTHING : REACH_FOR_PILES,
+    struct walk_order order = {is_for_piles ? REACH_FOR_PILES : REACH_EVERYTHING,
                                wishes & WISH_FAILURE, is_inside_call, false};
     if (!is_free && !can_afford(state.names_time + state.rest_time,
                                 is_urgent ? ALLOWANCE_FOR_URGENT_NS : ALLOWANCE_FOR_REST_NS))
@@ -334,6 +337,7 @@ static void *listen_for_readers(void *unused)
     (void)unused;
     struct rec_header *header = tracer.writer.header;
     while (walk_request_await(header) && state.is_started && !state.has_main_ended) {
+        state.has_been_asked = true;
         uint32_t before = __atomic_load_n(&header->walk_answers, __ATOMIC_ACQUIRE);
         if (is_closed)
             walk_request_answer(header);
@@ -354,8 +358,15 @@ static bool take_over_dump(void)
     if (!state.is_listening || is_closed)
         return false;
     state.is_dump_wanted = true;
-    return walk_request_send(tracer.writer.header) ||
-           !atomic_exchange(&state.is_dump_wanted, false);
+    /* On a busy machine, a listener that has just been started may not be asleep yet. */
+    for (int i = 0; i < MOST_PAUSES_FOR_DUMP; i++) {
+        if (walk_request_send(tracer.writer.header))
+            return true;
+        if (state.has_been_asked || !state.is_listening)
+            break;
+        lock_pause(PAUSE_NS);
+    }
+    return !atomic_exchange(&state.is_dump_wanted, false);
 }
 
 static bool start(void)
@@ -466,7 +477,7 @@ bool holders_stop(void)
         return false;
     state.wishes = 0;
     state.spent = state.paused = 0;
-    state.has_piled = false;
+    state.has_piled = state.has_been_asked = false;
     holders_are_due = true;
     return true;
 }

@@ -30,6 +30,7 @@ typedef int object_visitor(object *, void *);
     X(void *, PyInterpreterState_ThreadHead, void *) \
     X(void, Py_IncRef, object *) \
     X(void, Py_DecRef, object *) \
+    X(void, _Py_Dealloc, object *) \
     X(void, PyErr_Clear, void) \
     X(void, PyErr_Fetch, object **, object **, object **) \
     X(void, PyErr_Restore, object *, object *, object *) \

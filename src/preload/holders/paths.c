@@ -246,7 +246,7 @@ static struct path_name describe_name(const struct writing *writing, const struc
             return (struct path_name){name->text, NAME_LOCAL, scope_of_code(writing, root->code)};
         if (root->kind != ROOT_GLOBAL)
             return (struct path_name){0};
-        object *file = writing->heap->modules.items[root->module].file;
+        object *file = module_file(writing->heap, &writing->heap->modules.items[root->module]);
         return (struct path_name){name->text, NAME_GLOBAL, scope_of_file(writing, file, "", 0)};
     }
     const struct step *owner = owner_of(writing, step);
@@ -262,9 +262,9 @@ static struct path_name describe_name(const struct writing *writing, const struc
         has_type_flag(owner->object, TYPE_IS_TYPE) ? owner->object : type_of(owner->object);
     const struct module *module = module_of_class(writing->heap, class);
     *is_users = module && module->is_users;
-    return (struct path_name){
-        name->text, NAME_ATTRIBUTE,
-        scope_of_file(writing, module ? module->file : NULL, as_type(class)->name, 0)};
+    object *file = module ? module_file(writing->heap, module) : NULL;
+    return (struct path_name){name->text, NAME_ATTRIBUTE,
+                              scope_of_file(writing, file, as_type(class)->name, 0)};
 }
 
 /* From the container outwards; but a cycle from its start, where its references are. */
@@ -404,9 +404,11 @@ static void write_blocks(void *argument)
     trail_name_steps(&writing->trail, writing->heap);
     /* The line that keeps a block may be in a file that allocates nothing. */
     size_t files = 0;
-    EACH (module, writing->heap->modules)
-        if (module->is_users && module->file && files++ < MOST_FILES)
-            scope_of_file(writing, module->file, "", 0);
+    EACH (module, writing->heap->modules) {
+        object *file = module->is_users ? module_file(writing->heap, module) : NULL;
+        if (file && files++ < MOST_FILES)
+            scope_of_file(writing, file, "", 0);
+    }
     for (size_t i = 0; i < writing->heap->block_count; i++)
         if (writing->heap->claims[i].node)
             write_block(writing, i);

@@ -19,13 +19,29 @@ static bool is_users_file(const char *file)
            !starts_with(file, "<frozen");
 }
 
-static bool is_users_module(object *name, object *file)
+object *module_file(const struct heap *heap, const struct module *module)
 {
+    object *file = dict_item(module->dict, "__file__");
+    file = !file && is_text(module->name, "__main__") ? heap->script : file;
+    return has_type_flag(file, TYPE_IS_STRING) ? file : NULL;
+}
+
+static bool is_users_module(const struct heap *heap, const struct module *module)
+{
+    /* There are thousands of libraries' modules, so each is known again by the addresses of its
+     * dictionary and its name. Neither is read through this table. */
+    static struct table libraries;
+    if (table_get(&libraries, (uintptr_t)module->dict) == (uintptr_t)module->name)
+        return false;
+    object *file = module_file(heap, module);
     if (!file)
-        return is_text(name, "__main__");
+        return is_text(module->name, "__main__");
     char text[LONGEST_FILE];
     python_string_copy(file, text, sizeof text);
-    return is_users_file(text) && !ends_with(text, ".so");
+    if (is_users_file(text) && !ends_with(text, ".so"))
+        return true;
+    table_set(&libraries, (uintptr_t)module->dict, (uintptr_t)module->name);
+    return false;
 }
 
 static void keep(struct heap *heap, object *value)
@@ -34,19 +50,18 @@ static void keep(struct heap *heap, object *value)
     heap_own(heap, value);
 }
 
-static void add_module(struct heap *heap, object *name, object *dict)
+static void add_module(struct heap *heap, object *name, object *value)
 {
+    object *dict =
+        heap_role_of(heap, value) == ROLE_MODULE ? cpython.PyModule_GetDict(value) : NULL;
     if (!has_type_flag(name, TYPE_IS_STRING) || !has_type_flag(dict, TYPE_IS_DICT) ||
         !object_set_add(&heap->seen, dict))
         return;
-    object *file = dict_item(dict, "__file__");
-    file = !file && is_text(name, "__main__") ? heap->script : file;
-    file = has_type_flag(file, TYPE_IS_STRING) ? file : NULL;
-    struct module module = {name, file, dict, is_users_module(name, file)};
+    struct module module = {.name = name, .dict = dict};
+    module.is_users = is_users_module(heap, &module);
     if (!heap_check(heap, LIST_ADD(heap->modules, module)))
         return;
     keep(heap, name);
-    keep(heap, file);
     keep(heap, dict);
 }
 
@@ -68,6 +83,18 @@ static bool is_in_backward(const struct python_place *place)
     return strcmp(function, "_engine_run_backward") == 0;
 }
 
+/* A frame notes the top of its stack as it ends, and otherwise only to call a Python function
+ * directly. Some of the locals of one that ends are freed already, and nothing says which. */
+static bool is_dying(const void *frame, const void *callee)
+{
+    enum {
+        STACK_TOP = 64,
+        IS_CALLED_FROM_C = 68,
+    };
+    return python_layout.shows_dying_frames && FIELD(int, frame, STACK_TOP) >= 0 &&
+           (!callee || FIELD(bool, callee, IS_CALLED_FROM_C));
+}
+
 /* Each thread's outermost frame comes first. */
 static void each_frame(struct heap *heap,
                        void (*action)(struct heap *, const struct python_place *))
@@ -79,14 +106,15 @@ static void each_frame(struct heap *heap,
          thread; thread = FIELD(void *, thread, NEXT_THREAD)) {
         const void *frame = python_frames_top_of(thread);
         struct python_place place;
-        /* If that function is this thread's innermost, the engine has returned or not begun. */
-        for (bool is_idle = thread == own && !heap->is_inside_call;
-             python_frames_read(&frame, &place); is_idle = false) {
+        for (const void *callee = NULL; python_frames_read(&frame, &place); callee = place.frame) {
+            /* In this thread's innermost frame, the engine has returned or not begun. */
+            bool is_idle = thread == own && !callee && !heap->is_inside_call;
             heap->backward_runs |= !is_idle && is_in_backward(&place);
             heap->gradient_changes |=
                 is_at_attribute(&place, "grad") || is_at_attribute(&place, "_grad");
             heap->has_other_threads |= thread != own;
-            heap_check(heap, LIST_ADD(places, place));
+            if (!is_dying(place.frame, callee))
+                heap_check(heap, LIST_ADD(places, place));
         }
     }
     for (size_t i = places.count; i-- > 0;)
@@ -138,10 +166,12 @@ static void add_users_globals(void *argument)
     if (!has_type_flag(modules, TYPE_IS_DICT))
         return;
     /* The main module comes first, and by that name, though it may have another too. */
-    for (int is_main = 1; is_main >= 0; is_main--)
-        for (ptrdiff_t at = 0; cpython.PyDict_Next(modules, &at, &name, &module);)
-            if (is_text(name, "__main__") == is_main && heap_role_of(heap, module) == ROLE_MODULE)
-                add_module(heap, name, cpython.PyModule_GetDict(module));
+    for (ptrdiff_t at = 0;
+         !heap->modules.count && cpython.PyDict_Next(modules, &at, &name, &module);)
+        if (is_text(name, "__main__"))
+            add_module(heap, name, module);
+    for (ptrdiff_t at = 0; cpython.PyDict_Next(modules, &at, &name, &module);)
+        add_module(heap, name, module);
     each_frame(heap, fence_frame);
     EACH (each, heap->modules)
         if (each->is_users)

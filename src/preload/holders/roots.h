@@ -12,6 +12,8 @@ void roots_add_users_locals(struct heap *heap);
 void roots_add_libraries_locals(struct heap *heap);
 void roots_add_libraries_globals(struct heap *heap);
 
+/* The name of the module's file, or null. It only reads. */
+object *module_file(const struct heap *heap, const struct module *module);
 /* The module that defined the class, or null. It only reads. */
 const struct module *module_of_class(const struct heap *heap, object *type);
 

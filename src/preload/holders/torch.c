@@ -9,6 +9,7 @@
 
 enum {
     NODES_PER_LOOK = 256,
+    STORAGE_ADDRESS = 16,      /* in a c10::StorageImpl, after its virtual table and its counts */
     MOST_GRAPH_NS = 200000000, /* A graph that is larger still is known well enough by its start. */
 };
 
@@ -29,9 +30,9 @@ static bool open_torch(struct torch *torch, const struct heap *heap)
         return false;
     torch->is_watched = activity_watch();
     if (torch->is_watched && !heap->backward_runs)
-        torch->waited = activity_settle();
-    /* data_ptr would copy a tensor that is shared until it is written to. */
-    torch->data_pointer = class_item(class, "const_data_ptr") ?: class_item(class, "data_ptr");
+        torch->waited = activity_settle(heap->has_other_threads);
+    /* data_ptr counts as a write: it copies a tensor that is shared until it is written to. */
+    torch->address_of = module_item("torch._C", "_data_address") ?: class_item(class, "data_ptr");
     torch->bytes = getter_of(class, "nbytes");
     torch->base = getter_of(class, "_base");
     torch->gradient = getter_of(class, "grad");
@@ -61,6 +62,13 @@ static bool is_true(const struct getter *getter, object *tensor)
     return answer == cpython._Py_TrueStruct;
 }
 
+bool torch_is_tracing(void)
+{
+    object *answer = call_native(module_item("torch._C", "_is_tracing"), NULL);
+    cpython.Py_DecRef(answer);
+    return answer == cpython._Py_TrueStruct;
+}
+
 /* Such a class may answer any question in Python. It has no memory of its own: the tensors that it
  * wraps are its attributes. */
 static bool dispatches(struct torch *torch, object *tensor)
@@ -78,7 +86,7 @@ static bool dispatches(struct torch *torch, object *tensor)
  * anew each time, since another framework's answer may have let the threads go on. */
 static bool is_autograd_busy(struct torch *torch, const struct heap *heap)
 {
-    bool is_busy = heap->backward_runs ||
+    bool is_busy = heap->backward_runs || activity_in_destructor() ||
                    (torch->is_watched ? activity_in_operation() : heap->has_other_threads);
     torch->was_busy |= is_busy && torch->is_watched;
     return is_busy;
@@ -111,7 +119,7 @@ static void follow_autograd(struct torch *torch, struct heap *heap, uint32_t nod
 static void ask_tensor(struct torch *torch, struct heap *heap, uint32_t node, object *tensor)
 {
     if (!dispatches(torch, tensor)) {
-        uint64_t address = take_number(call_native(torch->data_pointer, tensor));
+        uint64_t address = take_number(call_native(torch->address_of, tensor));
         const struct live_block *block = heap_block_at(heap, address);
         if (block)
             heap_claim(heap, node, block, take_number(call_getter(torch->bytes, tensor)));
@@ -124,11 +132,13 @@ static void ask_tensor(struct torch *torch, struct heap *heap, uint32_t node, ob
         follow_autograd(torch, heap, node, tensor);
 }
 
+/* A storage's data_ptr counts as a write too, and warns if the storage is a fake tensor's. */
 static void ask_storage(struct heap *heap, uint32_t node, object *storage)
 {
-    object *class = base_named(type_of(storage), "torch._C.StorageBase");
-    uint64_t address = take_number(call_native(class_item(class, "data_ptr"), storage));
-    const struct live_block *block = heap_block_at(heap, address);
+    object *class = base_named(type_of(storage), TORCH_STORAGE);
+    uintptr_t native = take_number(call_getter(getter_of(class, "_cdata"), storage));
+    const struct live_block *block =
+        native ? heap_block_at(heap, FIELD(uint64_t, native, STORAGE_ADDRESS)) : NULL;
     heap_claim(heap, node, block, block ? block->size : 0);
 }
 

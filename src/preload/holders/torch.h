@@ -6,6 +6,7 @@
 #include "preload/holders/heap.h"
 
 #define TORCH_TENSOR "torch._C.TensorBase"
+#define TORCH_STORAGE "torch._C.StorageBase"
 
 /* Zeroed at the start of a walk. */
 struct torch {
@@ -13,7 +14,7 @@ struct torch {
     bool was_busy;   /* Another thread's operation kept the graphs from being read. */
     uint64_t waited; /* for such operations, in nanoseconds */
     object *guard;   /* While it is entered, no __torch_function__ runs. Null if that failed. */
-    object *data_pointer;
+    object *address_of;
     const struct getter *bytes, *base, *gradient, *graph, *is_leaf, *requires_gradient;
     node_list spent; /* Nodes that backward() has been through; what lies beyond has to wait. */
     bool follows_spent;
@@ -27,6 +28,9 @@ struct torch {
 void torch_ask(struct torch *torch, struct heap *heap, uint32_t node);
 /* Goes on beyond the spent nodes. They are many and hold little: only the leaf tensors. */
 void torch_follow_spent(struct torch *torch, struct heap *heap);
+/* While torch.jit.trace or an export to ONNX runs on this thread, to ask a tensor for its shape
+ * adds to the trace, and ends the process if the tensor is no part of it. */
+bool torch_is_tracing(void);
 /* No gradient may be asked for unless this says so. */
 bool torch_gradients_are_still(struct torch *torch, const struct heap *heap);
 void torch_close(struct torch *torch);

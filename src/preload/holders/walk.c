@@ -47,13 +47,15 @@ static void search_names(struct walk *walk)
     settle(walk);
 }
 
+/* A walk mostly comes just as the call that allocated returns, and its results have no names yet.
+ * They may be many, as in an optimizer's step, so a pile's blocks count from the second walk on. */
 static bool must_go_on(const struct heap *heap, enum walk_reach reach)
 {
     size_t unexplained = 0;
     for (size_t i = 0; i < heap->block_count; i++) {
         const struct live_block *block = &heap->blocks[i];
         unexplained += !heap->claims[i].node && !block->was_native &&
-                       (reach == REACH_EVERYTHING || block->is_piling);
+                       (reach == REACH_EVERYTHING || (block->is_piling && block->is_settled));
     }
     return reach != REACH_NAMES && !heap->has_failed && !heap->backward_runs &&
            unexplained > (reach == REACH_EVERYTHING ? 0 : MOST_IN_FLIGHT);
@@ -115,6 +117,7 @@ struct walk_outcome walk_heap(struct ledger *ledger, struct walk_order order)
     bool was_paused = collector_pause();
     if (heap_open(heap, ledger)) {
         heap->is_inside_call = order.is_inside_call;
+        heap->skips_classes = order.only_labels;
         search_names(&walk);
         bool saw_everything = false;
         if (must_go_on(heap, order.reach)) {

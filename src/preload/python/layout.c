@@ -1,5 +1,6 @@
 #include "preload/python/layout.h"
 
+#include "common/text.h"
 #include "common/util.h"
 #include "preload/system/exports.h"
 
@@ -11,10 +12,10 @@ struct python_layout python_layout;
 
 /* clang-format off */
 static const struct python_layout unpublished[] = {
-    { 9, 16, 24, -1, 24, 32, 104, 360,  0, 1, 104, 112,   0,   0, 0, 72, 16, false},
-    {10, 16, 24, -1, 24, 32,  96, 352,  0, 2, 104, 112,   0,   0, 0, 72, 16, false},
-    {11, 16, 56,  8, 48, 32,  56,  72, 69, 0, 112, 120, 168, 184, 0, 96, 56, false},
-    {12, 16, 56,  0,  8,  0,  56,  72, 70, 0, 112, 120, 176, 192, 0, 96, 52, false},
+    { 9, 16, 24, -1, 24, 32, 104, 360,  0, 1, 104, 112,   0,   0, 0, 72, 16, false, false},
+    {10, 16, 24, -1, 24, 32,  96, 352,  0, 2, 104, 112,   0,   0, 0, 72, 16, false, false},
+    {11, 16, 56,  8, 48, 32,  56,  72, 69, 0, 112, 120, 168, 184, 0, 96, 56, false, false},
+    {12, 16, 56,  0,  8,  0,  56,  72, 70, 0, 112, 120, 176, 192, 0, 96, 52, false, false},
 };
 /* clang-format on */
 
@@ -142,5 +143,6 @@ const char *python_layout_learn(const char *version)
     if (exports_find("PyModule_Create2TraceRefs"))
         return "is a build that traces references";
     python_layout = unpublished[row];
+    python_layout.shows_dying_frames = starts_with(version, "3.11.0");
     return NULL;
 }

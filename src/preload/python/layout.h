@@ -21,6 +21,7 @@ struct python_layout {
     int first_line;                  /* in a code object, from 3.13 */
     int local_names, argument_count; /* in a code object */
     bool is_free_threaded;
+    bool shows_dying_frames; /* In 3.11.0, a frame is on its stack while its locals are freed. */
 };
 
 extern __attribute__((visibility("hidden"))) struct python_layout python_layout;

@@ -1,6 +1,5 @@
 """Walks while other threads change tensors, and prints the paths that some of the walks found."""
 
-import ctypes
 import json
 import sys
 import threading
@@ -13,7 +12,6 @@ import walks
 import cumemtrace
 
 ROUNDS = 100
-find_holders = ctypes.CDLL(None).cumemtrace_find_holders
 
 
 def block():
@@ -36,7 +34,7 @@ def drop_gradients(drop):
     """PyTorch's `grad` leads to the gradient until it is gone, and to read it ends the process."""
     tensor = block().requires_grad_()
     tensor.grad = block()
-    weakref.finalize(tensor.grad, find_holders)
+    weakref.finalize(tensor.grad, walks.find_holders)
     drop(tensor)
     for _ in range(ROUNDS):
         tensor.grad = block()
@@ -51,6 +49,19 @@ def change_in_place():
         inner = (leaf * 2).sin_().exp_()
         torch.autograd.grad(inner.sum(), leaf)
         inner.detach_()
+
+
+def replace_storage_in_backward():
+    """A walk reads addresses even then."""
+
+    def replace(gradient):
+        for _ in range(ROUNDS // 10):
+            plain.set_(block())
+
+    leaf, plain = block().requires_grad_(), block()
+    leaf.register_hook(replace)
+    for _ in range(10):
+        leaf.sum().backward()
 
 
 def paths_beside(wait, end):
@@ -78,7 +89,7 @@ with walks.at_random_moments(0.001):
     threads = [
         threading.Thread(target=drop_gradients, args=[drop])
         for drop in (by_setattr, by_descriptor, by_delattr)
-    ] + [threading.Thread(target=change_in_place)]
+    ] + [threading.Thread(target=work) for work in (change_in_place, replace_storage_in_backward)]
     for thread in threads:
         thread.start()
     for thread in threads:

@@ -5,13 +5,13 @@ None of the code here that says `ran` may be run by the tracer.
 """
 
 import collections
-import ctypes
 import weakref
 
 import torch
 from torch import nn
 from torch.overrides import TorchFunctionMode
 from torch.utils.checkpoint import checkpoint
+from walks import find_holders
 
 PASSES = 30
 ran = []
@@ -133,7 +133,7 @@ def walk_while_a_gradient_dies():
     """PyTorch's `grad` still leads to the gradient then, and reading it would end the process."""
     weight = batch().requires_grad_()
     weight.grad = batch()
-    weakref.finalize(weight.grad, ctypes.CDLL(None).cumemtrace_find_holders)
+    weakref.finalize(weight.grad, find_holders)
     weight.grad = None
 
 

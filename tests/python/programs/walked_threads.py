@@ -69,6 +69,18 @@ def work(results, number):
     results[number] = len(queue), len(table), next(source)
 
 
+class Last:
+    def __del__(self):
+        walks.find_holders()
+
+
+def end_with_walk():
+    """The first local is no longer even mapped when the finalizer of the second one runs."""
+    large = bytes(64 << 20)
+    last = Last()
+    return len(large) + bool(last)
+
+
 def square(number):
     return number * number
 
@@ -81,7 +93,7 @@ sys.addaudithook(
         event.startswith(("gc.", "sys._")) and "frame" not in event and ran.append(event)
     )
 )
-results = {}
+results = {"end": end_with_walk()}
 with walks.at_random_moments():
     threads = [threading.Thread(target=work, args=(results, number)) for number in range(3)]
     for thread in threads:
@@ -91,6 +103,6 @@ with walks.at_random_moments():
     work(results, 3)
     for thread in threads:
         thread.join()
-print(sorted(results.items()), ran, gc.isenabled())
+print(sorted(results.items(), key=str), ran, gc.isenabled())
 gc.collect()
 print(len(alive))

@@ -1,9 +1,10 @@
 """Trains on two threads from data-loader workers while it is walked, as often as the argument says.
-Each run prints its losses and the memory that it left."""
+Each run prints its losses and the memory that it left, and stderr tells how each has ended."""
 
 import os
 import sys
 import threading
+import time
 import warnings
 
 import torch
@@ -12,7 +13,7 @@ import walks
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-AT_ONCE = 8
+AT_ONCE = min(8, len(os.sched_getaffinity(0)))
 
 
 def train(model, loader, results):
@@ -23,6 +24,7 @@ def train(model, loader, results):
         loss.backward()
         optimizer.step()
         kept += [loss, model(features.cuda()).sum()]
+        walks.made_progress()
     results.extend(value.item() for value in kept[-4:])
 
 
@@ -42,14 +44,23 @@ def run():
     os.write(1, f"{results} {torch.cuda.memory_allocated()}\n".encode())
 
 
+def wait_for_run():
+    pid, status = os.wait()
+    status, seconds = os.waitstatus_to_exitcode(status), time.monotonic() - started.pop(pid)
+    statuses.append(status)
+    print(f"run {len(statuses)} ended with {status} in {seconds:.1f} s", file=sys.stderr)
+
+
 warnings.simplefilter("ignore")
 torch.set_num_threads(1)
-runs, statuses = int(sys.argv[1]), []
-for number in range(runs):
-    if number >= AT_ONCE:
-        statuses.append(os.wait()[1])
-    if not os.fork():
+started, statuses = {}, []
+for _ in range(int(sys.argv[1])):
+    if len(started) == AT_ONCE:
+        wait_for_run()
+    if not (child := os.fork()):
         run()
         sys.exit()
-statuses += [os.wait()[1] for _ in range(min(runs, AT_ONCE))]
+    started[child] = time.monotonic()
+while started:
+    wait_for_run()
 sys.exit(any(statuses))

@@ -30,7 +30,7 @@ struct labelling {
     struct heap *heap;
     struct ledger *ledger;
     struct table purposes;
-    const struct getter *shape, *dtype;
+    const struct getter *shape, *dtype; /* The first is null if it may not be asked. */
     const object *recent_dtype;
     char dtype_name[LONGEST_DTYPE];
 };
@@ -133,7 +133,7 @@ static uint32_t label_content(struct labelling *labelling, const struct live_blo
     char shape[LONGEST_SHAPE];
     if (fills_block)
         words.bytes = content->bytes;
-    if (fills_block && content->tensor) {
+    if (fills_block && content->tensor && labelling->shape) {
         write_shape(labelling, content->tensor, shape, sizeof shape);
         words.shape = shape;
         words.dtype = dtype_of(labelling, content->tensor);
@@ -145,13 +145,10 @@ static uint32_t label_content(struct labelling *labelling, const struct live_blo
  * since the walk before is not one of those. */
 static void label_strays(const struct labelling *labelling, uint32_t *labels)
 {
-    static uint64_t latest_serial;
     const struct heap *heap = labelling->heap;
-    uint64_t settled = latest_serial;
     for (size_t i = 0; i < heap->block_count; i++) {
         const struct live_block *block = &heap->blocks[i];
-        latest_serial = MAX(latest_serial, block->serial);
-        if (!labels[i] && block->is_framework && block->serial <= settled && !heap->is_partial)
+        if (!labels[i] && block->is_framework && block->is_settled && !heap->is_partial)
             labels[i] = ledger_label(labelling->ledger, block,
                                      &(struct label_words){.kind = MEMORY_UNEXPLAINED});
     }
@@ -176,7 +173,8 @@ void labels_write(struct heap *heap, struct torch *torch, struct ledger *ledger)
     if (!torch->guard || heap->has_failed)
         return;
     object *class = module_item("torch._C", "TensorBase");
-    struct labelling labelling = {heap, ledger, .shape = getter_of(class, "shape"),
+    struct labelling labelling = {heap, ledger,
+                                  .shape = torch_is_tracing() ? NULL : getter_of(class, "shape"),
                                   .dtype = getter_of(class, "dtype")};
     models_read(heap, torch, ledger, &labelling.purposes);
     struct content *contents = calloc(heap->block_count, sizeof *contents);

@@ -25,15 +25,17 @@ typedef int setter(object *tensor, object *value, void *closure);
 
 /* Each thread counts itself, so that a forked child knows what is left. */
 static __thread enum stage own_stage;
-static __thread int own_assignments;
-static _Atomic int threads_at[STAGE_COUNT], assignments;
+static __thread int own_assignments, own_destructors;
+static _Atomic int threads_at[STAGE_COUNT], assignments, destructors;
 static setter *assign_gradient;
+static uint64_t watched_since;
 
 static void forget_other_threads(void)
 {
     for (enum stage stage = STAGE_OPERATING; stage < STAGE_COUNT; stage++)
         threads_at[stage] = stage == own_stage;
     assignments = own_assignments;
+    destructors = own_destructors;
 }
 ON_EVENT(PROCESS_FORKED, forget_other_threads);
 
@@ -74,6 +76,13 @@ static int count_assignment(object *tensor, object *value, void *closure)
     return result;
 }
 
+static void count_destructor(object *value)
+{
+    own_destructors++, destructors++;
+    cpython._Py_Dealloc(value);
+    own_destructors--, destructors--;
+}
+
 static bool redirect(object *class)
 {
     const struct getter *gradient = getter_of(class, "grad");
@@ -86,8 +95,10 @@ static bool redirect(object *class)
         if (each->set == (void *)assign_gradient &&
             !dynamic_store(&module, &each->set, (void *)count_assignment))
             return false;
+    watched_since = clock_ns(CLOCK_MONOTONIC);
     /* In this order, no thread can be counted in and never out. */
-    return dynamic_redirect(&module, "PyEval_RestoreThread", (void *)regain_gil) &&
+    return dynamic_redirect(&module, "_Py_Dealloc", (void *)count_destructor) &&
+           dynamic_redirect(&module, "PyEval_RestoreThread", (void *)regain_gil) &&
            dynamic_redirect(&module, "PyEval_SaveThread", (void *)release_gil);
 }
 
@@ -107,13 +118,20 @@ bool activity_in_operation(void)
     return others_at(STAGE_OPERATING) > 0;
 }
 
-uint64_t activity_settle(void)
+uint64_t activity_settle(bool has_other_threads)
 {
-    uint64_t began = clock_ns(CLOCK_MONOTONIC), spent = 0;
-    for (; activity_in_operation() && spent < PATIENCE_NS;
-         spent = clock_ns(CLOCK_MONOTONIC) - began)
+    uint64_t began = clock_ns(CLOCK_MONOTONIC), now = began;
+    uint64_t earliest = has_other_threads ? watched_since + PATIENCE_NS : 0;
+    while (now < earliest || (activity_in_operation() && now < began + PATIENCE_NS)) {
         lock_pause(PAUSE_NS);
-    return spent;
+        now = clock_ns(CLOCK_MONOTONIC);
+    }
+    return now - began;
+}
+
+bool activity_in_destructor(void)
+{
+    return destructors > 0;
 }
 
 /* A thread only ever moves on to the later stage, so in this order none is missed. */
