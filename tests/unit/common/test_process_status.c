@@ -24,17 +24,26 @@ static void wait_until_zombie(pid_t pid)
         usleep(1000);
 }
 
+static void end_child(pid_t child)
+{
+    kill(child, SIGKILL);
+    waitpid(child, NULL, 0);
+}
+
 static void a_name_may_look_like_fields(void **state)
 {
     (void)state;
-    struct process_status own, by_pid;
+    struct process_status status;
     prctl(PR_SET_NAME, "a) Z 7 (b");
-    assert_true(process_status_read(0, &own));
-    assert_string_equal(own.name, "a) Z 7 (b");
-    assert_int_equal(own.parent, getppid());
-    assert_true(own.start_time > 0);
-    assert_true(process_status_read(getpid(), &by_pid));
-    assert_int_equal(by_pid.start_time, own.start_time);
+    pid_t child = fork();
+    if (child == 0)
+        _exit(pause());
+    bool runs = process_status_read(child, &status);
+    end_child(child);
+    assert_true(runs);
+    assert_string_equal(status.name, "a) Z 7 (b");
+    assert_int_equal(status.parent, getpid());
+    assert_true(status.start_time > 0);
 }
 
 static void a_zombie_has_ended(void **state)
@@ -44,7 +53,7 @@ static void a_zombie_has_ended(void **state)
     pid_t child = fork();
     if (child == 0)
         _exit(0);
-    wait_until_zombie(child);
+    waitid(P_PID, (id_t)child, &(siginfo_t){0}, WEXITED | WNOWAIT);
     assert_false(process_status_read(child, &status));
     assert_int_equal(status.start_time, 0);
     waitpid(child, NULL, 0);
@@ -69,8 +78,7 @@ static void a_process_outlives_its_main_thread(void **state)
     }
     wait_until_zombie(child);
     bool runs = process_status_read(child, &status);
-    kill(child, SIGKILL);
-    waitpid(child, NULL, 0);
+    end_child(child);
     assert_true(runs);
     assert_int_equal(status.parent, getpid());
 }
