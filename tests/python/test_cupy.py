@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from python.holders import path_and_line
+from python.holders import all_holders, path_and_line
 from python.stages import pool_figures, stages
 
 pytestmark = pytest.mark.skipif(not find_spec("cupy"), reason="needs CuPy")
@@ -47,6 +47,21 @@ def test_only_the_kept_array_fails(cmt, script):
     failure = result.finding("out-of-memory")
     assert (failure["site"]["line"], failure["shortage"]["requested"]) == (14, 8 << 20)
     assert failure["held_by"][0]["path"] == "kept[*]"
+
+
+def test_small_view_is_told_from_its_array(cmt, script):
+    source = """
+        import cupy
+        rows, wholes = [], []
+        for step in range(60):
+            rows.append(cupy.empty((64, 64))[0])
+            wholes.append(cupy.empty((64, 64)).T)
+    """
+    holders = all_holders(cmt.check(*script(source)).findings())
+    assert {one["path"]: one["through"] for one in holders} == {
+        "rows[*]": "view",
+        "wholes[*]": "reference",
+    }
 
 
 def test_forecast_counts_the_pools_limit(cmt, script):

@@ -2,6 +2,8 @@
 
 import json
 import signal
+import sys
+import textwrap
 
 import pytest
 
@@ -38,6 +40,9 @@ def test_each_way_to_keep_a_buffer_gets_its_path_and_line(cmt, interpreter, vers
     for holder in all_holders(result.findings()):
         found.setdefault(str(holder["bytes"] // holder["count"]), path_and_line(holder))
     assert found == marked(program)
+    holders = {holder["path"]: holder for holder in all_holders(result.findings())}
+    assert holders["failures[*]"]["through"] == "exception"
+    assert "itertools.cycle keeps" in holders["endless[*]"]["hint"]
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -66,6 +71,28 @@ def test_local_is_named_after_a_kill(cmt, script):
     holder = result.finding("growth")["held_by"][0]
     assert (*path_and_line(holder), holder["function"]) == ("kept[*]", 6, "train")
     assert holder["count"] > 60
+
+
+@pytest.mark.parametrize(
+    ("end", "line"),
+    [("return kept", 6), ("return handed(kept)", 6), ("saved.extend(kept); return saved", 7)],
+)
+def test_local_that_is_returned_keeps_its_line(cmt, script, end, line):
+    source = LEAK.format(end=end).replace(
+        "    train()", "    saved, handed = [], tuple; saved = train()"
+    )
+    holder = all_holders(cmt.check(*script(source)).findings())[0]
+    assert path_and_line(holder) == ("saved[*]", line)
+
+
+def test_source_with_a_bom_tabs_windows_line_ends_and_other_alphabets(cmt):
+    source = textwrap.dedent(LEAK.format(end="import os; os._exit(0)")).replace(
+        "kept", "größen_结果"
+    )
+    source = source.replace("    ", "\t").replace("= gpu", "= \\\ngpu")
+    (cmt.folder / "übung.py").write_text(source.lstrip(), "utf-8-sig", newline="\r\n")
+    [holder] = all_holders(cmt.check(sys.executable, "übung.py").findings())
+    assert path_and_line(holder) == ("größen_结果[*]", 7)
 
 
 def test_reports_lead_to_the_line_that_keeps(cmt, script):

@@ -41,6 +41,18 @@ static uint64_t bytes_of(const holdings *list)
     return bytes;
 }
 
+/* Indexed like the accounts. It has the paths of all walks. */
+static holdings *all_holdings(struct accounting *accounting)
+{
+    const struct recording *recording = accounting->recording;
+    holdings *lists = arena_alloc(&accounting->scratch, recording->accounts.count, sizeof *lists);
+    EACH (holding, recording->holdings)
+        if (holding->account && holding->path)
+            *ARENA_PUSH(&accounting->scratch, lists[holding->account]) =
+                (struct share_of_path){holding->path, {holding->count, holding->bytes}};
+    return lists;
+}
+
 /* Indexed like the accounts, or like the failures. */
 static holdings *recorded_holdings(struct accounting *accounting, bool of_failures)
 {
@@ -205,6 +217,8 @@ static const char *hint_of(struct accounting *accounting, const struct rec_path 
         return NULL;
     if (path->flags & PATH_CACHE)
         return "the cache keeps every result and argument, self too; give it a maxsize";
+    if (line->is_endless_iterator)
+        return "itertools.cycle keeps all that it has yielded; start the iterable again instead";
     if (strstr(recording_text(accounting->recording, path->text), "_hooks[*]"))
         return "a hook stays until remove() is called on the handle that registering it returned";
     return line->site ? "keep a number or a copy on the host instead, or remove the old entries"
@@ -238,12 +252,36 @@ struct held_by holders_describe(struct accounting *accounting, uint32_t path,
 struct explaining {
     struct accounting *accounting;
     struct keep_search *search;
-    const holdings *fullest, *live;
+    const holdings *fullest, *live, *ever;
     struct map accounts; /* by what they share with their finding */
 };
 
+/* What a function has piled up and returned has a new name, to which no line adds. So the line is
+ * that of the local which an earlier walk found, if just one held most of these blocks alike. */
+static struct keep_line line_before_return(struct explaining *explaining,
+                                           const struct share_of_path *holding,
+                                           const holdings *earlier, const struct trace *made)
+{
+    const struct rec_path *paths = explaining->accounting->recording->paths.items;
+    struct keep_line found = {0};
+    EACH (local, *earlier) {
+        if (paths[local->path].way != paths[holding->path].way ||
+            local->amount.count <= MOST_PASSING ||
+            local->amount.bytes < holding->amount.bytes / 2 ||
+            local->amount.bytes > holding->amount.bytes)
+            continue;
+        struct keep_line line = keep_line_find(explaining->search, local->path, made);
+        if (line.is_returned && found.site && found.site != line.site)
+            return (struct keep_line){0};
+        found = line.is_returned ? line : found;
+    }
+    return found;
+}
+
+/* `earlier` may be null. */
 static void add_holders(struct explaining *explaining, struct finding *finding,
-                        const holdings *list, const struct trace *made, bool is_gone)
+                        const holdings *list, const holdings *earlier, const struct trace *made,
+                        bool is_gone)
 {
     struct accounting *accounting = explaining->accounting;
     EACH (holding, *list) {
@@ -252,6 +290,8 @@ static void add_holders(struct explaining *explaining, struct finding *finding,
         if (path->way == HOLD_NATIVE && finding->kind == KIND_LEAK)
             continue;
         struct keep_line line = keep_line_find(explaining->search, holding->path, made);
+        if (!line.site && earlier)
+            line = line_before_return(explaining, holding, earlier, made);
         /* Whichever variable a walk happened to find a temporary in explains nothing. */
         if (is_gone && path->most_count <= MOST_PASSING && !line.site)
             continue;
@@ -286,7 +326,8 @@ static void explain_memory(struct explaining *explaining, struct finding *findin
         if (finding->kind != KIND_GROWTH && finding->kind != (*account)->kind)
             continue;
         bool is_gone = has_grown && bytes_of(list) < bytes_of(fullest) / 2;
-        add_holders(explaining, finding, is_gone ? fullest : list, &finding->trace, is_gone);
+        add_holders(explaining, finding, is_gone ? fullest : list, &explaining->ever[index],
+                    &finding->trace, is_gone);
     }
 }
 
@@ -301,7 +342,7 @@ static void explain_failure(struct explaining *explaining, struct finding *findi
                 finding->trace.stack.items)
             latest = failure;
     if (latest && !finding->held_by.count)
-        add_holders(explaining, finding, &of_failures[latest - first], NULL, false);
+        add_holders(explaining, finding, &of_failures[latest - first], NULL, NULL, false);
 }
 
 static bool has_share(const struct finding *finding, size_t process)
@@ -343,6 +384,7 @@ void holders_explain(struct accounting *accounting)
                                     keep_search_begin(accounting),
                                     recorded_holdings(accounting, false),
                                     live_holdings(accounting),
+                                    all_holdings(accounting),
                                     {0}};
     const holdings *of_failures = recorded_holdings(accounting, true);
     EACH_ACCOUNT (account, accounting) {

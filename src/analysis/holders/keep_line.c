@@ -1,6 +1,7 @@
 #include "analysis/holders/keep_line.h"
 
 #include "analysis/holders/keep_statement.h"
+#include "analysis/holders/python_scope.h"
 #include "common/text.h"
 
 #include <string.h>
@@ -100,39 +101,17 @@ static const struct statement *function_at(const struct source *source, uint32_t
 
 static const char *name_in(struct arena *arena, const char *text)
 {
-    size_t length = 0;
-    while (is_word_character(text[length]))
-        length++;
-    return arena_printf(arena, "%.*s", (int)length, text);
+    return arena_printf(arena, "%.*s", (int)(skip_word(text) - text), text);
 }
 
 /* Whose name is it? */
-
-static bool is_inside(const struct statement *statement, const struct statement *function)
-{
-    while (statement && statement != function)
-        statement = statement->function;
-    return statement == function;
-}
-
-static bool binds(const struct statement *statement, const char *name)
-{
-    const char *text = statement->text, *end = find_assignment(text);
-    if (starts_with_word(text, "for"))
-        end = find_word(text, text, "in");
-    for (const char *at = find_word(text, text, name); at && end && at < end;
-         at = find_word(text, at + 1, name))
-        if ((at == text || !strchr(".[", at[-1])) && !strchr(".[", *past_blanks(at + strlen(name))))
-            return true;
-    return false;
-}
 
 /* Says whether some call hands the name to the function, which has a parameter of that name. */
 static bool is_handed_to(struct keep_search *search, const struct target *target,
                          const struct statement *function)
 {
     const char *callee = name_in(&search->accounting->scratch, defined_name(function, "def"));
-    if (!target->home || !find_word(function->text, function->text, target->question.name))
+    if (!target->home || !is_parameter(function, target->question.name))
         return false;
     EACH (statement, target->home->statements) {
         const char *call = find_word(statement->text, statement->text, callee);
@@ -141,24 +120,6 @@ static bool is_handed_to(struct keep_search *search, const struct target *target
             return true;
     }
     return false;
-}
-
-/* Says whether the name is the function's own, and so not that of a scope around it. */
-static bool is_own(const struct source *source, const struct statement *function, const char *name)
-{
-    bool is_bound = find_word(function->text, strchr(function->text, '(') ?: "", name);
-    const struct statement *end = source->statements.items + source->statements.count;
-    for (const struct statement *statement = function + 1;
-         statement < end && statement->indent > function->indent; statement++) {
-        const char *text = statement->text;
-        if (statement->function != function)
-            continue;
-        if ((starts_with_word(text, "global") || starts_with_word(text, "nonlocal")) &&
-            find_word(text, text, name))
-            return false;
-        is_bound |= binds(statement, name);
-    }
-    return is_bound;
 }
 
 static bool imports(const struct source *source, const char *module, const char *name)
@@ -182,7 +143,7 @@ static bool is_that_variable(struct keep_search *search, const struct target *ta
         return target->kind == NAME_GLOBAL && starts_with_word(owner, module);
     const struct statement *function = candidate->statement->function;
     for (; function && function != target->function; function = function->function)
-        if (is_own(candidate->source, function, name))
+        if (is_own(&candidate->source->statements, function, name))
             return is_handed_to(search, target, function);
     if (candidate->source != target->home)
         return target->kind == NAME_GLOBAL && imports(candidate->source, module, name);
@@ -206,13 +167,33 @@ static bool inherits(struct keep_search *search, const char *class, const char *
     return false;
 }
 
+static bool binds_result_of_call(const char *statement, const char *name, const void *unused)
+{
+    (void)name, (void)unused;
+    const char *assignment = find_assignment(statement);
+    return assignment && statement[strlen(statement) - 1] == ')';
+}
+
+/* A path begins at the nearest global. So one that has an object of its own, and is not on the
+ * path, has another object than the path's. */
+static bool is_other_global(struct keep_search *search, const struct target *target,
+                            const struct candidate *candidate)
+{
+    const statements *all = &candidate->source->statements;
+    const char *owner = candidate->keeping.owner, *path = target->question.path;
+    const char *name = name_in(&search->accounting->scratch, owner);
+    return (owner == candidate->statement->text || owner[-1] != '.') &&
+           !find_word(path, path, name) && !scope_of(all, candidate->statement, name) &&
+           is_only_bound_by(all, NULL, name, binds_result_of_call, NULL);
+}
+
 static bool is_that_attribute(struct keep_search *search, const struct target *target,
                               const struct candidate *candidate)
 {
     const char *owner = candidate->keeping.owner;
     const struct statement *class = candidate->statement->class;
     if (!owner || !class || !(starts_with_word(owner, "self") || starts_with_word(owner, "cls")))
-        return owner != NULL;
+        return owner && !is_other_global(search, target, candidate);
     const char *name = name_in(&search->accounting->scratch, defined_name(class, "class"));
     return inherits(search, target->class, name, MOST_BASES);
 }
@@ -233,6 +214,18 @@ static candidates find_decorator(struct keep_search *search, const struct source
     return found;
 }
 
+/* What a class Model writes as `__cache` is stored as `_Model__cache`. */
+static void unmangle(struct arena *arena, struct keep_question *question)
+{
+    const char *name = question->name, *path = question->path;
+    const char *written = name[0] == '_' && name[1] != '_' ? strstr(name, "__") : NULL;
+    const char *at = written ? find_word(path, path, name) : NULL;
+    if (!at)
+        return;
+    question->path = arena_printf(arena, "%.*s%s", (int)(at - path), path, at + (written - name));
+    question->name = written;
+}
+
 static struct target target_of(const struct keep_search *search, const struct rec_path *path,
                                size_t which)
 {
@@ -249,10 +242,12 @@ static struct target target_of(const struct keep_search *search, const struct re
         .home = source_at(search, recording_text(recording, scope->file)),
         .class = recording_text(recording, scope->function),
     };
+    if (name->kind == NAME_ATTRIBUTE)
+        unmangle(&search->accounting->scratch, &target.question);
     if (name->kind == NAME_LOCAL || name->kind == NAME_ENCLOSED)
         target.function = function_at(target.home, scope->line);
     while (name->kind == NAME_ENCLOSED && target.function && target.function->function &&
-           !is_own(target.home, target.function, target.question.name))
+           !is_own(&target.home->statements, target.function, target.question.name))
         target.function = target.function->function;
     return target;
 }
@@ -290,12 +285,10 @@ static void add_alias_rivals(struct keep_search *search, struct candidate rival,
 static bool fills_parameter(struct keep_search *search, const struct source *source,
                             const struct statement *function, const struct target *target)
 {
-    const struct statement *end = source->statements.items + source->statements.count;
-    for (const struct statement *statement = function + 1;
-         statement < end && statement->indent > function->indent; statement++) {
+    statements body = body_of(&source->statements, function);
+    EACH (statement, body) {
         const char *name = name_in(&search->accounting->scratch, statement->text);
-        if (!same_text(name, target->question.name) &&
-            find_word(function->text, strchr(function->text, '(') ?: "", name) &&
+        if (!same_text(name, target->question.name) && is_parameter(function, name) &&
             adding_to(search, statement, name, target->question.way).strength)
             return true;
     }
@@ -335,6 +328,32 @@ static void add_rivals(struct keep_search *search, const struct target *target, 
         }
 }
 
+static bool binds_no_memory(const char *statement, const char *name, const void *way)
+{
+    return binds_harmless(statement, name, *(const enum hold_way *)way);
+}
+
+/* What the statement keeps, if that is just a name or an attribute of one; or null. */
+static const char *plain_value(struct arena *arena, const struct candidate *candidate)
+{
+    const char *value = candidate->keeping.value ?: "", *end = value;
+    while (is_word_character(*end) || *end == '.')
+        end++;
+    bool is_plain = end > value && (!*end || *end == ')');
+    return is_plain ? arena_printf(arena, "%.*s", (int)(end - value), value) : NULL;
+}
+
+/* Says whether it keeps a variable that only ever has a count, an item() or the like. */
+static bool keeps_no_memory(struct keep_search *search, const struct candidate *candidate)
+{
+    const statements *all = &candidate->source->statements;
+    const char *name = plain_value(&search->accounting->scratch, candidate);
+    const char *text = candidate->statement->text;
+    return name && !find_word(text, text, "lambda") &&
+           is_only_bound_by(all, scope_of(all, candidate->statement, name), name, binds_no_memory,
+                            &candidate->way);
+}
+
 static candidates find_candidates(struct keep_search *search, const struct rec_path *path,
                                   size_t which)
 {
@@ -353,7 +372,8 @@ static candidates find_candidates(struct keep_search *search, const struct rec_p
             if (!candidate.keeping.strength ||
                 (found.count && candidate.keeping.strength < found.items[0].keeping.strength) ||
                 !(target.kind == NAME_ATTRIBUTE ? is_that_attribute
-                                                : is_that_variable)(search, &target, &candidate))
+                                                : is_that_variable)(search, &target, &candidate) ||
+                keeps_no_memory(search, &candidate))
                 continue;
             if (found.count && candidate.keeping.strength > found.items[0].keeping.strength)
                 found.count = 0;
@@ -443,15 +463,16 @@ struct keep_line keep_line_find(struct keep_search *search, uint32_t path, const
         return (struct keep_line){0};
     struct arena *arena = &accounting->scratch;
     const struct statement *function = chosen->statement->function;
-    const char *value = chosen->keeping.value ?: "", *end = value;
-    while (is_word_character(*end) || *end == '.')
-        end++;
-    bool is_plain = end > value && (!*end || *end == ')');
+    const char *scope = function ? name_in(arena, defined_name(function, "def")) : "<module>";
+    const char *name = recording_text(accounting->recording, record->names[0].text);
     return (struct keep_line){
-        &resolve_python_line(accounting->resolver, chosen->source->path,
-                             function ? name_in(arena, defined_name(function, "def")) : "<module>",
-                             chosen->statement->line)
-             ->frame,
-        is_plain ? arena_printf(arena, "%.*s", (int)(end - value), value) : NULL,
-        chosen->keeping.carries_itself};
+        .site = &resolve_python_line(accounting->resolver, chosen->source->path, scope,
+                                     chosen->statement->line)
+                     ->frame,
+        .value = plain_value(arena, chosen),
+        .carries_itself = chosen->keeping.carries_itself,
+        .is_endless_iterator = chosen->keeping.is_endless_iterator,
+        .is_returned = record->names[0].kind == NAME_LOCAL &&
+                       is_returned_by(&chosen->source->statements, function, name),
+    };
 }

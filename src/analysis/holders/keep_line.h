@@ -9,6 +9,8 @@ struct keep_line {
     const struct frame *site; /* or null */
     const char *value;        /* what the line keeps, if that is a plain name; or null */
     bool carries_itself;      /* The name gets a value that was computed from its last one. */
+    bool is_endless_iterator; /* The line makes an itertools.cycle. */
+    bool is_returned;         /* The name is a local that its function returns. */
 };
 
 /* It lives in the accounting's scratch arena, and reads each file once. */

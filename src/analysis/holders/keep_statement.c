@@ -12,13 +12,6 @@ static bool is_one_of(const char *text, const char *const *words, size_t count)
     return false;
 }
 
-static const char *skip_word(const char *text)
-{
-    while (is_word_character(*text))
-        text++;
-    return text;
-}
-
 static bool is_adding_method(const char *name, const char *path)
 {
     static const char *const methods[] = {"append", "appendleft", "extend", "extendleft",
@@ -87,6 +80,22 @@ static bool is_harmless(const char *value, const char *end, enum hold_way way)
     if (is_one_of(value, calls, COUNT_OF(calls)) && *after == '(')
         return skip_brackets(after) == end;
     return strspn(value, "0123456789.-e") >= length && (!length || *value != 'e');
+}
+
+bool binds_harmless(const char *statement, const char *name, enum hold_way way)
+{
+    if (starts_with_word(statement, "for")) {
+        const char *in = find_word(statement, statement, "in");
+        const char *source = in ? past_blanks(skip_word(in)) : "";
+        bool is_first = starts_with_word(past_blanks(skip_word(statement)), name);
+        return starts_with(source, "range(") || (is_first && starts_with(source, "enumerate("));
+    }
+    const char *assignment = find_assignment(statement);
+    if (!assignment || memchr(statement, ',', (size_t)(assignment - statement)))
+        return false;
+    /* An empty container may be filled later. */
+    const char *value = past_blanks(assignment + 1);
+    return !strchr("[{", *value) && is_harmless(value, statement + strlen(statement), way);
 }
 
 /* What follows the name on the path, or null if it is not written there. */
@@ -166,6 +175,9 @@ static struct keeping as_container(const char *statement, const char *name, cons
     }
     if (at != assignment || (holds_itself && strpbrk(value, "+*|")))
         return of_value(value, end, KEEPS_SURELY, question);
+    if (starts_with(past_blanks(value), "itertools.cycle(") ||
+        starts_with(past_blanks(value), "cycle("))
+        return (struct keeping){KEEPS_SURELY, .value = value, .is_endless_iterator = true};
     bool is_comprehension = strchr("[{", *past_blanks(value)) && find_word(value, value, "for");
     return of_value(value, end, is_comprehension ? KEEPS_PERHAPS : KEEPS_NOT, question);
 }

@@ -15,6 +15,13 @@ const char *past_blanks(const char *text)
     return text + strspn(text, " \t");
 }
 
+const char *skip_word(const char *text)
+{
+    while (is_word_character(*text))
+        text++;
+    return text;
+}
+
 bool starts_with_word(const char *text, const char *word)
 {
     return starts_with(text, word) && !is_word_character(text[strlen(word)]);

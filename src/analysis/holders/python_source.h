@@ -26,6 +26,7 @@ statements python_source_split(struct arena *arena, const char *source);
 
 bool is_word_character(char character);
 const char *past_blanks(const char *text);
+const char *skip_word(const char *text);
 /* Says whether the text begins with this whole word. */
 bool starts_with_word(const char *text, const char *word);
 /* The next place, from `from` on, where the word stands as a whole and outside strings; or null. */

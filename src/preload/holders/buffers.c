@@ -104,10 +104,25 @@ static void ask_cuda_array(struct heap *heap, uint32_t node, object *array)
     cpython.Py_DecRef(interface);
 }
 
+static bool is_inside_cupy_array(const struct heap *heap, const struct node *node)
+{
+    if (node->edge != EDGE_REFERENCE || heap->nodes.items[node->parent].role != ROLE_CUPY_ARRAY)
+        return false;
+    object *array = heap->nodes.items[node->parent].object;
+    object *part = get(array, node->role == ROLE_CUPY_ARRAY ? "base" : "data");
+    cpython.Py_DecRef(part);
+    return part == node->object;
+}
+
 static void ask(struct heap *heap, struct torch *torch, uint32_t node)
 {
-    object *value = heap->nodes.items[node].object;
-    switch (heap->nodes.items[node].role) {
+    struct node asked = heap->nodes.items[node];
+    object *value = asked.object;
+    /* A CuPy array's base and pointer would make a small view of a block look like all of it. */
+    if ((asked.role == ROLE_CUPY_ARRAY || asked.role == ROLE_CUPY_POINTER) &&
+        is_inside_cupy_array(heap, &asked))
+        return;
+    switch (asked.role) {
     case ROLE_CUPY_ARRAY:
         ask_cupy_array(heap, node, value);
         break;

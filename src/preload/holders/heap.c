@@ -60,7 +60,7 @@ static enum role plain_role(object *type)
 {
     if (type == cpython.PyLong_Type)
         return ROLE_NUMBER;
-    if (as_type(type)->flags & TYPE_IS_EXCEPTION)
+    if (as_type(type)->flags & TYPE_IS_EXCEPTION || type == cpython.PyTraceBack_Type)
         return ROLE_EXCEPTION;
     if (type == cpython.PyFrame_Type || type == cpython.PyGen_Type || type == cpython.PyCoro_Type ||
         type == cpython.PyAsyncGen_Type)
@@ -202,7 +202,9 @@ static void claim_by_address(struct heap *heap, uint32_t index, const struct liv
     /* A framework's own books are full of addresses, which hold nothing. */
     if (!owner && (claim->node || block->is_framework))
         return;
-    *claim = (struct claim){owner ? owner : index, !owner, block->size};
+    /* A CuPy array is yet to be asked how much of the block it has in view. */
+    bool is_asked = heap->nodes.items[owner].role == ROLE_CUPY_ARRAY;
+    *claim = (struct claim){owner ? owner : index, !owner, is_asked ? 0 : block->size};
     pin(heap, claim->node);
 }
 

@@ -66,7 +66,7 @@ typedef int object_visitor(object *, void *);
     X(_Py_NoneStruct) X(_Py_TrueStruct) X(PyLong_Type) X(PyCell_Type) X(PyFunction_Type) \
     X(PyCFunction_Type) X(PyInstanceMethod_Type) X(PyProperty_Type) X(PyGetSetDescr_Type) \
     X(PyModule_Type) X(PyFrame_Type) X(PyGen_Type) X(PyCoro_Type) X(PyAsyncGen_Type) \
-    X(PySet_Type) X(PyFrozenSet_Type) X(PyMethod_Type)
+    X(PySet_Type) X(PyFrozenSet_Type) X(PyMethod_Type) X(PyTraceBack_Type)
 /* clang-format on */
 
 #define INTERPRETER_FUNCTION(result, name, ...) result (*name)(__VA_ARGS__);

@@ -227,6 +227,14 @@ static int name_cached(object *value, void *argument)
     return 0;
 }
 
+static int mark_threads_dicts(object *value, void *argument)
+{
+    struct naming *naming = argument;
+    if (has_type_flag(value, TYPE_IS_DICT))
+        mark_part(naming, value, naming->owner->part ? PART_ATTRIBUTES : PART_THREADS);
+    return 0;
+}
+
 /* cache_info would run Python code. The closure of cache_parameters begins with maxsize too. */
 static uint64_t maxsize_of(object *attributes)
 {
@@ -252,6 +260,8 @@ static void name_contents(struct naming *naming)
     } else if (base_named(type, LRU_CACHE)) {
         step->bound = maxsize_of(step->dict);
         as_type(type)->traverse(owner, name_cached, naming);
+    } else if (base_named(type, "_thread._local")) {
+        as_type(type)->traverse(owner, mark_threads_dicts, naming);
     } else if (base_named(type, DEQUE) || cpython.PyType_IsSubtype(type, cpython.PySet_Type) ||
                cpython.PyType_IsSubtype(type, cpython.PyFrozenSet_Type)) {
         as_type(type)->traverse(owner, name_item, naming);
@@ -301,6 +311,8 @@ void trail_name_steps(struct trail *trail, struct heap *heap)
             name_attributes(&naming, step->object);
         } else if (step->part == PART_CACHE) {
             as_type(type_of(step->object))->traverse(step->object, name_cached, &naming);
+        } else if (step->part == PART_THREADS) {
+            as_type(type_of(step->object))->traverse(step->object, mark_threads_dicts, &naming);
         } else if (step->part) {
             name_variables(&naming, trail->steps.items[step->parent].object);
         } else {

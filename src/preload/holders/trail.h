@@ -24,6 +24,7 @@ enum step_part {
     PART_CLOSURE,
     PART_DEFAULTS,
     PART_CACHE,
+    PART_THREADS, /* A threading.local has the attributes of each thread in a dictionary apart. */
 };
 
 /* Step 0 is none. */

@@ -8,7 +8,9 @@ import collections
 import functools
 import gc
 import heapq
+import itertools
 import queue
+import sys
 import threading
 
 from gpu import Buffer, allocate
@@ -21,6 +23,7 @@ by_name = collections.defaultdict(list)
 by_secret = {}
 jobs = queue.Queue()
 errors, handed, aliased, wrapped, ambiguous, addresses = [], [], [], [], [], []
+failures, counted, batches = [], [], []
 
 
 class Watcher:
@@ -52,6 +55,19 @@ class Link:
     def __init__(self, before):
         self.buffer = Buffer(110)
         self.before = before  # keeps 110 trainer.head.before...
+
+
+class Private:
+    def __init__(self):
+        self.__outputs = []
+
+    def track(self):
+        self.__outputs.append(Buffer(125))  # keeps 125 private._Private__outputs[*]
+
+
+class Box:
+    def __init__(self):
+        self.items = []
 
 
 class Array:
@@ -95,8 +111,8 @@ def remember(number, memo={}):  # noqa: B006
     memo[number] = Buffer(114)  # keeps 114 remember.__defaults__['memo'][*]
 
 
-def fail():
-    buffer = Buffer(115)
+def fail(size):
+    buffer = Buffer(size)
     raise ValueError(buffer.address.value % 2)
 
 
@@ -155,6 +171,19 @@ def run(step):
     first.append(one)  # keeps 123 first[*]
     if step < 0:
         first.append(second)
+    per_thread.trace.append(Buffer(127))  # keeps 127 per_thread.trace[*]
+    decoy.items.append(step)
+    vars(box)["items"].append(Buffer(128))  # unnamed 128 box.items[*]
+    for number in range(2):
+        counted.append(number)
+    globals()["counted"].append(Buffer(129))  # unnamed 129 counted[*]
+    batch = []
+    batch.append(Buffer(130))
+    batches.append(batch)  # keeps 130 batches[*]
+    try:
+        fail(131)
+    except ValueError:
+        failures.append(sys.exc_info()[2])  # keeps 131 failures[*]
     for layer in trainer.layers:
         layer.outputs.append(Buffer(124))  # keeps 124 trainer.layers[*].outputs[*]
 
@@ -167,14 +196,18 @@ gathered, done = threading.Event(), threading.Event()
 threading.Thread(target=gather, daemon=True).start()
 gathered.wait()
 source = stream()
+private, box, decoy, per_thread = Private(), Box(), Box(), threading.local()
+per_thread.trace = []
+endless = itertools.cycle(Buffer(132) for _ in itertools.count())  # keeps 132 endless[*]
 for step in range(PASSES):
     run(step)
     trainer.callbacks[0].notice()
     trainer.head = Link(trainer.head)
     table(step), bounded_table(step), hook(), remember(step), Request(), next(source)
+    private.track(), next(endless)
     add_to(handed)
     add_by_alias(aliased)
     try:
-        fail()
+        fail(115)
     except ValueError as error:
         errors.append(error)  # keeps 115 errors[*]

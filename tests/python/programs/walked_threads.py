@@ -70,6 +70,9 @@ def work(results, number):
 
 
 class Last:
+    def __init__(self):
+        self.buffer = gpu.Buffer(1)
+
     def __del__(self):
         walks.find_holders()
 
