@@ -1,5 +1,6 @@
 """`cumemtrace attach` and `detach`, on native programs."""
 
+import json
 import re
 import signal
 import time
@@ -123,6 +124,62 @@ def test_children_are_taken_and_a_launcher_is_left_alone(cmt, job):
     assert len(findings(report, "growth")[0]["pids"]) == 2
     assert "libcumemtrace" not in maps(launcher)
     assert launcher.finish().stdout.count("0 failures") == 2
+
+
+STARTS_A_SERVER = """
+    #include <cuda_runtime.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    int main(int argc, char **argv) {
+        cudaFree(0);
+        puts("ready");
+        fflush(stdout);
+        getchar();
+        if (argc > 2 && fork())
+            return pause();
+        execl(argv[1], argv[1], NULL);
+    }
+"""
+
+
+@pytest.mark.parametrize("how", [[], ["in a child"]])
+def test_duration_takes_a_program_that_is_started_meanwhile(cmt, job, how):
+    launcher = job(cmt.compile(STARTS_A_SERVER), cmt.program("attach-server"), *how)
+    attach = cmt.start("attach", launcher.pid, "--duration", "1h", "--format", "json", how="cli")
+    attach.wait_for("tracing process", "stderr")
+    launcher.send()
+    attach.wait_for("(attach-server)", "stderr", timeout=30)
+    serve_more(launcher, 2)
+    attach.signal(signal.SIGINT)
+    check_leak(*findings(json.loads(attach.finish().stdout), "growth"))
+
+
+def test_duration_reports_forked_workers_that_have_ended(cmt, job):
+    program = cmt.compile("""
+        #include <cuda_runtime.h>
+        #include <stdio.h>
+        #include <sys/wait.h>
+        #include <unistd.h>
+        int main(void) {
+            puts("ready");
+            fflush(stdout);
+            getchar();
+            for (int i = 0; i < 3; i++) {
+                void *block;
+                if (fork() == 0)
+                    return cudaMalloc(&block, 1000);
+                wait(NULL);
+            }
+        }
+    """)
+    parent, stranger = job(program), job(program)
+    succeed(cmt, "attach", stranger.pid)
+    attach = cmt.start("attach", parent.pid, "--duration", "1h", "--format", "json", how="cli")
+    attach.wait_for("tracing process", "stderr")
+    stranger.finish("\n")
+    parent.finish("\n")
+    [leak] = findings(json.loads(attach.finish().stdout), "leak")
+    assert (leak["bytes"], len(leak["pids"])) == (3000, 3)
 
 
 def test_a_full_queue_that_turns_over_does_not_fail(cmt, job):

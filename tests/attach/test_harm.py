@@ -54,25 +54,37 @@ def test_random_moments_do_no_harm_to_python(cmt, job):
     assert check_right(process) == "right"
 
 
-@pytest.mark.parametrize("kind", ["polling", "computing"])
-def test_a_command_that_is_killed_does_no_harm(cmt, job, kind):
-    """The command kills itself at each of its steps in turn, by a library in front of ptrace."""
+@pytest.mark.parametrize(
+    ("kind", "victims"), [("polling", "COMMAND"), ("polling", "BOTH"), ("computing", "BOTH")]
+)
+def test_a_command_that_is_killed_does_no_harm(cmt, job, kind, victims):
+    """A library in front of ptrace kills the command at each of its steps in turn.
+
+    The child that holds the thread is killed too, once the thread's wait has been put right.
+    """
     source = """
         #define _GNU_SOURCE
         #include <dlfcn.h>
         #include <signal.h>
         #include <stdlib.h>
+        #include <unistd.h>
+        enum { COMMAND, BOTH };
         static int steps;
         long ptrace(int request, int id, void *address, void *data) {
             long (*real)(int, int, void *, void *) = dlsym(RTLD_NEXT, "ptrace");
-            enum { GETREGSET = 0x4204 };
-            if ((steps || request == GETREGSET) && ++steps == atoi(getenv("LAST_STEP")))
-                raise(SIGKILL);
+            enum { GETREGS = 12, GETREGSET = 0x4204 };
+            int first = VICTIMS == BOTH ? GETREGSET : GETREGS;
+            if ((steps || request == first) && ++steps == atoi(getenv("LAST_STEP"))) {
+                kill(getsid(0), SIGKILL); /* The command leads its own session. */
+                if (VICTIMS == BOTH)
+                    raise(SIGKILL);
+            }
             return real(request, id, address, data);
         }
     """
-    killer = cmt.compile(source, "killer.c", ["-shared", "-fPIC"], runtime=False)
-    for step in range(1, 200, 1 if ROUNDS > ROUNDS_PER_PROCESS else 3):
+    flags = ["-shared", "-fPIC", f"-DVICTIMS={victims}"]
+    killer = cmt.compile(source, "killer.c", flags, runtime=False)
+    for step in range(1, 200, 1 if ROUNDS > ROUNDS_PER_PROCESS else 4):
         process = job(cmt.program("attach-busy"), kind)
         result = cmt.cli("attach", process.pid, env={"LD_PRELOAD": killer, "LAST_STEP": step})
         time.sleep(0.02)
@@ -80,6 +92,32 @@ def test_a_command_that_is_killed_does_no_harm(cmt, job, kind):
         if result.status != 128 + signal.SIGKILL:
             break
     assert (result.status, step > 20) == (0, True)
+
+
+@pytest.mark.parametrize("stack", ["thread", "fiber", "main"])
+def test_a_stack_with_little_room_is_not_overrun(cmt, job, stack):
+    process = job(cmt.program("attach-cramped"), stack)
+    succeed(cmt, "attach", process.pid)
+    result = process.finish("x")
+    assert (result.status, result.stdout) == (0, "ready\n")
+
+
+def test_a_command_that_has_inherited_children_lets_go_of_the_job(cmt):
+    """A shell runs its last command with exec, so the jobs that it started become its children."""
+    source = """
+import os, subprocess, sys
+job = subprocess.Popen([sys.argv[2]], stdout=subprocess.PIPE)
+os.set_inheritable(job.stdout.fileno(), True)
+job.stdout.readline()
+for _ in range(100):
+    os.posix_spawnp("true", ["true"], {})
+os.execv(sys.argv[1], ["cumemtrace", "attach", str(job.pid), "--duration", "1h"])
+"""
+    server = cmt.program("attach-server")
+    attach = cmt.start(sys.executable, "-c", source, cmt.build.cli, server, how="untraced")
+    attach.wait_for("tracing process", "stderr")
+    result = attach.finish(timeout=30)
+    assert (result.status, result.stderr.count("\n")) == (0, 1), result.stderr
 
 
 def test_a_long_sleep_is_neither_cut_short_nor_begun_again(cmt, job):

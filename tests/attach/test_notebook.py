@@ -64,6 +64,9 @@ def test_a_cell_shows_what_it_left_and_who_holds_it(notebook):
     assert error["ename"] == "ZeroDivisionError"
     assert "2 KiB held by" in shown["data"]["text/plain"]
 
+    for magics in "%%time\n%%cumemtrace", "%%cumemtrace\n%%time":
+        assert "512 B held by z" in notebook.report(f"{magics}\nz = cupy.empty(512, 'uint8')")
+
     called = "get_ipython().run_cell_magic('cumemtrace', '', 'y = cupy.empty(1024, \"uint8\")')"
     assert "1 KiB held by y" in notebook.report(called)
     [(_, live)] = notebook.run("import cumemtrace; cumemtrace.snapshot()")

@@ -69,6 +69,35 @@ def test_bad_options_are_refused_before_the_process_is_touched(cmt, job, options
     check_refused(cmt.cli("attach", process.pid, *options), process, words)
 
 
+def test_a_threads_id_leads_to_its_process(cmt, job):
+    process = job(cmt.program("attach-cramped"), "thread")
+    [thread] = {task.name for task in Path(f"/proc/{process.pid}/task").iterdir()} - {
+        str(process.pid)
+    }
+    check_refused(cmt.cli("attach", thread), process, f"is a thread of process {process.pid}")
+
+
+@pytest.mark.parametrize("step", ["flock", "ptrace", "pwrite"])
+def test_an_end_in_the_middle_is_not_taken_for_another_cause(cmt, job, step):
+    """A library in front of one of the command's calls ends the process there."""
+    source = """
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <stdlib.h>
+        int kill(int, int), usleep(unsigned);
+        long STEP(long a, long b, long c, long d) {
+            long (*real)(long, long, long, long) = dlsym(RTLD_NEXT, "STEP");
+            kill(atoi(getenv("JOB")), 9);
+            usleep(10000);
+            return real(a, b, c, d);
+        }
+    """.replace("STEP", step)
+    ender = cmt.compile(source, "ender.c", ["-shared", "-fPIC"], runtime=False)
+    process = job(waiter(cmt))
+    result = cmt.cli("attach", process.pid, env={"LD_PRELOAD": ender, "JOB": process.pid})
+    assert (result.status, "it has ended" in result.stderr) == (125, True), result.stderr
+
+
 def test_a_stopped_process_stays_stopped(cmt, job):
     process = job(waiter(cmt))
     process.signal(signal.SIGSTOP)

@@ -6,6 +6,7 @@
 #include "cli/attach/stub_layout.h"
 #include "cli/os/files.h"
 #include "cli/os/installation.h"
+#include "cli/os/processes.h"
 #include "common/clock.h"
 #include "common/lock.h"
 #include "common/text.h"
@@ -15,12 +16,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     PATIENCE_SECONDS = 20,
     PAUSE_NS = 1000000,
     LOOKS_AT_LIBC = 20,
+    LOOKS_FOR_ENDING = 20,
 };
 
 extern const char stub_code[], stub_code_end[];
@@ -136,7 +141,7 @@ static bool wait_until_idle(const struct target *target, uint64_t stub, struct e
                         PATIENCE_SECONDS);
         lock_pause(PAUSE_NS);
     }
-    return fail(error, "it has ended or started another program");
+    return fail(error, HAS_ENDED);
 }
 
 static bool start_stub(struct held_thread *thread, uint64_t *stub, const struct stub_data *data,
@@ -154,7 +159,7 @@ static bool read_answer(const struct target *target, uint64_t stub, struct stub_
                         struct error *error)
 {
     if (!target_read(target, stub + STUB_CODE_SIZE, data, sizeof *data))
-        return fail(error, "it has ended or started another program");
+        return fail(error, HAS_ENDED);
     data->request.answer[sizeof data->request.answer - 1] = '\0';
     if (data->start_error)
         return fail(error, "it cannot start a thread: %s", strerror(data->start_error));
@@ -193,16 +198,90 @@ static bool deliver_to(struct target *target, struct join_request *request, stru
     return true;
 }
 
-bool deliver(int pid, struct join_request *request, struct error *error)
+/* Any step fails in its own way if the process ends under it, which takes the kernel a moment. */
+static void look_for_ending(const struct target *target, struct error *error)
+{
+    for (int look = 0; look < LOOKS_FOR_ENDING && !target_is_gone(target); look++)
+        lock_pause(PAUSE_NS);
+    if (target_is_gone(target))
+        fail(error, HAS_ENDED);
+}
+
+static bool deliver_directly(int pid, struct join_request *request, struct error *error)
 {
     struct arena arena = {0};
     struct target target;
     bool is_open = target_open(&target, &arena, pid, error);
     bool is_delivered = is_open && deliver_to(&target, request, error);
+    if (is_open && !is_delivered)
+        look_for_ending(&target, error);
     if (is_open)
         target_close(&target);
     arena_free(&arena);
     return is_delivered;
+}
+
+/* The command shares this with the process that delivers for it. */
+struct errand {
+    struct join_request request;
+    struct error error;
+    bool is_delivered;
+};
+
+/* It ends with the command, but holds that signal back for as long as it holds a thread. */
+static _Noreturn void run_errand(struct errand *errand, int pid, pid_t command)
+{
+    sigset_t none;
+    sigemptyset(&none);
+    setpgid(0, 0);
+    (void)signal(SIGTERM, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (getppid() == command)
+        errand->is_delivered = deliver_directly(pid, &errand->request, &errand->error);
+    _exit(0);
+}
+
+/* A thread that is dropped at the wrong moment sees its wait fail with EINTR. So it is held by a
+ * child, which a SIGKILL for the command or its group does not reach. */
+static bool deliver_by_child(int pid, struct join_request *request, struct error *error)
+{
+    struct errand *errand =
+        mmap(NULL, sizeof *errand, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (errand == MAP_FAILED)
+        return deliver_directly(pid, request, error);
+    errand->request = *request;
+    fail(&errand->error, "the part of this command that enters it was killed; try again");
+    pid_t command = getpid(), child = fork();
+    if (child == 0)
+        run_errand(errand, pid, command);
+    if (child < 0)
+        errand->is_delivered = deliver_directly(pid, &errand->request, &errand->error);
+    else
+        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+    *request = errand->request;
+    *error = errand->error;
+    bool is_delivered = errand->is_delivered;
+    munmap(errand, sizeof *errand);
+    return is_delivered;
+}
+
+static bool is_own_descendant(int pid)
+{
+    struct arena arena = {0};
+    struct running_list descendants = own_descendants(&arena);
+    bool is_found = false;
+    EACH (process, descendants)
+        is_found |= process->pid == pid;
+    arena_free(&arena);
+    return is_found;
+}
+
+/* Yama lets a process debug its own descendants, and a child of this command lacks that right. */
+bool deliver(int pid, struct join_request *request, struct error *error)
+{
+    return is_own_descendant(pid) ? deliver_directly(pid, request, error)
+                                  : deliver_by_child(pid, request, error);
 }
 
 #else

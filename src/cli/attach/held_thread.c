@@ -2,6 +2,8 @@
 
 #include "cli/attach/held_thread.h"
 
+#include "cli/attach/stack_room.h"
+
 #include <cpuid.h>
 #include <elf.h>
 #include <errno.h>
@@ -23,7 +25,6 @@ enum {
     SYSCALL_LENGTH = 2,
     SYSCALL_STOP = SIGTRAP | 0x80,
     RED_ZONE = 128,
-    STACK_NEEDED = 32 * 1024,
     DIRECTION_FLAG = 1 << 10,
     MOST_VECTOR_BYTES = 64 * 1024,
 };
@@ -45,9 +46,12 @@ static bool request(const struct held_thread *thread, int what, uintptr_t addres
 /* Gives the stop's signal with its event in the next byte, or 0 if the thread has ended. */
 static int next_stop(struct held_thread *thread)
 {
-    int status;
-    /* A thread that calls exec takes over the process's id. */
-    int id = waitpid(-1, &status, __WALL);
+    int status, id;
+    /* A thread that calls exec takes over the process's id. Any other id is that of a child which
+     * this command has inherited from a shell. */
+    do
+        id = waitpid(-1, &status, __WALL);
+    while (id > 0 && id != thread->id && id != thread->target->pid);
     if (id < 0 || !WIFSTOPPED(status))
         return 0;
     thread->id = id;
@@ -181,10 +185,9 @@ bool thread_prepare_calls(struct held_thread *thread)
 {
     struct target *target = thread->target;
     uint64_t top = thread->registers.rsp - RED_ZONE;
-    const struct region *stack = target_region_at(target, top);
     struct iovec vectors = {arena_alloc(target->arena, 2, MOST_VECTOR_BYTES),
                             MOST_VECTOR_BYTES / 2};
-    if (!stack || top - stack->start < STACK_NEEDED ||
+    if (!stack_has_room(target, thread->registers.fs_base, top) ||
         !request(thread, PTRACE_GETREGSET, NT_X86_XSTATE, &vectors) ||
         !request(thread, PTRACE_GETSIGMASK, sizeof thread->mask, &thread->mask))
         return false;

@@ -1,13 +1,17 @@
 #include "cli/attach/job.h"
 
 #include "cli/attach/delivery.h"
+#include "cli/attach/forked.h"
+#include "cli/attach/target.h"
 #include "cli/os/files.h"
 #include "cli/os/message.h"
 #include "cli/os/processes.h"
+#include "common/clock.h"
 #include "common/units.h"
 #include "recording/walk_request.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
 #define CONTAINS(list, pid) contains((list).items, (list).count, pid)
 
@@ -27,6 +31,15 @@ static bool is_running(int pid)
     return runs;
 }
 
+static bool runs_same_program(const struct running *process)
+{
+    struct arena arena = {0};
+    struct running now;
+    bool is_same = process_read(&arena, process->pid, &now) && now.image == process->image;
+    arena_free(&arena);
+    return is_same;
+}
+
 bool job_open(struct job *job, struct invocation *invocation, struct error *error)
 {
     const struct option_list *operands = &invocation->operands;
@@ -39,45 +52,66 @@ bool job_open(struct job *job, struct invocation *invocation, struct error *erro
                     operands->items[0]);
     if (!pid || pid > INT_MAX || !is_running((int)pid))
         return fail(error, "there is no process %llu", (unsigned long long)pid);
-    *job = (struct job){.arena = &invocation->arena, .pid = (int)pid};
+    struct target task = {.arena = &invocation->arena, .pid = (int)pid};
+    long process = strtol(target_status(&task, "Tgid"), NULL, 10);
+    if (process && process != task.pid)
+        return fail(error, "%d is a thread of process %ld; give that pid", task.pid, process);
+    *job = (struct job){.arena = task.arena, .pid = task.pid, .began = clock_ns(CLOCK_REALTIME)};
     return true;
 }
 
 /* A shell may name itself, and this command is then among its children. */
-static struct running_list family_of(const struct job *job)
+static struct running_list family_of(struct arena *arena, int pid)
 {
-    struct running_list all = processes_below(job->arena, job->pid), family = {0};
+    struct running_list all = processes_below(arena, pid), family = {0};
     EACH (process, all)
         if (process->pid != own_pid_in_proc())
-            *ARENA_PUSH(job->arena, family) = *process;
+            *ARENA_PUSH(arena, family) = *process;
     return family;
 }
 
-static void note_recordings(struct job *job, int pid)
+/* False if it has none. */
+static bool note_recordings(struct job *job, int pid)
 {
     struct mappings mappings = process_mappings(job->arena, pid);
     EACH (path, mappings.recordings)
         *ARENA_PUSH(job->arena, job->recordings) = *path;
     job->root = mappings.root ?: job->root;
+    return mappings.recordings.count;
 }
 
-/* A child that has ended meanwhile is no failure. */
+/* One that has ended or called exec meanwhile is no failure, unless the user wanted it joined. */
 static bool ask(struct job *job, const struct running *process, struct join_request *request)
 {
     struct error error;
     if (deliver(process->pid, request, &error))
         return true;
-    if (process->pid == job->pid || is_running(process->pid)) {
-        say("cannot %s process %d (%s): %s",
-            request->action == JOIN_ATTACH ? "attach to" : "detach from", process->pid,
+    bool attaches = request->action == JOIN_ATTACH;
+    if ((attaches && process->pid == job->pid) || runs_same_program(process)) {
+        say("cannot %s process %d (%s): %s", attaches ? "attach to" : "detach from", process->pid,
             process->name, error.message);
         job->has_failed = true;
     }
     return false;
 }
 
+static void note_met(struct job *job, const struct running *process)
+{
+    *ARENA_PUSH(job->arena, job->met) =
+        (struct running){.pid = process->pid, .image = process->image};
+}
+
+static bool was_met(const struct job *job, const struct running *process)
+{
+    EACH (known, job->met)
+        if (known->pid == process->pid && known->image == process->image)
+            return true;
+    return false;
+}
+
 static void attach(struct job *job, const struct running *process, const struct options *options)
 {
+    note_met(job, process);
     struct join_request request = {.version = JOIN_VERSION,
                                    .action = JOIN_ATTACH,
                                    .copies = options->copies,
@@ -86,7 +120,9 @@ static void attach(struct job *job, const struct running *process, const struct 
         snprintf(request.dir, sizeof request.dir, "%s", absolute_path(job->arena, options->dir));
     if (!ask(job, process, &request))
         return;
-    note_recordings(job, process->pid);
+    /* The process may have ended at once. */
+    if (!note_recordings(job, process->pid) && *request.answer)
+        *ARENA_PUSH(job->arena, job->recordings) = arena_strdup(job->arena, request.answer);
     if (request.outcome == JOIN_DONE) {
         *ARENA_PUSH(job->arena, job->joined) = process->pid;
         say("tracing process %d (%s), recording to %s", process->pid, process->name,
@@ -101,7 +137,7 @@ static void attach(struct job *job, const struct running *process, const struct 
  * cannot be looked into is tried, so that the user learns why. */
 void job_attach(struct job *job, const struct options *options)
 {
-    struct running_list family = family_of(job), users = {0};
+    struct running_list family = family_of(job->arena, job->pid), users = {0};
     EACH (process, family) {
         struct mappings mappings = process_mappings(job->arena, process->pid);
         if (mappings.has_driver || !mappings.readable)
@@ -110,9 +146,38 @@ void job_attach(struct job *job, const struct options *options)
     struct running_list chosen = users.count ? users : family;
     EACH (process, chosen)
         attach(job, process, options);
+    if (!job->joined.count && !job->traced_before.count && !job->has_failed)
+        say("cannot attach to process %d: what was to be traced has ended", job->pid);
     if (job->joined.count && chosen.count < family.count)
         say("what has not loaded the CUDA driver is not traced: %zu of the job's %zu processes",
             family.count - chosen.count, family.count);
+}
+
+/* A forked child is traced as its parent is, with no need to enter it. */
+static bool inherits_tracing(struct job *job, const struct running *process)
+{
+    if (CONTAINS(job->joined, process->parent))
+        *ARENA_PUSH(job->arena, job->joined) = process->pid;
+    else if (CONTAINS(job->traced_before, process->parent))
+        *ARENA_PUSH(job->arena, job->traced_before) = process->pid;
+    else
+        return false;
+    note_met(job, process);
+    return true;
+}
+
+void job_follow(struct job *job, const struct options *options)
+{
+    struct arena arena = {0};
+    struct running_list family = family_of(&arena, job->pid);
+    EACH (process, family) {
+        if (was_met(job, process))
+            continue;
+        struct mappings mappings = process_mappings(&arena, process->pid);
+        if (mappings.has_driver && !(mappings.has_tracer && inherits_tracing(job, process)))
+            attach(job, process, options);
+    }
+    arena_free(&arena);
 }
 
 bool job_is_running(const struct job *job)
@@ -146,7 +211,7 @@ static bool detach(struct job *job, const struct running *process)
  */
 size_t job_detach(struct job *job)
 {
-    struct running_list family = family_of(job);
+    struct running_list family = family_of(job->arena, job->pid);
     EACH (pid, job->joined) {
         bool is_known = false;
         struct running orphan;
@@ -161,5 +226,6 @@ size_t job_detach(struct job *job)
     size_t count = 0;
     EACH (process, family)
         count += detach(job, process);
+    forked_add_recordings(job->arena, &job->recordings, job->began);
     return count;
 }

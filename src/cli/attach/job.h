@@ -3,11 +3,14 @@
 #define CMT_ATTACH_JOB_H
 
 #include "cli/command.h"
+#include "cli/os/processes.h"
 #include "common/util.h"
 
 struct job {
     struct arena *arena;
     int pid;
+    uint64_t began;                /* This is in nanoseconds since 1970. */
+    struct running_list met;       /* These have been dealt with, until they call exec. */
     LIST(int) joined;              /* This command has started tracing these. */
     LIST(int) traced_before;       /* These were traced already, and are not ours to stop. */
     struct option_list recordings; /* These are paths by which this command can read them. */
@@ -19,6 +22,8 @@ struct job {
 bool job_open(struct job *job, struct invocation *invocation, struct error *error);
 
 void job_attach(struct job *job, const struct options *options);
+/* Takes in the processes that have come to use the driver since. */
+void job_follow(struct job *job, const struct options *options);
 bool job_is_running(const struct job *job);
 /* Gives how many processes were being traced. Their holders are looked for a last time. */
 size_t job_detach(struct job *job);

@@ -299,7 +299,7 @@ static bool search_threads(struct search *search, struct held_thread *thread, st
         char byte;
         if (!target_read(search->target, search->libc->system_call, &byte, 1) ||
             (round % ROUNDS_PER_MAP == 0 && !read_modules(search)))
-            return fail(error, "it has ended or started another program");
+            return fail(error, HAS_ENDED);
         for (enum activity activity = WAITS; activity <= RUNS; activity++)
             if (is_due(activity, round) && try_threads(search, thread, activity))
                 return true;

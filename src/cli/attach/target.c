@@ -46,7 +46,7 @@ bool target_explain_denial(const struct target *target, struct error *error)
     stat(proc_path(target, "mem"), &status);
     long owner = status_number(target, "Uid"), debugger = status_number(target, "TracerPid");
     if (!is_alive(target))
-        return fail(error, "it has ended");
+        return fail(error, "it has ended, or its main thread has");
     if (debugger)
         return fail(error, "a debugger (process %ld) is attached to it; detach that first",
                     debugger);
@@ -104,6 +104,13 @@ bool target_open(struct target *target, struct arena *arena, int pid, struct err
 void target_close(struct target *target)
 {
     close(target->memory);
+}
+
+/* An address that is merely not mapped gives an error. */
+bool target_is_gone(const struct target *target)
+{
+    char byte;
+    return pread(target->memory, &byte, 1, 0) == 0;
 }
 
 bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size)

@@ -9,6 +9,8 @@
 
 #include <stdint.h>
 
+#define HAS_ENDED "it has ended or started another program"
+
 struct region {
     uint64_t start, end;
     bool is_code;
@@ -29,6 +31,8 @@ void target_close(struct target *target);
 /* Explains a refusal by ptrace. It always gives false. */
 bool target_explain_denial(const struct target *target, struct error *error);
 
+/* Whether the process has ended or called exec since it was opened. */
+bool target_is_gone(const struct target *target);
 bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size);
 bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size);
 

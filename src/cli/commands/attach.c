@@ -23,10 +23,15 @@ static sigset_t hold_endings(void)
     return endings;
 }
 
-static void wait_for(const struct job *job, uint64_t duration, const sigset_t *endings)
+static void wait_for(struct job *job, const struct options *options, const sigset_t *endings)
 {
-    uint64_t began = clock_ns(CLOCK_MONOTONIC), waited = 0;
-    while (waited < duration && job_is_running(job)) {
+    enum {
+        PAUSES_PER_LOOK = 5
+    };
+    uint64_t duration = options->duration, began = clock_ns(CLOCK_MONOTONIC), waited = 0;
+    for (uint64_t pauses = 1; waited < duration && job_is_running(job); pauses++) {
+        if (pauses % PAUSES_PER_LOOK == 0)
+            job_follow(job, options);
         struct timespec pause = {.tv_nsec = (long)MIN(duration - waited, NS_PER_SECOND / 10)};
         if (sigtimedwait(endings, NULL, &pause) > 0)
             return;
@@ -79,7 +84,7 @@ int attach_main(struct invocation *invocation)
         return STATUS_CANNOT_JUDGE;
     int status = 0;
     if (reports) {
-        wait_for(&job, options->duration, &endings);
+        wait_for(&job, options, &endings);
         job_detach(&job);
         sigprocmask(SIG_UNBLOCK, &endings, NULL);
         status = job.recordings.count ? report(invocation, &job)

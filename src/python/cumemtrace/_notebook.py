@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import re
+from itertools import takewhile
 from typing import Any
 
 from cumemtrace._joining import start
@@ -20,6 +21,14 @@ RESULT_HINT = (
 
 def _is_magic(lines: list[str]) -> bool:
     return bool(lines) and lines[0].split()[:1] == [f"%%{MAGIC}"]
+
+
+def _label_of(cell: str) -> str | None:
+    """None if the cell is not marked. The mark may stand below other magics, such as %%time."""
+    for line in takewhile(lambda line: line.startswith("%%"), cell.lstrip().splitlines()):
+        if _is_magic([line]):
+            return " ".join(line.split()[1:]) or "cell"
+    return None
 
 
 class CellWatcher:
@@ -41,9 +50,8 @@ class CellWatcher:
         return lines[1:] if is_stacked else ["#\n", *lines[1:]]
 
     def before_cell(self, info: Any) -> None:
-        lines = info.raw_cell.lstrip().splitlines()
-        label = " ".join(lines[0].split()[1:]) if lines else ""
-        self._trials.append(trial(label or "cell").__enter__() if _is_magic(lines) else None)
+        label = _label_of(info.raw_cell)
+        self._trials.append(trial(label).__enter__() if label else None)
 
     def after_cell(self, _result: Any) -> None:
         measured = self._trials.pop() if self._trials else None
