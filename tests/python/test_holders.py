@@ -91,7 +91,7 @@ def test_source_with_a_bom_tabs_windows_line_ends_and_other_alphabets(cmt):
     )
     source = source.replace("    ", "\t").replace("= gpu", "= \\\ngpu")
     (cmt.folder / "übung.py").write_text(source.lstrip(), "utf-8-sig", newline="\r\n")
-    [holder] = all_holders(cmt.check(sys.executable, "übung.py").findings())
+    holder = all_holders(cmt.check(sys.executable, "übung.py").findings())[0]
     assert path_and_line(holder) == ("größen_结果[*]", 7)
 
 

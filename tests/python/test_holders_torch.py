@@ -35,6 +35,7 @@ def test_each_way_to_keep_a_tensor_gets_its_path_and_line(cmt, frameworks):
     assert (summed["through"], summed["passes"], viewed["through"]) == ("graph", 30, "view")
     assert "never used for backward(); keep loss.item() or loss.detach()" in summed["hint"]
     assert "call detach() on it in between" in carried["hint"]
+    assert "create_graph=True" in largest["second_order"][0]["hint"]
     assert largest["validated"][0]["function"] == "validated"
     assert largest["bounded"][0]["bound"] == 1000
     assert not any(

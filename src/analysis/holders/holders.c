@@ -180,6 +180,9 @@ static const char *graph_hint(struct accounting *accounting, const struct rec_pa
                               const struct keep_line *line)
 {
     bool is_unused = is_unused_graph(accounting->recording, path);
+    if (ends_with(recording_text(accounting->recording, path->text), ".grad"))
+        return "backward(create_graph=True) leaves a graph on each gradient; use "
+               "torch.autograd.grad, or set the gradients to None";
     if (line->carries_itself && path->passes > 1)
         return "each pass builds on the graph of the one before; call detach() on it in between";
     if (!is_unused && path->passes <= 1)

@@ -63,7 +63,7 @@ static bool is_converted(const char *value, const char *end, enum hold_way way)
 static bool is_harmless(const char *value, const char *end, enum hold_way way)
 {
     static const char *const whole[] = {"None", "[]", "{}", "()", "True", "False"};
-    static const char *const calls[] = {"float", "int", "len", "str", "repr", "bool"};
+    static const char *const calls[] = {"float", "int", "len", "str", "repr", "bool", "round"};
     end = MAX(end, value);
     while (end > value && strchr(" ,", end[-1]))
         end--;
@@ -220,11 +220,40 @@ static const char *owner_before(const char *statement, const char *name)
     return owner;
 }
 
+/* Where the step before a name begins, if it is an attribute or a key in quotes; or null. */
+static const char *step_before(const char *text, const char *name)
+{
+    const char *owner = owner_before(text, name);
+    if (!owner || owner == text)
+        return NULL;
+    if (is_word_character(*owner))
+        return owner[-1] == '.' ? owner - 1 : NULL;
+    const char *bracket = owner[-1] == ']' ? memrchr(text, '[', (size_t)(owner - text)) : NULL;
+    return bracket && bracket[1] == '\'' ? bracket : NULL;
+}
+
+/* self.train.values is not trainer.val.values. A property's name may lack the underscore. */
+static bool has_other_owner(const char *written, const char *found)
+{
+    if (!written || !found || *written != *found)
+        return false;
+    if (*written == '[')
+        return has_other_key(written, found);
+    written += strspn(written, "._");
+    found += strspn(found, "._");
+    return strncmp(written, found, (size_t)(skip_word(written) - written) + 1) != 0;
+}
+
 struct keeping keeping_in(const char *statement, const struct keep_question *question)
 {
     const char *name = find_word(statement, statement, question->name);
     const char *rest = name ? rest_of_path(question) : NULL;
+    const char *owner = rest && question->is_attribute
+                            ? step_before(question->path, rest - strlen(question->name))
+                            : NULL;
     for (; rest && name; name = find_word(statement, name + 1, question->name)) {
+        if (has_other_owner(step_before(statement, name), owner))
+            continue;
         struct keeping keeping = *rest == '[' || question->is_outer
                                      ? as_container(statement, name, rest, question)
                                      : as_variable(statement, name, question);

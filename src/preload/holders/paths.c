@@ -267,6 +267,11 @@ static struct path_name describe_name(const struct writing *writing, const struc
                               scope_of_file(writing, file, as_type(class)->name, 0)};
 }
 
+static bool ends_at_gradient(const struct writing *writing, const struct chain *chain)
+{
+    return writing->heap->nodes.items[chain->steps[chain->length - 1]->node].edge == EDGE_GRADIENT;
+}
+
 /* From the container outwards; but a cycle from its start, where its references are. */
 static void describe_names(const struct writing *writing, const struct chain *chain, bool is_cycle,
                            struct path_words *words, struct name names[2])
@@ -332,7 +337,8 @@ static uint32_t path_of(struct writing *writing, const struct chain *chain, enum
     struct name function =
         name_of(root->code ? FIELD(object *, root->code, python_layout.name) : NULL);
     words.function = function.text;
-    describe_names(writing, chain, way == HOLD_CYCLE, &words, names);
+    if (chain->entry || !ends_at_gradient(writing, chain)) /* No line but backward() sets that. */
+        describe_names(writing, chain, way == HOLD_CYCLE, &words, names);
     path = ledger_path(writing->ledger, &words);
     table_set(&writing->known, key | 1ULL << 63, path);
     return path;
@@ -355,7 +361,8 @@ static void write_block(struct writing *writing, size_t block)
     gather(writing, last, &chain);
     enum hold_way way = way_of(writing, &chain, block);
     chain.goes_on |= heap->nodes.items[heap->claims[block].node].edge == EDGE_FAR;
-    if (way != HOLD_CYCLE)
+    /* What piles up behind a gradient is its graph, and not the model's layers. */
+    if (way != HOLD_CYCLE && !(way == HOLD_GRAPH && ends_at_gradient(writing, &chain)))
         cut_at_pile(writing, &chain);
     uint32_t path = heap->blocks[block].path = path_of(writing, &chain, way);
     if (way == HOLD_GRAPH)

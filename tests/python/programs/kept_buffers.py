@@ -43,7 +43,7 @@ class Bystander:
 
 
 class Slotted:
-    __slots__ = ("callbacks", "head", "layers")
+    __slots__ = ("callbacks", "head", "layers", "train", "val")
 
 
 class Layer:
@@ -173,6 +173,11 @@ def run(step):
         first.append(second)
     per_thread.trace.append(Buffer(127))  # keeps 127 per_thread.trace[*]
     decoy.items.append(step)
+    trainer.train.items.append(id(step))
+    same = [Buffer(126)].pop
+    trainer.val.items.append(same())  # keeps 126 trainer.val.items[*]
+    boxes["time"].items.append(step)
+    vars(boxes["loss"])["items"].append(Buffer(133))  # unnamed 133 boxes['loss'].items[*]
     vars(box)["items"].append(Buffer(128))  # unnamed 128 box.items[*]
     for number in range(2):
         counted.append(number)
@@ -197,7 +202,8 @@ threading.Thread(target=gather, daemon=True).start()
 gathered.wait()
 source = stream()
 private, box, decoy, per_thread = Private(), Box(), Box(), threading.local()
-per_thread.trace = []
+per_thread.trace, trainer.train, trainer.val = [], Box(), Box()
+boxes = {"loss": Box(), "time": Box()}
 endless = itertools.cycle(Buffer(132) for _ in itertools.count())  # keeps 132 endless[*]
 for step in range(PASSES):
     run(step)

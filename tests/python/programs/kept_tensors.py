@@ -18,6 +18,7 @@ ran = []
 model = nn.Sequential(nn.Linear(256, 256), nn.Tanh(), nn.Linear(256, 4)).cuda()
 losses, rows, gradients, seen, packed, custom, watched = [], [], [], {}, [], [], []
 recent = collections.deque(maxlen=1000)
+layer = nn.Linear(256, 256, bias=False).cuda()
 total = 0
 
 
@@ -108,6 +109,12 @@ def subclassed():
     watched.append(torch.Tensor._make_subclass(Watched, tensor))  # keeps subclassed watched[*]
 
 
+def second_order():
+    layer(batch()).tanh().sum().backward(
+        create_graph=True
+    )  # unnamed second_order layer.weight.grad
+
+
 def bounded():
     recent.append(batch())  # keeps bounded recent[*]
 
@@ -143,5 +150,5 @@ unrolled()
 recurrent = Recurrent()
 for _ in range(PASSES):
     summed(), appended(), viewed(), differentiated(), hooked(), checkpointed(), saved_by_hand()
-    recurrent.carried(), subclassed(), bounded()
+    recurrent.carried(), subclassed(), bounded(), second_order()
 print(ran)
