@@ -11,10 +11,18 @@ from oom.breakdowns import MIB, PROGRAMS, kinds, line_of, rows
 pytestmark = pytest.mark.usefixtures("whole_gpu")
 
 SCREEN = 24
+ONE_CAUSE = 20
 
 
 def report_lines(result):
     return [line for line in result.stderr.splitlines() if "could not be had" not in line]
+
+
+def assert_leak_is_told_in_short(lines):
+    assert lines[0].startswith("out-of-memory: a leak: "), lines
+    assert len(lines) <= ONE_CAUSE, lines
+    for label in "held at that moment", "balance sheet:", "hint:":
+        assert sum(line.startswith(f"  {label}") for line in lines) == 1, lines
 
 
 def fail(cmt, cause, **settings):
@@ -47,7 +55,7 @@ def test_native_cause_leads_the_report_and_its_hint_cures_it(cmt, keep, cause, h
     keep(result.stderr)
     lines = report_lines(result)
     assert lines[0].startswith(f"out-of-memory: {headline}")
-    assert len(lines if cause == "leak" else lines[: lines.index("")]) <= SCREEN
+    assert len(lines) <= SCREEN
     assert result.stderr.count("hint:") == 1
     markers = {name: line_of("causes.c", name) for name in ("leaked", "pins", "layers")}
     assert hint.format(**markers) in finding["hint"]
@@ -56,6 +64,35 @@ def test_native_cause_leads_the_report_and_its_hint_cures_it(cmt, keep, cause, h
     assert shortage["balance"]["blocks"] == sum(kinds(shortage["memory"]).values())
 
     cured = cmt.run(cmt.program("oom_causes"), cause, "cured")
+    assert (cured.status, cured.findings("out-of-memory")) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("shape", "cause", "marker", "function"),
+    [
+        ("wrapped", "leak", "wrapped", "attend"),
+        ("textbook", "leak", "textbook", "scale"),
+        ("batches", "leak", "batches", "batches"),
+        ("per_layer", "leak", "per_layer", "forward"),
+        ("reloads", "leak", "loaded", "load_model"),
+        ("loads", "too-large", "loaded", "load_model"),
+        ("staged", "too-large", "staged", "staged"),
+        ("afterwards", "too-large", "afterwards", "afterwards"),
+        ("first_step", "too-large", "first_step", "first_step"),
+    ],
+)
+def test_loop_that_leaks_is_told_from_one_that_loads(cmt, shape, cause, marker, function):
+    program = cmt.program("oom_loops")
+    result = cmt.run(program, shape, options=["--quiet"])
+    finding = result.finding("out-of-memory")
+    assert finding["shortage"]["cause"] == cause, result.stderr
+    assert f"loops.c:{line_of('loops.c', marker)} in {function}" in finding["hint"]
+    if cause == "leak":
+        assert_leak_is_told_in_short(report_lines(result))
+    else:
+        assert not [found for found in result.report["findings"] if found.get("growth")]
+
+    cured = cmt.run(program, shape, "cured")
     assert (cured.status, cured.findings("out-of-memory")) == (0, [])
 
 
@@ -106,6 +143,33 @@ def test_a_small_neighbour_is_not_blamed_for_work_that_is_too_large(cmt):
     assert finding["shortage"]["missing_bytes"] <= finding["shortage"]["others_bytes"]
 
 
+@pytest.mark.simulator
+def test_shortfall_says_how_much_of_it_is_a_neighbours(cmt):
+    _, finding = fail(cmt, "too-large", env={"CUDASIM_OTHERS": f"1:{64 * MIB}"})
+    assert finding["shortage"]["explanation"].endswith(
+        "is 176 MiB over the 15.9 GiB that other processes left"
+    )
+    assert finding["hint"].endswith("; with the GPU to itself, 112 MiB less")
+
+
+@pytest.mark.simulator
+def test_ranks_that_fail_at_one_line_keep_their_own_causes(cmt):
+    source = """
+        #include <cuda_runtime_api.h>
+        #include <stdlib.h>
+        int main(int argc, char **argv)
+        {
+            void *block;
+            return cudaMalloc(&block, strtoul(argv[1], NULL, 10) << 30);
+        }
+    """
+    ranks = f'RANK=0 CUDASIM_OTHERS=1:{15 << 30} "$0" 2; RANK=1 "$0" 20'
+    finding = cmt.run("sh", "-c", ranks, cmt.compile(source)).finding("out-of-memory")
+    assert (finding["ranks"], finding["shortage"]["cause"]) == ([0, 1], "other-processes")
+    [note] = finding["notes"]
+    assert note.startswith("rank 1 failed for another cause, the work is too large")
+
+
 def test_cause_outlives_a_kill(cmt):
     result, finding = fail(cmt, "leak", env={"DIE": "1"})
     assert result.report["processes"][0]["ended"] == "killed"
@@ -132,10 +196,18 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
     ends = json.loads(result.stdout)
     found = {finding["pids"][0]: finding for finding in result.findings("out-of-memory")}
     assert len(result.findings("out-of-memory")) == len(ends)
+    rising = {pid for finding in result.findings("growth") for pid in finding["pids"]}
     for case, cause, hint in [
         ("kept_losses", "leak", f"at {program}:{line_of(program, 'keeps losses')}, "),
         ("kept_models", "leak", f"at {program}:{line_of(program, 'keeps models')}, "),
         ("kept_errors", "leak", f"at {program}:{line_of(program, 'keeps errors')}, an exception"),
+        ("halved_batch", "leak", f"at {program}:{line_of(program, 'keeps tries')}, an exception"),
+        ("idle_models", "leak", f"at {program}:{line_of(program, 'keeps idle models')}, "),
+        ("growing_buffer", "leak", "gets larger with each pass"),
+        ("listed_layers", "too-large", "narrower dtype"),
+        ("without_modules", "too-large", "smaller batch"),
+        ("wider_trials", "too-large", "narrower dtype"),
+        ("preloaded", "too-large", "less at once"),
         ("fragmentation", "fragmentation", "expandable_segments:True"),
         ("cache", "cache", "free_all_blocks()"),
         ("cap", "cap", "set_per_process_memory_fraction"),
@@ -145,6 +217,8 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
     ]:
         finding = found[ends[case]["pid"]]
         assert (case, ends[case]["status"], finding["shortage"]["cause"]) == (case, 3, cause)
+        if cause != "leak":
+            assert (case, ends[case]["pid"] in rising) == (case, False)
         assert hint in finding["hint"]
         assert kinds(finding["shortage"]["memory"]).get("unexplained", 0) < 2 * MIB
 
@@ -154,8 +228,13 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
         if finding["failing"]
         for pid in finding["pids"]
     }
-    assert ends["kept_models"]["pid"] in grown
-    assert not grown & {ends["too_large"]["pid"], ends["model_too_large"]["pid"]}
+    assert grown >= {ends["kept_models"]["pid"], ends["idle_models"]["pid"]}
+    [recording] = [
+        process["recording"]
+        for process in result.report["processes"]
+        if process["pid"] == ends["kept_losses"]["pid"]
+    ]
+    assert_leak_is_told_in_short(cmt.cli("report", recording).stdout.splitlines())
     in_backward = found[ends["cap_in_backward"]["pid"]]
     assert in_backward["site"]["line"] == line_of(program, "fails in backward")
     assert found[ends["kept_errors"]["pid"]]["count"] == 2
@@ -167,7 +246,8 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
 
     cured = cmt.run(frameworks, PROGRAMS / program, "cured", timeout=300)
     assert {end["status"] for end in json.loads(cured.stdout).values()} == {0}, cured.stderr
-    # The search for a batch size is meant to fail once.
-    left = [(finding["pids"], finding["count"]) for finding in cured.findings("out-of-memory")]
-    assert left == [([json.loads(cured.stdout)["kept_errors"]["pid"]], 1)], cured.stderr
+    # A search for a batch size is meant to fail until it has found one.
+    left = {finding["pids"][0]: finding["count"] for finding in cured.findings("out-of-memory")}
+    pids = {case: end["pid"] for case, end in json.loads(cured.stdout).items()}
+    assert left == {pids["kept_errors"]: 1, pids["halved_batch"]: 3}, cured.stderr
     assert "PyTorch had to give back its cache" in cured.stderr

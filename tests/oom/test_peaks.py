@@ -6,6 +6,8 @@ import pytest
 
 from oom.breakdowns import MIB, PROGRAMS, by_function, kinds, line_of, rows
 
+GIB = 1 << 30
+
 
 def run(cmt, *arguments, **settings):
     return cmt.run(cmt.program("oom_peaks"), *arguments, **settings)
@@ -76,33 +78,45 @@ def test_a_limit_of_zero_is_a_limit(cmt):
     assert check(cmt, "0").status == 23
 
 
-OVER_BUDGET = """
-    #include <cuda_runtime_api.h>
-    int main(int argc, char **argv)
-    {
-        void *held, *more;
-        cudaMemPool_t pool;
-        if (*argv[1] == 'c') {
-            cudaDeviceGetDefaultMemPool(&pool, 0);
-            cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &(size_t){-1});
-            cudaMallocAsync(&more, 3ul << 30, 0);
-            cudaFreeAsync(more, 0);
-            cudaDeviceSynchronize();
-        }
-        cudaMalloc(&held, 3ul << 30);
-        if (*argv[1] == 'f' && !cudaMalloc(&more, 6ul << 30))
-            return 1;
-        return cudaFree(held);
-    }
-"""
+def over_budget(cmt, *arguments):
+    options = ["--sim-memory", "8G", "--max-peak", "4G"]
+    return cmt.check(cmt.program("oom_budget"), *arguments, options=options)
 
 
 @pytest.mark.simulator
-@pytest.mark.parametrize(("way", "gibibytes"), [("cache", 6), ("failure", 9)])
-def test_max_peak_counts_the_drivers_cache_and_a_fatal_request(cmt, way, gibibytes):
-    options = ["--sim-memory", "8G", "--max-peak", "4G"]
-    result = cmt.check(cmt.compile(OVER_BUDGET), way, options=options)
-    assert (result.status, result.finding("peak")["bytes"]) == (23, gibibytes << 30)
+@pytest.mark.parametrize("way", ["kept", "unsynchronized", "named"])
+def test_drivers_cache_is_in_the_peak_and_in_its_gate(cmt, way):
+    result = over_budget(cmt, way)
+    assert (result.status, result.finding("peak")["bytes"]) == (23, 6 * GIB)
+    assert kinds(peak_of(result)) == {"blocks": 3 * GIB, "cache": 3 * GIB}
+    assert "3 GiB  cudaMallocAsync's cache" in result.stderr
+    assert "Peak 6 GiB." in result.stderr
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize("way", ["released", "trimmed", "reused"])
+def test_cache_that_is_gone_or_in_use_again_does_not_count(cmt, way):
+    result = over_budget(cmt, way)
+    assert (result.status, kinds(peak_of(result))) == (0, {"blocks": 3 * GIB})
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize(("way", "needed"), [("failure", 9 * GIB), ("negative", 2**63 - 1)])
+def test_max_peak_counts_a_fatal_request(cmt, way, needed):
+    result = over_budget(cmt, way)
+    finding = result.finding("peak")
+    assert (result.status, finding["bytes"]) == (23, needed)
+    assert finding["notes"][0].endswith("the peak before it was 3 GiB")
+
+
+@pytest.mark.simulator
+def test_max_peak_counts_the_fatal_requests_of_ranks_on_different_devices(cmt):
+    ranks = 'for rank in 0 1; do RANK=$rank "$0" failure; done'
+    options = ["--sim-memory", "8G", "--sim-devices", "2", "--max-peak", "4G"]
+    finding = cmt.check("sh", "-c", ranks, cmt.program("oom_budget"), options=options).finding(
+        "peak"
+    )
+    assert (finding["ranks"], finding["bytes"]) == ([0, 1], 9 * GIB)
 
 
 def test_nothing_but_a_higher_limit_accepts_a_peak(cmt):

@@ -12,12 +12,14 @@
 #include <stdlib.h>
 
 enum {
-    MOST_OTHER_PLACES = 3
+    MOST_OTHER_PLACES = 3,
+    MOST_PROCESSES_EXPLAINED = 64,
 };
 
 struct failure {
     const struct rec_failure *record;
     struct blame blame;
+    struct parting place;
     int device;      /* NO_DEVICE for the host */
     bool is_attempt; /* A pool asked the driver for a segment, and may have found another way. */
     bool is_done;
@@ -136,7 +138,7 @@ static uint64_t cap_on(const struct failed_request *request)
     return cap < request->record->total_bytes ? cap : 0;
 }
 
-static void explain(struct accounting *accounting, const struct failure *failure,
+static void explain(struct accounting *accounting, const struct failure *failure, bool with_map,
                     struct finding *finding)
 {
     const struct rec_failure *record = failure->record;
@@ -153,7 +155,7 @@ static void explain(struct accounting *accounting, const struct failure *failure
     if (saved) {
         struct moment moment = moment_rebuild(accounting, saved);
         struct failed_request request = {&moment, record, pool_behind(accounting, failure)};
-        oom->memory = break_down(&moment, true);
+        oom->memory = break_down(&moment, with_map);
         describe_pool(request.pool, oom);
         describe_surroundings(accounting, saved, oom);
         oom->cap = cap_on(&request);
@@ -169,6 +171,26 @@ static void explain(struct accounting *accounting, const struct failure *failure
 }
 
 /* Several failures. */
+
+/* Processes that fail at one line share a finding, but not always a cause. One that gave up is
+ * explained in place of one that went on. */
+static void explain_another(struct accounting *accounting, const struct failure *failure,
+                            struct finding *finding)
+{
+    struct finding own = {0};
+    explain(accounting, failure, false, &own);
+    const struct process *process = accounting->process;
+    if (finding->oom->recovered && !own.oom->recovered) {
+        finding->oom = own.oom;
+        finding->hint = own.hint;
+    } else if (own.oom->cause && own.oom->cause != finding->oom->cause) {
+        bool has_rank = process->rank >= 0;
+        add_note(accounting, finding,
+                 accounting_printf(accounting, "%s %d failed for another cause, %s",
+                                   has_rank ? "rank" : "pid",
+                                   has_rank ? process->rank : process->pid, own.oom->explanation));
+    }
+}
 
 static bool is_beside(const struct failure *a, const struct failure *b)
 {
@@ -236,7 +258,7 @@ static void report_failures(struct accounting *accounting, failures *all,
         .bytes = record->event.size,
         .trace = *latest->blame.trace,
     };
-    LIST(const struct frame *) others = {0};
+    LIST(struct parting) others = {0};
     EACH (failure, *all) {
         if (!is_beside(failure, latest))
             continue;
@@ -244,8 +266,8 @@ static void report_failures(struct accounting *accounting, failures *all,
         if (failure->is_attempt != latest->is_attempt)
             continue;
         model.count += failure->record->count;
-        if (failure->blame.trace->site != model.trace.site)
-            *ARENA_PUSH(&accounting->scratch, others) = failure->blame.trace->site;
+        if (failure->place.site != latest->place.site)
+            *ARENA_PUSH(&accounting->scratch, others) = failure->place;
     }
     if (pool_found_room(accounting, latest)) {
         add_notice(accounting->report, NOTICE_INFO,
@@ -258,12 +280,13 @@ static void report_failures(struct accounting *accounting, failures *all,
     struct finding *finding = add_finding(accounting, &model, &is_new);
     note_time(finding, record->event.time);
     if (is_new)
-        explain(accounting, latest, finding);
+        explain(accounting, latest, true, finding);
+    else if (finding->shares.count <= MOST_PROCESSES_EXPLAINED)
+        explain_another(accounting, latest, finding);
     for (size_t i = 0; i < others.count && finding->notes.count < MOST_OTHER_PLACES; i++)
-        add_note(
-            accounting, finding,
-            accounting_printf(accounting, "an earlier request failed at %s",
-                              parting_text(accounting, (struct parting){others.items[i], NULL})));
+        add_note(accounting, finding,
+                 accounting_printf(accounting, "an earlier request failed at %s",
+                                   parting_text(accounting, others.items[i])));
 }
 
 void find_failed_allocations(struct accounting *accounting)
@@ -274,8 +297,13 @@ void find_failed_allocations(struct accounting *accounting)
             *ARENA_PUSH(&accounting->scratch, all) = (struct failure){
                 record, accounting_blame(accounting, record->event.where, record->event.call),
                 .device = is_on_host(record->resource) ? NO_DEVICE : record->device};
-    EACH (failure, all)
+    if (!all.count)
+        return;
+    const struct parting *place = part_accounts(accounting) + accounting->accounts.count;
+    EACH (failure, all) {
         failure->is_attempt = is_attempt(&all, failure);
+        failure->place = *place++;
+    }
     EACH (failure, all)
         if (!failure->is_done)
             report_failures(accounting, &all, latest_beside(accounting->recording, &all, failure));

@@ -1,8 +1,10 @@
 #include "analysis/memory/breakdown.h"
 
 #include "analysis/map.h"
+#include "analysis/memory/first_step.h"
 #include "analysis/memory/layers.h"
 #include "analysis/memory/layout.h"
+#include "analysis/memory/oom_hints.h"
 #include "analysis/memory/tensors.h"
 #include "analysis/process/pools.h"
 
@@ -11,6 +13,7 @@
 
 enum {
     MOST_ROWS = 200,
+    POOL_STEP = 32 << 20,    /* by which the driver's pools grow */
     PROCESSES_WITH_MAPS = 8, /* A later one has a map only if its peak is the highest so far. */
 };
 
@@ -134,6 +137,31 @@ static void add_blocks(struct sorting *sorting)
     }
 }
 
+static bool has_async_blocks(const struct recording *recording, int device)
+{
+    EACH (account, recording->accounts)
+        if (account->device == device && account->flags & ACCOUNT_ASYNC)
+            return true;
+    return false;
+}
+
+/* The driver's cache is no block, so it is what a peak has beyond its blocks and contexts. */
+static void add_drivers_cache(struct sorting *sorting)
+{
+    const struct moment *moment = sorting->moment;
+    struct accounting *accounting = moment->accounting;
+    const struct rec_moment *record = moment->record;
+    if (record->failure || !has_async_blocks(accounting->recording, record->device))
+        return;
+    uint64_t cache = less(record->bytes, record->context_bytes);
+    EACH_ACCOUNT (account, accounting)
+        if (resource_classes[account->record->resource] == CLASS_GPU)
+            cache = less(cache, moment->amounts[account_index(moment, account)].bytes);
+    add_row(sorting,
+            (struct row_key){MEMORY_CACHE, .pool = accounting_printf(accounting, ASYNC_POOL)},
+            (struct rec_amount){0, cache});
+}
+
 static int largest_row_first(const void *left, const void *right)
 {
     const struct memory_row *a = left, *b = right;
@@ -169,6 +197,7 @@ const struct breakdown *break_down(struct moment *moment, bool with_map)
     struct sorting sorting = {.moment = moment};
     add_blocks(&sorting);
     add_contexts(&sorting);
+    add_drivers_cache(&sorting);
     struct breakdown *breakdown = ARENA_NEW(arena, struct breakdown);
     breakdown->time = moment->record->time;
     if (sorting.parts.count)
@@ -196,20 +225,66 @@ static bool gets_map(const struct accounting *accounting)
     return users <= PROCESSES_WITH_MAPS || is_highest;
 }
 
-void describe_peaks(struct accounting *accounting)
+/* Only the balance sheet knows the cache of a pool that the program has named, or of its graphs.
+ * Gives the sample that shows more than the peak and those pools' rounding, or null. */
+static const struct rec_balance *higher_sample(const struct recording *recording,
+                                               const struct rec_moment *peak)
+{
+    uint64_t pools = 2; /* the device's own, and its graphs' */
+    EACH (account, recording->accounts)
+        pools += account->resource == RESOURCE_MEMORY_POOL ? account->history.most_count : 0;
+    uint64_t most = peak->bytes + pools * POOL_STEP;
+    const struct rec_balance *highest = NULL;
+    EACH (sample, recording->balances)
+        if (sample->device == peak->device && sample->driver_pools &&
+            sample->blocks + sample->driver_pools > most) {
+            most = sample->blocks + sample->driver_pools;
+            highest = sample;
+        }
+    return highest;
+}
+
+/* A sample has only the sum of its blocks. */
+static const struct breakdown *break_down_sample(struct accounting *accounting,
+                                                 const struct rec_balance *sample)
+{
+    struct arena *arena = &accounting->report->arena;
+    struct breakdown *breakdown = ARENA_NEW(arena, struct breakdown);
+    breakdown->time = sample->time;
+    breakdown->bytes = sample->blocks + sample->driver_pools;
+    *ARENA_PUSH(arena, breakdown->parts) = (struct memory_part){
+        MEMORY_CACHE, accounting_printf(accounting, ASYNC_POOL), .bytes = sample->driver_pools};
+    if (sample->blocks)
+        *ARENA_PUSH(arena, breakdown->parts) =
+            (struct memory_part){MEMORY_BLOCKS, .bytes = sample->blocks};
+    qsort(breakdown->parts.items, breakdown->parts.count, sizeof *breakdown->parts.items,
+          largest_part_first);
+    return breakdown;
+}
+
+static void describe_peak(struct accounting *accounting, const struct rec_moment *record,
+                          struct device_use *use)
 {
     struct process *process = accounting->process;
+    const struct rec_balance *sample = higher_sample(accounting->recording, record);
+    uint64_t bytes = sample ? sample->blocks + sample->driver_pools : record->bytes;
+    /* The ledger's other sums leave out the contexts and the driver's cache. */
+    use->peak_bytes = MAX(use->peak_bytes, bytes);
+    if (bytes > process->peak_bytes) {
+        process->peak_bytes = bytes;
+        process->peak_time = sample ? sample->time : record->time;
+    }
+    struct moment moment = moment_rebuild(accounting, record);
+    use->peak =
+        sample ? break_down_sample(accounting, sample) : break_down(&moment, gets_map(accounting));
+}
+
+void describe_peaks(struct accounting *accounting)
+{
+    /* The kind of a tensor depends on whether its account grows. */
+    discount_failed_steps(accounting);
     EACH (record, accounting->recording->moments)
-        EACH (use, process->devices) {
-            if (!record->round || record->failure || record->device != use->device || use->peak)
-                continue;
-            /* The ledger's other sums leave the contexts out. */
-            use->peak_bytes = MAX(use->peak_bytes, record->bytes);
-            if (record->bytes > process->peak_bytes) {
-                process->peak_bytes = record->bytes;
-                process->peak_time = record->time;
-            }
-            struct moment moment = moment_rebuild(accounting, record);
-            use->peak = break_down(&moment, gets_map(accounting));
-        }
+        EACH (use, accounting->process->devices)
+            if (record->round && !record->failure && record->device == use->device && !use->peak)
+                describe_peak(accounting, record, use);
 }

@@ -1,6 +1,10 @@
 #include "analysis/memory/first_step.h"
 
+#include "analysis/memory/purpose.h"
 #include "common/text.h"
+
+#include <math.h>
+#include <string.h>
 
 struct span {
     uint64_t first, last; /* serial numbers */
@@ -37,6 +41,55 @@ static bool takes_turns_with(const struct rec_account *record, span_list spans)
     return false;
 }
 
+/* The `models` of self.models[*].head, or null. */
+static const char *container_of(struct accounting *accounting, const struct rec_path *path)
+{
+    const char *text = recording_text(accounting->recording, path->text);
+    const char *end = strstr(text, "[*]");
+    const char *dot = end ? memrchr(text, '.', (size_t)(end - text)) : NULL;
+    const char *name = dot ? dot + 1 : text;
+    return end && *name != '<' ? accounting_printf(accounting, "%.*s", (int)(end - name), name)
+                               : NULL;
+}
+
+static bool is_part_of_model(const struct recording *recording, const char *container)
+{
+    EACH (layer, recording->layers)
+        if (same_text(recording_text(recording, layer->name), container))
+            return true;
+    return names_model_parts(container);
+}
+
+static bool makes_parameters(struct accounting *accounting, const struct frame *site)
+{
+    EACH (label, accounting->recording->labels) {
+        const struct account *account = &accounting->accounts.items[label->account];
+        if (label->kind == MEMORY_PARAMETERS && account->trace && account->trace->site == site &&
+            purpose_of(accounting, account) != PURPOSE_LAYERS)
+            return true;
+    }
+    return false;
+}
+
+bool holds_piled_models(struct accounting *accounting, const struct rec_holding *holding)
+{
+    const struct recording *recording = accounting->recording;
+    const struct rec_path *path = &recording->paths.items[holding->path];
+    const char *container = container_of(accounting, path);
+    if (!holding->failure || !container || path->bound || path->entries < LEAST_PASSES ||
+        is_part_of_model(recording, container))
+        return false;
+    return makes_parameters(accounting, trace_of_failure(accounting, holding->failure)->site);
+}
+
+static bool has_piled_models(struct accounting *accounting)
+{
+    EACH (holding, accounting->recording->holdings)
+        if (holds_piled_models(accounting, holding))
+            return true;
+    return false;
+}
+
 /* Models that pile up are made in between the passes of earlier ones, and what backward() piles up
  * is made in between the program's own tensors. */
 static void find_model(struct accounting *accounting)
@@ -51,9 +104,10 @@ static void find_model(struct accounting *accounting)
             add_span(accounting, &outside_engine, account);
     }
     bool *has_label = arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof(bool));
+    bool is_one_model = !has_piled_models(accounting);
     EACH (label, recording->labels)
-        has_label[label->account] |=
-            label->kind >= MEMORY_PARAMETERS && label->kind <= MEMORY_OPTIMIZER_STATE;
+        has_label[label->account] |= is_one_model && label->kind >= MEMORY_PARAMETERS &&
+                                     label->kind <= MEMORY_OPTIMIZER_STATE;
     EACH_ACCOUNT (account, accounting) {
         if (is_in_engine(recording, account))
             account->is_of_one_step = !takes_turns_with(account->record, outside_engine);
@@ -62,22 +116,133 @@ static void find_model(struct accounting *accounting)
     }
 }
 
-/* The graph that holds most of the account has used each parameter once, and is in no container. */
-static void find_activations(struct accounting *accounting)
+/* What holds most of the account is a graph that has used each parameter once and is in no
+ * container, or the expression that failed, such as a comprehension. */
+static void find_unfinished(struct accounting *accounting)
 {
     EACH (holding, accounting->recording->holdings) {
         struct account *account = &accounting->accounts.items[holding->account];
         const struct rec_path *path = &accounting->recording->paths.items[holding->path];
-        if (account->trace && path->way == HOLD_GRAPH && path->passes == 1 &&
-            !(path->flags & PATH_PILES) && holding->bytes > account->record->history.most_bytes / 2)
-            account->is_of_one_step |= is_inside_model(account);
+        if (!account->trace || holding->bytes <= account->record->history.most_bytes / 2)
+            continue;
+        if (path->way == HOLD_GRAPH && path->passes == 1 && !(path->flags & PATH_PILES))
+            account->is_of_one_step |=
+                is_inside_model(account) || purpose_of(accounting, account) != PURPOSE_WORK;
+        else if (path->way == HOLD_UNNAMED)
+            account->is_of_one_step |= is_in_comprehension(account->trace);
     }
+}
+
+/* Its loop is short, does little and never freed, and the program gave up at the next request,
+ * which was outside it. A script's loop of many passes is its work, whatever follows. */
+static bool ended_just_before_failure(struct accounting *accounting, const struct account *account)
+{
+    enum {
+        MOST_SCRIPT_PASSES = 20,
+        MOST_IN_PASS = 8, /* allocations */
+    };
+    const struct rec_account *record = account->record;
+    uint64_t last = recording_totals(accounting->recording)->allocations;
+    if (record->history.refill_serial || record->history.longest_gap > MOST_IN_PASS ||
+        record->allocated.count > (record->where.python ? MOST_SCRIPT_PASSES : MOST_LAYERS) ||
+        less(last, record->last_serial) >= record->history.longest_gap ||
+        !line_in_loop(accounting, account->trace))
+        return false;
+    bool failed_outside = false;
+    EACH (moment, accounting->recording->moments)
+        if (moment->failure && moment->serial == last)
+            failed_outside = !failed_in_its_loop(accounting, moment->failure, account);
+    return failed_outside;
+}
+
+static void find_layers(struct accounting *accounting)
+{
+    EACH_ACCOUNT (account, accounting) {
+        if (account->record->allocated.count < LEAST_PASSES)
+            continue;
+        enum purpose purpose = purpose_of(accounting, account);
+        account->is_of_one_step |=
+            purpose == PURPOSE_LAYERS ||
+            (purpose == PURPOSE_UNKNOWN && ended_just_before_failure(accounting, account));
+    }
+}
+
+static bool ran_out(const struct recording *recording)
+{
+    EACH (failure, recording->failures)
+        if (failure->count && !failure->injected)
+            return true;
+    return false;
 }
 
 void find_first_step(struct accounting *accounting)
 {
-    if (accounting->recording->failures.count <= 1 || accounting->recording->labels.count <= 1)
+    if (!ran_out(accounting->recording))
         return;
-    find_model(accounting);
-    find_activations(accounting);
+    if (accounting->recording->labels.count > 1) {
+        find_model(accounting);
+        find_unfinished(accounting);
+    }
+    find_layers(accounting);
+}
+
+bool failed_in_its_loop(struct accounting *accounting, uint32_t failure,
+                        const struct account *account)
+{
+    const struct trace *failed = trace_of_failure(accounting, failure);
+    EACH_ACCOUNT (other, accounting)
+        if (other->trace == failed && other->record->first_serial <= account->record->last_serial &&
+            other->record->last_serial >= account->record->first_serial)
+            return true;
+    return is_in_loop_of(accounting, failed, account);
+}
+
+/* A rise would have left blocks from before the last quarter of the account's life. Only the blocks
+ * of pools are listed. */
+static bool *find_old_blocks(const struct moment *moment)
+{
+    struct accounting *accounting = moment->accounting;
+    bool *has_old = arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof(bool));
+    EACH (block, moment->blocks) {
+        const struct rec_account *record = block->account->record;
+        has_old[account_index(moment, block->account)] |=
+            4 * less(record->last_serial, block->serial) >=
+            less(record->last_serial, record->first_serial);
+    }
+    return has_old;
+}
+
+/* One buffer that has come to fill much of the device may be what went wrong. */
+static bool is_of_last_pass(const struct moment *moment, const struct account *account,
+                            bool has_old_blocks)
+{
+    const struct rec_account *record = account->record;
+    struct rec_amount held = moment->amounts[account_index(moment, account)];
+    double each = (double)record->allocated.count / (double)MAX(account->growth->iterations, 1);
+    if (held.count == 1)
+        return held.bytes < moment->record->bytes / 4;
+    return (double)held.count <= ceil(each) || (record->pool && !has_old_blocks);
+}
+
+void discount_failed_steps(struct accounting *accounting)
+{
+    const struct recording *recording = accounting->recording;
+    EACH (record, recording->moments) {
+        if (!record->failure || recording->failures.items[record->failure].injected)
+            continue;
+        struct moment moment = moment_rebuild(accounting, record);
+        const bool *has_old = find_old_blocks(&moment);
+        bool gave_up = recording_totals(recording)->allocations <= record->serial;
+        EACH_ACCOUNT (account, accounting) {
+            size_t index = account_index(&moment, account);
+            if (!account->growth || account->growth->outcome != GROWTH_RISING ||
+                !moment.amounts[index].count)
+                continue;
+            bool was_set_up = gave_up && !account->record->history.refill_serial &&
+                              account->growth->inferred &&
+                              !failed_in_its_loop(accounting, record->failure, account);
+            if (was_set_up || is_of_last_pass(&moment, account, has_old[index]))
+                account->growth = NULL;
+        }
+    }
 }

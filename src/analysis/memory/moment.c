@@ -1,5 +1,6 @@
 #include "analysis/memory/moment.h"
 
+#include "analysis/memory/pointers.h"
 #include "analysis/sorted.h"
 
 static bool lies_on(const struct rec_account *account, int device)
@@ -12,8 +13,9 @@ static bool lies_on(const struct rec_account *account, int device)
 }
 
 /* The stacks that held nothing at the moment count too, since they show which frames are wrappers.
- * So do those that only failed. */
-static const struct parting *part_accounts(struct accounting *accounting)
+ * So do those that only failed. Where that leaves a stack at a wrapper, the source shows its
+ * caller. */
+const struct parting *part_accounts(struct accounting *accounting)
 {
     static const struct trace none;
     struct arena *scratch = &accounting->scratch;
@@ -28,7 +30,13 @@ static const struct parting *part_accounts(struct accounting *accounting)
         if (failure->count)
             *ARENA_PUSH(scratch, traces) =
                 accounting_trace(accounting, failure->event.where, failure->event.call);
-    return part_stacks(scratch, traces.items, traces.count);
+    struct parting *partings = part_stacks(scratch, traces.items, traces.count);
+    for (size_t i = 0; i < traces.count; i++) {
+        const struct frame *last = partings[i].caller ?: partings[i].site;
+        const struct frame *keeper = frame_that_keeps(accounting, traces.items[i], last);
+        partings[i].caller = keeper == last ? partings[i].caller : keeper;
+    }
+    return partings;
 }
 
 static void add_block(struct moment *moment, uint32_t index, struct held_block block)
@@ -83,4 +91,10 @@ struct moment moment_rebuild(struct accounting *accounting, const struct rec_mom
     }
     SORT_BY_KEY(moment.blocks);
     return moment;
+}
+
+const struct trace *trace_of_failure(struct accounting *accounting, uint32_t failure)
+{
+    const struct rec_event *event = &accounting->recording->failures.items[failure].event;
+    return accounting_trace(accounting, event->where, event->call);
 }

@@ -24,8 +24,13 @@ struct moment {
     const struct parting *partings; /* indexed like the accounts */
 };
 
+/* A parting for each account, and after those one for each failure that has a count. */
+const struct parting *part_accounts(struct accounting *accounting);
+
 /* It lives in the accounting's scratch arena. */
 struct moment moment_rebuild(struct accounting *accounting, const struct rec_moment *record);
+
+const struct trace *trace_of_failure(struct accounting *accounting, uint32_t failure);
 
 static inline size_t account_index(const struct moment *moment, const struct account *account)
 {

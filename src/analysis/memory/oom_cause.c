@@ -107,10 +107,23 @@ static const char *left_text(const struct inquiry *inquiry)
                              inquiry->cap_binds ? " under the cap" : "", inquiry->asked);
 }
 
+/* Whether the stack that failed had been given as much before, so that the work is known to fit. */
+static bool was_served_before(const struct inquiry *inquiry)
+{
+    const struct trace *failed =
+        trace_of_failure(inquiry->accounting, inquiry->request->moment->record->failure);
+    EACH_ACCOUNT (account, inquiry->accounting)
+        if (account->trace == failed &&
+            account->record->history.largest_size >= inquiry->oom->requested)
+            return true;
+    return false;
+}
+
 static struct suspect suspect_leak(const struct inquiry *inquiry)
 {
     struct pile pile = pile_at(inquiry->request->moment);
-    if (!covers_in_pool(inquiry, pile.needless_bytes))
+    bool is_slight = pile.bytes < inquiry->work_bytes / LEAST_PART_OF_WORK;
+    if (!covers_in_pool(inquiry, pile.needless_bytes) || (is_slight && !was_served_before(inquiry)))
         return (struct suspect){0};
     return (struct suspect){OOM_LEAK, pile.bytes,
                             accounting_printf(inquiry->accounting, "a leak: %s piled up, %s",
@@ -253,12 +266,17 @@ static struct suspect blame_work(const struct inquiry *inquiry)
                               "the work is too large: %s is more than the GPU's whole %s",
                               inquiry->asked, SIZE(oom->total_bytes)),
             "the request is larger than the whole device; is the size right?"};
-    return (struct suspect){
-        OOM_TOO_LARGE, oom->memory->bytes,
-        accounting_printf(
-            inquiry->accounting, "the work is too large: %s in use + %s is %s over the GPU's %s",
-            SIZE(used), SIZE(inquiry->needed), SIZE(oom->missing_bytes), SIZE(oom->total_bytes)),
-        work_hint(inquiry->accounting, oom, inquiry->work_bytes)};
+    uint64_t others = MIN(oom->others_bytes, used);
+    const char *room =
+        others ? accounting_printf(inquiry->accounting, "the %s that other processes left",
+                                   SIZE(oom->total_bytes - others))
+               : accounting_printf(inquiry->accounting, "the GPU's %s", SIZE(oom->total_bytes));
+    return (struct suspect){OOM_TOO_LARGE, oom->memory->bytes,
+                            accounting_printf(inquiry->accounting,
+                                              "the work is too large: %s in use + %s is %s over %s",
+                                              SIZE(used - others), SIZE(inquiry->needed),
+                                              SIZE(oom->missing_bytes), room),
+                            work_hint(inquiry->accounting, oom, inquiry->work_bytes)};
 }
 
 static struct suspect decide(const struct inquiry *inquiry)

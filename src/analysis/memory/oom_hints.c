@@ -47,15 +47,25 @@ bool takes_memory_ahead(const char *pool)
     return advice_for(pool)->shrink;
 }
 
+static const char *frame_text(struct accounting *accounting, const struct frame *frame)
+{
+    const char *where =
+        frame->file ? accounting_printf(accounting, "%s:%u", base_name(frame->file), frame->line)
+                    : frame->module ?: "an unknown place";
+    return frame->function && !same_text(frame->function, "<module>")
+               ? accounting_printf(accounting, "%s in %s", where, frame->function)
+               : where;
+}
+
+/* Other stacks share the site if there is a caller, so it may be no more than a wrapper. */
 const char *parting_text(struct accounting *accounting, struct parting place)
 {
-    const struct frame *site = place.site;
-    if (!site)
+    if (!place.site)
         return "an unknown place";
-    const char *where = site->file ? accounting_printf(accounting, "%s:%u", base_name(site->file), site->line)
-                                   : site->module ?: "an unknown place";
-    return site->function ? accounting_printf(accounting, "%s in %s", where, site->function)
-                          : where;
+    if (!place.caller)
+        return frame_text(accounting, place.site);
+    return accounting_printf(accounting, "%s (through %s)", frame_text(accounting, place.caller),
+                             place.site->function ?: frame_text(accounting, place.site));
 }
 
 const char *cache_hint(struct accounting *accounting, const char *pool)
@@ -117,7 +127,8 @@ static const char *tensor_hint(struct accounting *accounting, const struct oom *
     uint64_t batch = saved + bytes_of(memory, MEMORY_TEMPORARIES);
     uint64_t state = bytes_of(memory, MEMORY_OPTIMIZER_STATE) + bytes_of(memory, MEMORY_GRADIENTS);
     uint64_t model = state + bytes_of(memory, MEMORY_PARAMETERS);
-    if (batch + model < MAX(work_bytes / 2, oom->missing_bytes))
+    uint64_t own_work = less(work_bytes, bytes_of(memory, MEMORY_WORKSPACES));
+    if (batch + model < MAX(own_work / 2, oom->missing_bytes))
         return NULL;
     if (saved >= oom->missing_bytes && saved > model / 4)
         return accounting_printf(
@@ -128,7 +139,8 @@ static const char *tensor_hint(struct accounting *accounting, const struct oom *
     if (batch > model / 4)
         return "use a smaller batch";
     return accounting_printf(
-        accounting, "the model%s takes %s; use a narrower dtype, or split it over several GPUs",
+        accounting,
+        "the model%s takes %s or more; use a narrower dtype, or split it over several GPUs",
         state ? " with its training state" : "", format_size(model).text);
 }
 
@@ -161,11 +173,14 @@ const char *work_hint(struct accounting *accounting, const struct oom *oom, uint
     if (hint)
         return hint;
     const struct memory_row *row = row_to_shrink(oom);
-    struct quantity missing = format_size(oom->missing_bytes);
-    if (!row)
-        return accounting_printf(accounting, "ask for at least %s less, or use a larger GPU",
-                                 missing.text);
-    return accounting_printf(accounting, "hold at least %s less at once, such as of the %s from %s",
-                             missing.text, format_size(row->bytes).text,
-                             parting_text(accounting, row->place));
+    const char *less_text =
+        accounting_printf(accounting, "at least %s less", format_size(oom->missing_bytes).text);
+    hint =
+        row ? accounting_printf(accounting, "hold %s at once, such as of the %s from %s", less_text,
+                                format_size(row->bytes).text, parting_text(accounting, row->place))
+            : accounting_printf(accounting, "hold or ask for %s, or use a larger GPU", less_text);
+    if (!oom->others_bytes || oom->others_bytes >= oom->missing_bytes)
+        return hint;
+    return accounting_printf(accounting, "%s; with the GPU to itself, %s less", hint,
+                             format_size(oom->missing_bytes - oom->others_bytes).text);
 }

@@ -3,13 +3,11 @@
 #include "analysis/holders/holders.h"
 #include "analysis/memory/first_step.h"
 #include "analysis/memory/oom_hints.h"
+#include "analysis/memory/pointers.h"
+#include "analysis/memory/purpose.h"
 #include "common/text.h"
 
 #include <string.h>
-
-enum {
-    LEAST_PASSES = 3
-};
 
 /* Whether the program did some work between the account's allocations: it waited for the GPU, or
  * took a block and freed it again. A loop that only sets things up does neither. */
@@ -30,26 +28,41 @@ static bool is_in_working_loop(const struct accounting *accounting,
 /* Large blocks fill a device in fewer passes than it takes to judge growth. Such an account is
  * taken for a leak if none of its blocks was ever freed, not even at the end. Python frees them all
  * as the error unwinds, so there the blocks that were made up to the failure count. */
-static bool is_short_leak(const struct accounting *accounting, const struct account *account,
+static bool is_short_leak(const struct moment *moment, const struct account *account,
                           uint64_t count)
 {
+    struct accounting *accounting = moment->accounting;
     const struct rec_account *record = account->record;
     bool is_pythons =
         record->where.python && accounting->recording->pools.items[record->pool].is_framework;
     bool is_unfreed = is_pythons
                           ? record->allocated.count == count && !is_inside_model(account)
                           : record->allocated.count == record->live.count + record->lost.count;
-    return count >= LEAST_PASSES && is_unfreed && !account->is_library &&
-           is_in_working_loop(accounting, record);
+    if (count < LEAST_PASSES || !is_unfreed || account->is_library)
+        return false;
+    return purpose_of(accounting, account) == PURPOSE_WORK ||
+           (is_in_working_loop(accounting, record) &&
+            failed_in_its_loop(accounting, moment->record->failure, account));
 }
 
-static bool has_piled_up(const struct accounting *accounting, const struct account *account,
-                         uint64_t count)
+static bool is_growing_buffer(const struct account *account)
 {
     const struct growth *growth = account->leader->growth;
-    if (account->kept || account->segment_of || account->is_of_one_step || count < 2)
-        return false;
-    return (growth && growth->conclusive) || is_short_leak(accounting, account, count);
+    return growth && growth->conclusive && growth->count <= 0;
+}
+
+/* One pass would need one of the blocks, or the first size of a single buffer that grows. */
+static uint64_t needless_bytes_of(const struct moment *moment, const struct account *account,
+                                  struct rec_amount held)
+{
+    const struct growth *growth = account->leader->growth;
+    if (account->kept || account->segment_of || account->is_of_one_step || !held.count)
+        return 0;
+    if (is_growing_buffer(account))
+        return held.bytes - held.bytes / MAX(growth->iterations, 1);
+    bool has_piled_up =
+        (growth && growth->conclusive) || is_short_leak(moment, account, held.count);
+    return has_piled_up ? held.bytes - held.bytes / held.count : 0;
 }
 
 /* Where a walk has been, it tells whether activations are of one pass or of many. */
@@ -92,41 +105,77 @@ static const char *holder_hint(struct accounting *accounting, uint32_t path,
                              holder.site->line, holder.hint);
 }
 
-static const char *account_hint(const struct moment *moment, size_t index)
+/* A walk at exit finds the blocks under the uncaught error's traceback, which is not to blame. */
+static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t walk)
 {
-    struct accounting *accounting = moment->accounting;
-    const struct rec_holding *most = NULL;
-    EACH (holding, accounting->recording->holdings)
-        if (holding->account == index && holding->path && (!most || holding->bytes > most->bytes))
-            most = holding;
-    const char *hint =
-        most ? holder_hint(accounting, most->path, accounting->accounts.items[index].trace) : NULL;
-    return hint
-               ?: accounting_printf(accounting, "free what %s allocates before its next pass",
-                                    parting_text(accounting, moment->partings[index]));
+    const struct recording *recording = moment->accounting->recording;
+    const struct rec_holding *at_failure = NULL, *fullest = NULL;
+    EACH (holding, recording->holdings) {
+        const struct rec_path *path = &recording->paths.items[holding->path];
+        bool is_pile = path->flags & PATH_PILES || path->passes >= LEAST_PASSES;
+        if (holding->failure == moment->record->failure && holding->walk == walk && is_pile &&
+            holding->bytes >= moment->amounts[index].bytes / 2 &&
+            (!at_failure || holding->bytes > at_failure->bytes))
+            at_failure = holding;
+        if (holding->account == index && holding->path &&
+            (!fullest || holding->bytes > fullest->bytes))
+            fullest = holding;
+    }
+    if (fullest &&
+        !starts_with(recording_text(recording, recording->paths.items[fullest->path].text),
+                     "sys.last_"))
+        return fullest->path;
+    return at_failure ? at_failure->path : 0;
 }
 
-static struct pile pile_by_accounts(const struct moment *moment, bool was_walked)
+/* Where no other stack shows which frames are wrappers, the line in the loop is named too. */
+static const char *account_hint(const struct moment *moment, size_t index, uint32_t walk)
 {
     struct accounting *accounting = moment->accounting;
-    const struct rec_amount *amounts = amounts_to_judge(moment, was_walked);
+    const struct trace *trace = accounting->accounts.items[index].trace;
+    uint32_t path = path_of_pile(moment, index, walk);
+    const char *hint = path ? holder_hint(accounting, path, trace) : NULL;
+    if (hint)
+        return hint;
+    struct parting place = moment->partings[index];
+    const struct frame *body = line_in_loop(accounting, trace);
+    if (body && !body->python && body != place.site && place.site == trace->site && !place.caller &&
+        !loses_pointer(accounting, trace))
+        place.caller = body;
+    return accounting_printf(accounting,
+                             is_growing_buffer(&accounting->accounts.items[index])
+                                 ? "what %s allocates gets larger with each pass; give it a bound"
+                                 : "free what %s allocates before its next pass",
+                             parting_text(accounting, place));
+}
+
+static struct pile pile_by_accounts(const struct moment *moment, uint32_t walk)
+{
+    struct accounting *accounting = moment->accounting;
+    const struct rec_amount *amounts = amounts_to_judge(moment, walk != 0);
     struct pile pile = {0};
     size_t largest = 0;
     EACH_ACCOUNT (account, accounting) {
         size_t index = account_index(moment, account);
-        if (!has_piled_up(accounting, account, amounts[index].count))
+        uint64_t needless = needless_bytes_of(moment, account, amounts[index]);
+        if (!needless)
             continue;
         pile.bytes += amounts[index].bytes;
-        pile.needless_bytes += amounts[index].bytes - amounts[index].bytes / amounts[index].count;
+        pile.needless_bytes += needless;
         largest = amounts[index].bytes > amounts[largest].bytes ? index : largest;
     }
-    pile.hint = largest ? account_hint(moment, largest) : NULL;
+    pile.hint = largest ? account_hint(moment, largest, walk) : NULL;
     return pile;
 }
 
-/* What a stored exception or a cycle holds is of no use. Of a graph, one pass is. */
-static uint64_t needless_part(const struct rec_path *path, uint64_t bytes)
+/* What a stored exception or a cycle holds is of no use. Of a graph, one pass is, and of many
+ * models one. */
+static uint64_t needless_part(struct accounting *accounting, const struct rec_holding *holding)
 {
+    const struct rec_path *path = &accounting->recording->paths.items[holding->path];
+    uint64_t bytes = holding->bytes;
+    if (holds_piled_models(accounting, holding))
+        return bytes - bytes / path->entries;
     if (path->way == HOLD_EXCEPTION || path->way == HOLD_CYCLE)
         return bytes;
     bool is_pile = path->way == HOLD_GRAPH && path->passes >= LEAST_PASSES;
@@ -139,8 +188,9 @@ static struct pile pile_by_holders(const struct moment *moment, uint32_t walk)
     const struct rec_holding *largest = NULL;
     struct pile pile = {0};
     EACH (holding, recording->holdings) {
-        uint64_t needless = needless_part(&recording->paths.items[holding->path], holding->bytes);
-        if (holding->failure != moment->record->failure || holding->walk != walk || !needless)
+        bool is_of_moment = holding->failure == moment->record->failure && holding->walk == walk;
+        uint64_t needless = is_of_moment ? needless_part(moment->accounting, holding) : 0;
+        if (!needless)
             continue;
         pile.bytes += holding->bytes;
         pile.needless_bytes += needless;
@@ -157,6 +207,6 @@ struct pile pile_at(const struct moment *moment)
     EACH (holding, moment->accounting->recording->holdings)
         if (holding->failure == moment->record->failure)
             walk = MAX(walk, holding->walk);
-    struct pile held = pile_by_holders(moment, walk), grown = pile_by_accounts(moment, walk != 0);
+    struct pile held = pile_by_holders(moment, walk), grown = pile_by_accounts(moment, walk);
     return held.bytes && held.bytes >= grown.bytes ? held : grown;
 }

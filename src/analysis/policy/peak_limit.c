@@ -1,6 +1,7 @@
 #include "analysis/policy/peak_limit.h"
 
 #include "analysis/policy/fingerprint.h"
+#include "common/units.h"
 
 void peak_limit_forget(struct report *report)
 {
@@ -25,31 +26,40 @@ static const struct usage *largest_use(const struct report *report, size_t proce
     return largest;
 }
 
-/* A run that ran out of memory and gave up would have needed its request on top of what it held. */
-static uint64_t needed_at_failure(const struct finding *failure, size_t process, int device)
+static const struct device_use *fullest_device(const struct process *process)
+{
+    const struct device_use *fullest = process->devices.items;
+    EACH (device, process->devices)
+        fullest = device->peak_bytes > fullest->peak_bytes ? device : fullest;
+    return fullest;
+}
+
+/* A run that ran out of memory and gave up would have needed its request on top of what it held.
+ * Ranks that failed alike, each on its own device, share a finding that names no device. */
+static uint64_t needed_at_failure(const struct report *report, const struct finding *failure,
+                                  size_t process, const struct device_use *device)
 {
     const struct oom *oom = failure->oom;
     bool is_own = false;
     EACH (share, failure->shares)
         is_own |= share->process == process;
-    if (!oom || oom->recovered || oom->injected || !is_own || failure->device != device ||
-        !is_gpu_memory(failure->resource))
+    if (!oom || oom->recovered || oom->injected || !is_own || !is_gpu_memory(failure->resource) ||
+        (failure->device == NO_DEVICE ? device != fullest_device(&report->processes.items[process])
+                                      : failure->device != device->device))
         return 0;
-    uint64_t needed = oom->requested;
+    uint64_t held = 0;
     EACH (holder, oom->holders)
-        needed += is_gpu_memory(holder->resource) && holder->device == device ? holder->bytes : 0;
-    return needed;
+        held += is_gpu_memory(holder->resource) ? holder->bytes : 0;
+    held = MIN(held, device->peak_bytes);
+    return held + MIN(oom->requested, INT64_MAX - held);
 }
 
-/* The cache of the driver's own pools is no block, so only the balance sheet shows it. */
 static uint64_t most_needed(const struct report *report, size_t process,
                             const struct device_use *device)
 {
     uint64_t most = device->peak_bytes;
-    if (device->balance)
-        most = MAX(most, device->balance->blocks + device->balance->pool_cache);
     EACH (finding, report->findings)
-        most = MAX(most, needed_at_failure(finding, process, device->device));
+        most = MAX(most, needed_at_failure(report, finding, process, device));
     return most;
 }
 
@@ -57,6 +67,7 @@ void peak_limit_apply(struct report *report, uint64_t limit)
 {
     struct finding finding = {.kind = KIND_PEAK, .count = 1, .limit = limit, .failing = true};
     size_t highest = 0;
+    uint64_t reached = 0;
     EACH (process, report->processes) {
         struct share share = {.process = (size_t)(process - report->processes.items), .count = 1};
         EACH (device, process->devices) {
@@ -66,6 +77,7 @@ void peak_limit_apply(struct report *report, uint64_t limit)
                 finding.bytes = needed;
                 finding.device = device->device;
                 highest = share.process;
+                reached = device->peak_bytes;
             }
         }
         if (share.bytes > limit)
@@ -74,8 +86,15 @@ void peak_limit_apply(struct report *report, uint64_t limit)
     if (!finding.shares.count)
         return;
     const struct usage *largest = largest_use(report, highest, finding.device);
+    EACH (failure, report->findings)
+        if (failure->oom && !largest)
+            finding.trace = failure->trace;
     if (largest)
         finding.trace = largest->trace;
+    if (finding.bytes > reached)
+        *ARENA_PUSH(&report->arena, finding.notes) = arena_printf(
+            &report->arena, "that counts the request which failed; the peak before it was %s",
+            format_size(reached).text);
     finding.fingerprint = fingerprint_of(&report->arena, &finding);
     *ARENA_PUSH(&report->arena, report->findings) = finding;
 }

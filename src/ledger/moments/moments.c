@@ -2,6 +2,7 @@
  * a few stores, and each of its blocks is saved at most once, when it is freed. */
 #include "ledger/moments/moments.h"
 
+#include "common/text.h"
 #include "ledger/internal.h"
 
 #include <stdlib.h>
@@ -21,12 +22,20 @@ struct moment {
     size_t used, count, room;
 };
 
+/* cudaMallocAsync's own pool keeps what its blocks took until the driver says that it has less. Its
+ * rounding is left out, so that a peak does not depend on when the driver was asked. */
+struct async_pool {
+    uint64_t live, kept;
+    uint32_t call; /* text: the latest call that was found to draw on it */
+};
+
 /* A device, or the host. */
 struct place {
     uint64_t bytes, pool_bytes;
-    uint64_t peak_bytes, peak_pool_bytes;
+    uint64_t peak_bytes, peak_pool_bytes, peak_cache;
     uint64_t latest_serial; /* No younger block is part of any moment. */
     uint64_t context_bytes;
+    struct async_pool async;
     int device;
     struct moment moments[MOMENT_KINDS];
 };
@@ -88,19 +97,58 @@ static struct rec_moment *begin_moment(struct ledger *ledger, struct place *plac
     return record;
 }
 
+static uint64_t cache_of(const struct place *place)
+{
+    return place->async.kept - place->async.live;
+}
+
 __attribute__((noinline)) static void take_peak(struct ledger *ledger, struct place *place)
 {
-    place->peak_bytes = place->bytes;
+    place->peak_cache = cache_of(place);
+    place->peak_bytes = place->bytes + place->peak_cache;
     place->peak_pool_bytes = place->pool_bytes;
     struct rec_moment *record = begin_moment(ledger, place, AT_PEAK);
-    if (record)
+    if (record) {
+        record->bytes = place->peak_bytes;
         record_end(&record->sequence);
+    }
 }
 
 static bool is_above_peak(const struct place *place)
 {
-    return place->bytes > place->peak_bytes ||
-           (place->bytes == place->peak_bytes && place->pool_bytes > place->peak_pool_bytes);
+    uint64_t cache = cache_of(place);
+    return (COMPARE(place->bytes + cache, place->peak_bytes) ?: COMPARE(place->peak_cache, cache)
+                ?: COMPARE(place->pool_bytes, place->peak_pool_bytes)) > 0;
+}
+
+/* The tracer does not ask a pool that the program names what it has given back. */
+static bool draws_on_async_pool(const struct ledger *ledger, struct place *place,
+                                const struct rec_account *account)
+{
+    if ((account->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH)) != ACCOUNT_ASYNC ||
+        place->device == NO_DEVICE)
+        return false;
+    if (account->call != place->async.call &&
+        starts_with(writer_at(ledger->writer, TABLE_TEXT, account->call), "cuMemAllocAsync"))
+        place->async.call = account->call;
+    return account->call == place->async.call;
+}
+
+/* The driver gives its cache up rather than refuse a block that has no other room. */
+static void update_cache(struct ledger *ledger, struct place *place)
+{
+    struct async_pool *pool = &place->async;
+    struct rec_device *device = ledger->devices[place->device];
+    uint64_t reserve = device ? (uint64_t)device->async_reserve_kib << 10 : 0;
+    uint64_t room = device && device->total_bytes
+                        ? device->total_bytes - MIN(place->bytes, device->total_bytes)
+                        : UINT64_MAX / 2;
+    pool->kept = MAX(pool->live, MIN(MIN(pool->kept, reserve), pool->live + room));
+    if (device && pool->live > reserve) {
+        record_begin(&device->sequence);
+        device->async_reserve_kib = (uint32_t)MIN((pool->live + 1023) >> 10, UINT32_MAX);
+        record_end(&device->sequence);
+    }
 }
 
 /* A decrease is a change that wraps around. */
@@ -198,9 +246,13 @@ void moments_after_alloc(struct ledger *ledger, const struct rec_account *accoun
     if (block->serial <= place->latest_serial)
         unsave_block(ledger, place, block);
     count_bytes(place, account, block->size);
+    bool is_async = draws_on_async_pool(ledger, place, account);
+    place->async.live += is_async ? block->size : 0;
+    if (is_async || cache_of(place))
+        update_cache(ledger, place);
     /* A context's cost is counted just before its handle is booked, and both belong to the peak. */
     if (is_above_peak(place) || (account->resource == RESOURCE_CONTEXT && place->context_bytes &&
-                                 place->bytes == place->peak_bytes))
+                                 place->bytes + cache_of(place) == place->peak_bytes))
         take_peak(ledger, place);
 }
 
@@ -212,6 +264,8 @@ void moments_before_free(struct ledger *ledger, const struct rec_account *accoun
         return;
     const struct rec_block *block = block_at(ledger, slot);
     count_bytes(place, account, -block->size);
+    if (draws_on_async_pool(ledger, place, account))
+        place->async.live -= block->size;
     if (block->serial <= place->latest_serial)
         save_block(ledger, place, slot, thread);
 }
@@ -224,6 +278,7 @@ void ledger_context_bytes(struct ledger *ledger, int device, uint64_t bytes)
     if (place && device_record(ledger, device)) {
         place->bytes += bytes - place->context_bytes;
         place->context_bytes = bytes;
+        update_cache(ledger, place);
         if (is_above_peak(place))
             take_peak(ledger, place);
     }

@@ -105,7 +105,10 @@ static void put_rows(struct page *page, const struct cause_summary *cause)
     struct table table = {.alignment = "lrrl", .ends_in_source = true};
     rows all = rows_of(arena, cause);
     const struct frame *lead = cause->largest->trace.site;
-    size_t shown = page_limit(page, all.count, lead && lead->python ? MOST_SCRIPT_ROWS : MOST_ROWS);
+    size_t most = lead && lead->python ? MOST_SCRIPT_ROWS : MOST_ROWS;
+    while (page->awaits_growth && most > 1 && !has_room(page, most + 1))
+        most--;
+    size_t shown = page_limit(page, all.count, most);
     for (size_t i = 0; i < shown; i++) {
         const struct row *row = &all.items[i];
         const struct frame *site = row->first->trace.site;
@@ -143,6 +146,15 @@ const char *put_holders(struct page *page, const struct finding *const *findings
     return hint;
 }
 
+/* The frame that a cause's stacks have in common may be a wrapper that the site calls. */
+static bool is_caller(const struct trace *trace, const struct frame *frame)
+{
+    for (size_t i = site_depth(trace) + 1; i < trace->stack.count; i++)
+        if (same_place(trace->stack.items[i], frame))
+            return !same_place(frame, trace->site);
+    return false;
+}
+
 void put_cause(struct page *page, const struct cause_summary *cause, bool with_forecast)
 {
     struct arena *arena = page->arena;
@@ -161,14 +173,15 @@ void put_cause(struct page *page, const struct cause_summary *cause, bool with_f
         return;
     }
     const char *owners = owners_text(arena, page->report, largest);
-    if (*owners)
+    if (*owners && !page->awaits_growth)
         put_line(page, PLAIN, "  %s", owners);
-    put_rise(page, largest, with_forecast);
+    put_rise(page, largest, with_forecast && !page->awaits_growth);
     const char *hint = put_holders(page, cause->findings.items, cause->findings.count);
     put_rows(page, cause);
     uint32_t group = largest->growth->group;
     const struct frame *caller = group ? page->report->growth.groups.items[group - 1].site : NULL;
-    if (caller && !caller->python && !same_place(caller, largest->trace.site))
+    if (caller && !caller->python && is_caller(&largest->trace, caller) && !page->awaits_growth)
         put_line(page, PLAIN, "  called by %s", site_text(arena, caller));
-    put_remarks(page, largest, hint);
+    put_remarks(page, largest, page->awaits_growth ? NULL : hint);
+    page->awaits_growth = false;
 }

@@ -8,7 +8,8 @@
 enum {
     MOST_HOLDERS = 6,
     MOST_PINS = 2,
-    MOST_KINDS_IN_LINE = 3,
+    MOST_CALLERS = 3,
+    MOST_LINES_BESIDE_GROWTH = 3,
 };
 
 void put_request(struct page *page, const struct finding *finding)
@@ -75,28 +76,28 @@ static void put_stacks(struct page *page, const struct oom *oom)
     page->margin -= 2;
 }
 
-static void put_memory(struct page *page, const struct oom *oom)
+static void put_memory(struct page *page, const struct oom *oom, size_t most_lines)
 {
     page->margin += 2;
     if (oom->memory->bytes) {
         put_line(page, PLAIN,
                  "held at that moment, %s:", size_text(page->arena, oom->memory->bytes));
-        put_breakdown(page, oom->memory);
+        put_breakdown(page, oom->memory, most_lines);
     }
     EACH (pool, oom->memory->pools)
-        if (pool->pins.count &&
-            (page->verbose || oom->cause == OOM_FRAGMENTATION || pins_much(pool)))
+        if (pool->pins.count && (page->verbose || oom->cause == OOM_FRAGMENTATION ||
+                                 (oom->cause != OOM_LEAK && pins_much(pool))))
             put_pins(page, pool, MOST_PINS);
     page->margin -= 2;
 }
 
-void put_failure(struct page *page, const struct oom *oom)
+static void put_state(struct page *page, const struct oom *oom, size_t most_lines)
 {
     if (oom->total_bytes && !oom->explanation)
         put_line(page, PLAIN, "  the device had %s free of %s",
                  size_text(page->arena, oom->free_bytes), size_text(page->arena, oom->total_bytes));
     if (oom->memory)
-        put_memory(page, oom);
+        put_memory(page, oom, most_lines);
     else
         put_stacks(page, oom);
     if (oom->balance)
@@ -105,20 +106,31 @@ void put_failure(struct page *page, const struct oom *oom)
         put_others(page, oom);
 }
 
+void put_failure(struct page *page, const struct oom *oom)
+{
+    put_state(page, oom, SIZE_MAX);
+}
+
 void put_consequence(struct page *page, const struct finding *finding)
 {
     struct arena *arena = page->arena;
     const struct oom *oom = finding->oom;
     new_paragraph(page);
-    put(page, DOUBTFUL, "%s:", kind_names[finding->kind]);
+    put(page, finding->failing ? BAD : DOUBTFUL, "%s:", kind_names[finding->kind]);
     put_line(page, STRONG, " %s", finding_headline(arena, finding));
-    put(page, PLAIN, "  at %s", place_text(arena, finding->trace.site));
-    const char *sum = "";
-    uint64_t left = oom && oom->memory ? oom->memory->bytes : 0;
-    for (size_t i = 0; left && i < MIN(oom->memory->parts.count, MOST_KINDS_IN_LINE); i++) {
-        const struct memory_part *part = &oom->memory->parts.items[i];
-        sum = add_part(arena, sum, part->bytes, kind_text(arena, part->kind, part->pool));
-        left -= MIN(left, part->bytes);
+    if (!oom || !oom->explanation) {
+        put_line(page, PLAIN, "  at %s", place_text(arena, finding->trace.site));
+        return;
     }
-    put_line(page, PLAIN, "%s%s", *sum ? ", holding " : "", add_part(arena, sum, left, "more"));
+    const char *where =
+        arena_printf(arena, "failed%s%s at %s%s", times_text(arena, finding->count),
+                     device_text(arena, finding->device),
+                     parting_words(arena, (struct parting){finding->trace.site, NULL}),
+                     callers_text(arena, &finding->trace, MOST_CALLERS));
+    put_line(page, PLAIN, "  %s%s",
+             joined(arena, where, ", ", owners_text(arena, page->report, finding)),
+             oom->recovered ? "; the program went on" : "");
+    put_state(page, oom, MOST_LINES_BESIDE_GROWTH - (oom->others_bytes != 0));
+    put_remarks(page, finding, NULL);
+    page->awaits_growth = page->is_of_failure && finding->hint;
 }

@@ -90,9 +90,12 @@ static void put_held(struct page *page, enum kind kind, const struct finding_lis
     }
     new_paragraph(page);
     put(page, kind == KIND_LEAK ? BAD : STRONG, "%s:", kind_names[kind]);
-    put_line(page, STRONG, " %s%s", tally_text(page->arena, total),
-             kind == KIND_LEAK ? ", never freed" : "");
-    put_stack_rows(page, holders.items, holders.count, page->is_brief ? 2 : MOST_BRIEFS);
+    put(page, STRONG, " %s%s", tally_text(page->arena, total),
+        kind == KIND_LEAK ? ", never freed" : "");
+    /* The failure has said what the memory is. */
+    put_line(page, FAINT, "%s", page->is_of_failure ? " (--verbose shows all)" : "");
+    if (!page->is_of_failure)
+        put_stack_rows(page, holders.items, holders.count, page->is_brief ? 2 : MOST_BRIEFS);
 }
 
 static void put_shelves(struct page *page, const struct shelves *shelves)
@@ -118,7 +121,7 @@ static void put_shelves(struct page *page, const struct shelves *shelves)
                  size_text(page->arena, shelves->inflated.bytes),
                  counted(page->arena, (double)shelves->inflated.blocks, "segment"));
     }
-    if (shelves->retained.findings && has_room(page, 2)) {
+    if (shelves->retained.findings && !page->is_of_failure && has_room(page, 2)) {
         new_paragraph(page);
         put(page, STRONG, "retained:");
         put(page, PLAIN, " %s, kept by design", tally_text(page->arena, &shelves->retained));
@@ -200,7 +203,7 @@ static bool is_left_by_failure(const struct finding *finding, const struct findi
 
 struct progress {
     size_t failing_shown, others_shown;
-    bool has_one_cause;
+    bool has_growth;           /* and is brief, so a failure that comes of it leaves it room */
     uint64_t forecast_devices; /* A forecast is the device's, so it is given once. */
 };
 
@@ -223,8 +226,7 @@ static void put_in_full(struct page *page, struct progress *progress, struct she
         progress->forecast_devices |= device_bit;
     if (as_cause)
         put_cause(page, cause, with_forecast);
-    else if (progress->has_one_cause && finding->kind == KIND_OUT_OF_MEMORY &&
-             is_from_growth(finding))
+    else if (progress->has_growth && finding->kind == KIND_OUT_OF_MEMORY && is_from_growth(finding))
         put_consequence(page, finding);
     else
         put_finding(page, finding, with_forecast);
@@ -237,14 +239,13 @@ bool put_findings(struct page *page)
     struct shelves shelves = {0};
     struct progress progress = {0};
     page->is_brief = !page->verbose && !report->comparison && has_one_cause(report, causes);
-    progress.has_one_cause = page->is_brief;
     size_t next_cause = 0;
     const struct finding *failure = fatal_failure(report);
-    if (failure) {
-        page->is_of_failure = !page->verbose;
+    page->is_of_failure = failure && !page->verbose;
+    page->is_brief |= page->is_of_failure;
+    progress.has_growth = page->is_brief && causes.count;
+    if (failure)
         put_in_full(page, &progress, &shelves, failure, NULL);
-        page->is_brief |= page->is_of_failure;
-    }
     EACH (finding, report->findings) {
         if (finding == failure)
             continue;

@@ -93,12 +93,13 @@ static bool has_tensors(const struct breakdown *memory)
     return false;
 }
 
-void put_breakdown(struct page *page, const struct breakdown *memory)
+void put_breakdown(struct page *page, const struct breakdown *memory, size_t most_lines)
 {
     struct arena *arena = page->arena;
     struct table table = {.alignment = "rll"};
     lines all = lines_of(page, memory);
-    size_t shown = page_limit(page, all.count, has_tensors(memory) ? MOST_LINES : MOST_PLACES);
+    size_t shown = page_limit(page, all.count,
+                              MIN(most_lines, has_tensors(memory) ? MOST_LINES : MOST_PLACES));
     uint64_t rest = 0;
     for (size_t i = 0; i < all.count; i++) {
         const struct line *line = &all.items[i];
@@ -147,7 +148,7 @@ void put_device_peak(struct page *page, const struct device_use *device, const c
     new_paragraph(page);
     put_line(page, STRONG, "live at the peak%s, %s:", whose,
              size_text(page->arena, device->peak->bytes));
-    put_breakdown(page, device->peak);
+    put_breakdown(page, device->peak, SIZE_MAX);
     page->margin += 2;
     EACH (pool, device->peak->pools)
         if (pool->pins.count && (page->verbose || pins_much(pool)))

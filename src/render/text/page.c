@@ -63,7 +63,8 @@ void new_paragraph(struct page *page)
 
 bool has_room(const struct page *page, size_t lines)
 {
-    return !page->is_brief || page->lines + lines + 3 <= BRIEF_LINES;
+    size_t notices = page->report->notices.count;
+    return !page->is_brief || page->lines + lines + notices + (notices != 0) + 3 <= BRIEF_LINES;
 }
 
 size_t page_limit(const struct page *page, size_t count, size_t most)

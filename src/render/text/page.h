@@ -30,6 +30,7 @@ struct page {
     size_t lines;       /* that have been ended */
     bool is_brief;      /* It reports one cause, and leaves out what would not fit with that. */
     bool is_of_failure; /* It leads with an allocation whose failure ended the program. */
+    bool awaits_growth; /* A failure has given the hint for the cause that comes next. */
     bool written;       /* anything at all */
     bool in_line;       /* a line is begun */
     bool gap_pending;   /* a blank line is due before the next */
@@ -44,7 +45,7 @@ __attribute__((format(printf, 3, 4))) void put_line(struct page *page, enum styl
 void end_line(struct page *page);
 void new_paragraph(struct page *page);
 
-/* Whether so many more lines, a blank one before them and the verdict still fit. */
+/* Whether so many more lines, a blank one before them, the notices and the verdict still fit. */
 bool has_room(const struct page *page, size_t lines);
 /* How many of `count` items to show. */
 size_t page_limit(const struct page *page, size_t count, size_t most);

@@ -219,7 +219,7 @@ static void put_process(struct page *page, const struct process *process, bool d
     /* A peak that is little more than what is live at the end only repeats the findings. */
     bool peak_stands_out = process->peak_bytes - process->peak_bytes / 10 > process->live_bytes;
     put_peaks(page, process, page->verbose || (details && peak_stands_out && !page->is_brief));
-    if (process->pools.count && has_room(page, process->pools.count)) {
+    if (process->pools.count && !page->is_of_failure && has_room(page, process->pools.count)) {
         new_paragraph(page);
         EACH (pool, process->pools)
             put_pool(page, process, pool);

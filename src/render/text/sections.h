@@ -32,7 +32,7 @@ void put_failure(struct page *page, const struct oom *oom);
 void put_consequence(struct page *page, const struct finding *finding);
 
 /* memory.c */
-void put_breakdown(struct page *page, const struct breakdown *memory);
+void put_breakdown(struct page *page, const struct breakdown *memory, size_t most_lines);
 void put_pins(struct page *page, const struct pool_layout *pool, size_t most);
 bool pins_much(const struct pool_layout *pool);
 void put_device_peak(struct page *page, const struct device_use *device, const char *whose);

@@ -66,7 +66,7 @@ const char *finding_title(struct arena *arena, const struct finding *finding)
                         site_text(arena, finding->trace.site));
 }
 
-static const char *times_text(struct arena *arena, uint64_t count)
+const char *times_text(struct arena *arena, uint64_t count)
 {
     return count > 2    ? arena_printf(arena, " %" PRIu64 " times", count)
            : count == 2 ? " twice"
@@ -175,8 +175,9 @@ const char *finding_headline(struct arena *arena, const struct finding *finding)
         return request_headline(arena, finding);
     const char *device = device_text(arena, finding->device);
     if (finding->kind == KIND_PEAK)
-        return arena_printf(arena, "%s was in use%s, which is %s above the --max-peak of %s",
-                            format_size(finding->bytes).text, device,
+        return arena_printf(arena, "%s was %s%s, which is %s above the --max-peak of %s",
+                            format_size(finding->bytes).text,
+                            finding->notes.count ? "needed" : "in use", device,
                             format_size(finding->bytes - MIN(finding->bytes, finding->limit)).text,
                             format_size(finding->limit).text);
     if (finding->kind == KIND_PING_PONG)

@@ -47,4 +47,7 @@ size_t cuda_process_count(const struct report *report);
 /* "a request for 2 GiB of device memory failed twice", whatever the cause. */
 const char *request_headline(struct arena *arena, const struct finding *finding);
 
+/* " twice", " 3 times", or "" for once. */
+const char *times_text(struct arena *arena, uint64_t count);
+
 #endif

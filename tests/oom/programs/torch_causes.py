@@ -68,6 +68,68 @@ def kept_errors(cured):
     raise errors[-1]
 
 
+def halved_batch(cured):
+    limit_to(500)
+    model, tries, batch = mlp(4), {}, 65536
+    while batch >= 4096:
+        try:
+            return model(torch.ones(batch, 1024, device="cuda")).sum().backward()
+        except torch.OutOfMemoryError as error:
+            tries[batch] = str(error) if cured else error  # keeps tries
+        batch //= 2
+        torch.cuda.empty_cache()
+    sys.exit(3)
+
+
+def idle_models(cured):
+    limit_to(100)
+    candidates = []
+    for _ in range(30):
+        model = mlp(1)
+        candidates.append(model.cpu() if cured else model)  # keeps idle models
+
+
+def growing_buffer(cured):
+    limit_to(200)
+    seen = take(0)
+    for _ in range(80):
+        seen = torch.cat([seen[-MIB:] if cured else seen, take(2)])
+
+
+def listed_layers(cured):
+    weights = leave_free(128)
+    layers = []
+    for _ in range(40):
+        layers.append(nn.Linear(1024, 1024).to("cuda", torch.float16 if cured else torch.float32))
+    return weights
+
+
+def without_modules(cured):
+    weights = leave_free(512)
+    matrices = [torch.ones(1024, 1024, device="cuda", requires_grad=True) for _ in range(30)]
+    x = torch.ones(1024 if cured else 4096, 1024, device="cuda")
+    for matrix in matrices:
+        x = torch.relu(x @ matrix)
+    return weights
+
+
+def wider_trials(cured):
+    weights = leave_free(400)
+    dtype = torch.bfloat16 if cured else torch.float32
+    for width in 256, 512, 1024, 2048:
+        model = nn.Sequential(*(nn.Linear(width, width) for _ in range(6))).to("cuda", dtype)
+        optimizer = torch.optim.Adam(model.parameters())
+        for _ in range(4):
+            model(torch.ones(8, width, device="cuda", dtype=dtype)).sum().backward()
+            optimizer.step()
+    return weights
+
+
+def preloaded(cured):
+    weights = leave_free(512)
+    return weights, [take(16) for _ in range(20 if cured else 40)]
+
+
 def fragmentation(cured):
     if cured:
         os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
@@ -140,6 +202,13 @@ cases = (
     kept_losses,
     kept_models,
     kept_errors,
+    halved_batch,
+    idle_models,
+    growing_buffer,
+    listed_layers,
+    without_modules,
+    wider_trials,
+    preloaded,
     fragmentation,
     cache,
     cap,

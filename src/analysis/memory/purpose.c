@@ -1,0 +1,207 @@
+#include "analysis/memory/purpose.h"
+
+#include "analysis/growth/nesting.h"
+#include "analysis/memory/pointers.h"
+#include "common/text.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+enum {
+    MOST_TENSORS = 4096,
+};
+
+#define WORDS(...)        \
+    (const char *const[]) \
+    {                     \
+        __VA_ARGS__, NULL \
+    }
+
+static const char *const *const set_up_verbs =
+    WORDS("load", "loader", "upload", "init", "initialize", "setup", "build", "create", "prepare",
+          "alloc", "allocate", "reserve");
+static const char *const *const wholes = WORDS("model", "network", "net", "checkpoint");
+static const char *const *const parts =
+    WORDS("layer", "weight", "param", "parameter", "tensor", "shard", "expert", "depth");
+static const char *const *const units_of_work =
+    WORDS("step", "epoch", "iter", "iteration", "trial", "request", "frame", "batch", "batches",
+          "test", "bench", "benchmark", "serve", "handle", "forward", "infer", "decode");
+
+/* Words end where the letters do, and before a capital as in loadModel. */
+static size_t word_length(const char *text)
+{
+    size_t length = isalpha((unsigned char)*text) != 0;
+    while (length && islower((unsigned char)text[length]))
+        length++;
+    while (length && isupper((unsigned char)text[length - 1]) &&
+           isupper((unsigned char)text[length]) && !islower((unsigned char)text[length + 1]))
+        length++;
+    return length;
+}
+
+/* A word counts in either case, and in the plural. The text may be null. */
+static bool has_word(const char *text, const char *const *words)
+{
+    for (size_t length; text && *text; text += length ?: 1) {
+        length = word_length(text);
+        for (const char *const *word = words; *word; word++) {
+            size_t own = strlen(*word);
+            if ((length == own || (length == own + 1 && tolower(text[own]) == 's')) &&
+                strncasecmp(text, *word, own) == 0)
+                return true;
+        }
+    }
+    return false;
+}
+
+bool names_model_parts(const char *name)
+{
+    return has_word(name, parts) ||
+           has_word(name, WORDS("block", "module", "stage", "head", "ensemble"));
+}
+
+/* Loops. */
+
+struct source_loop {
+    const struct frame *frame; /* a line of its body */
+    uint32_t line;
+    const char *header;
+};
+
+typedef LIST(struct source_loop) loop_list;
+
+/* Outermost first. */
+static loop_list loops_of(struct accounting *accounting, const struct trace *trace)
+{
+    loop_list loops = {0};
+    for (size_t i = trace->stack.count; i-- > 0;) {
+        const struct frame *frame = trace->stack.items[i];
+        struct nesting nesting = nesting_of(accounting->resolver, frame);
+        for (size_t depth = nesting.depth; depth-- > 0;) {
+            uint32_t line = nesting.loop_lines[depth];
+            const char *header =
+                resolver_source_line(accounting->resolver, resolved_frame_of(frame), line);
+            *ARENA_PUSH(&accounting->scratch, loops) = (struct source_loop){frame, line, header};
+        }
+    }
+    return loops;
+}
+
+static bool is_in_loop(struct accounting *accounting, const struct trace *trace,
+                       const struct source_loop *loop)
+{
+    loop_list loops = loops_of(accounting, trace);
+    EACH (own, loops)
+        if (own->line == loop->line && same_text(own->frame->file, loop->frame->file))
+            return true;
+    return false;
+}
+
+const struct frame *line_in_loop(struct accounting *accounting, const struct trace *trace)
+{
+    loop_list loops = loops_of(accounting, trace);
+    return loops.count ? loops.items[loops.count - 1].frame : NULL;
+}
+
+/* Whether the account's loop came to an end and was begun anew. The loop may be null. */
+static bool was_run_again(struct accounting *accounting, const struct rec_account *record,
+                          const struct source_loop *loop)
+{
+    const struct rec_account_history *own = &record->history;
+    for (size_t i = 0; loop && i < REC_PREDECESSORS; i++) {
+        struct rec_predecessor before = own->predecessors[i];
+        if (before.times > 1 && before.account && before.account < accounting->accounts.count &&
+            !is_in_loop(accounting, accounting->accounts.items[before.account].trace, loop))
+            return true;
+    }
+    EACH (series, accounting->recording->series)
+        if (series->marks >= LEAST_PASSES && series->windows[0].serial < record->last_serial &&
+            series->last_serial > record->first_serial)
+            return true;
+    /* A program that waits now and then, but not for each layer, waits for whole steps. */
+    uint64_t waits = less(own->last_waits, own->first_waits);
+    return own->refill_serial || (waits > 1 && 2 * waits <= record->allocated.count);
+}
+
+bool is_in_loop_of(struct accounting *accounting, const struct trace *trace,
+                   const struct account *account)
+{
+    loop_list loops = loops_of(accounting, account->trace);
+    if (!loops.count)
+        return false;
+    const struct source_loop *innermost = &loops.items[loops.count - 1];
+    bool has_come_round = was_run_again(accounting, account->record, innermost);
+    return is_in_loop(accounting, trace, has_come_round ? loops.items : innermost);
+}
+
+/* From Python 3.12 it has no frame of its own. */
+bool is_in_comprehension(const struct trace *trace)
+{
+    EACH (item, trace->stack) {
+        const struct frame *frame = *item;
+        if (frame->python && frame->mine &&
+            (ends_with(frame->function ?: "", "comp>") ||
+             pattern_matches("[* for * in *]", frame->source)))
+            return true;
+    }
+    return false;
+}
+
+/* Names. */
+
+static bool sets_up(const char *function)
+{
+    return (has_word(function, set_up_verbs) || is_constructor(function)) &&
+           !has_word(function, units_of_work);
+}
+
+static bool is_endless(const char *header)
+{
+    return strstr(header, ";;") || strstr(header, "(1)") || has_word(header, WORDS("true"));
+}
+
+/* With no source, the loop may be in any of the functions, so one must say what it sets up. */
+static bool is_named_a_loader(const struct trace *trace)
+{
+    EACH (frame, trace->stack) {
+        const char *function = (*frame)->mine ? (*frame)->function : NULL;
+        if (sets_up(function) && (has_word(function, wholes) || has_word(function, parts)))
+            return true;
+    }
+    return false;
+}
+
+/* A model that is loaded inside another loop may have been loaded many times. */
+static bool goes_through_layers(struct accounting *accounting, const struct account *account,
+                                loop_list loops)
+{
+    const struct rec_account *record = account->record;
+    if (record->allocated.count > MOST_TENSORS)
+        return false;
+    if (!loops.count)
+        return is_named_a_loader(account->trace) && !was_run_again(accounting, record, NULL);
+    EACH (loop, loops) {
+        bool has_parts = has_word(loop->header, parts);
+        bool is_of_layers =
+            sets_up(loop->frame->function)
+                ? loop == loops.items && (has_parts || !has_word(loop->header, units_of_work))
+                : has_parts && record->allocated.count <= MOST_LAYERS;
+        if (is_of_layers)
+            return !was_run_again(accounting, record, loop);
+    }
+    return false;
+}
+
+enum purpose purpose_of(struct accounting *accounting, const struct account *account)
+{
+    if (loses_pointer(accounting, account->trace))
+        return PURPOSE_WORK;
+    loop_list loops = loops_of(accounting, account->trace);
+    if (goes_through_layers(accounting, account, loops))
+        return PURPOSE_LAYERS;
+    /* With a loop inside it, all may have happened in the first pass. */
+    const char *header = loops.count == 1 ? loops.items->header : NULL;
+    return header && (has_word(header, units_of_work) || is_endless(header)) ? PURPOSE_WORK
+                                                                             : PURPOSE_UNKNOWN;
+}
