@@ -229,14 +229,15 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
         for pid in finding["pids"]
     }
     assert grown >= {ends["kept_models"]["pid"], ends["idle_models"]["pid"]}
-    [recording] = [
-        process["recording"]
-        for process in result.report["processes"]
-        if process["pid"] == ends["kept_losses"]["pid"]
-    ]
-    assert_leak_is_told_in_short(cmt.cli("report", recording).stdout.splitlines())
+    recordings = {process["pid"]: process["recording"] for process in result.report["processes"]}
+    for case, holder in ("kept_losses", "history[*]"), ("idle_models", "candidates[*]"):
+        text = cmt.cli("report", recordings[ends[case]["pid"]]).stdout
+        assert_leak_is_told_in_short(text.splitlines())
+        assert f"held by   {holder}" in text
     in_backward = found[ends["cap_in_backward"]["pid"]]
     assert in_backward["site"]["line"] == line_of(program, "fails in backward")
+    # The batch is a variable's, and each of the three layers has saved its output.
+    assert kinds(in_backward["shortage"]["memory"])["activations"] >= 3 * 64 * MIB
     assert found[ends["kept_errors"]["pid"]]["count"] == 2
     assert found[ends["cap"]["pid"]]["shortage"]["cap"] == pytest.approx(256 * MIB, abs=1)
     [pool] = found[ends["fragmentation"]["pid"]]["shortage"]["memory"]["pools"]

@@ -98,3 +98,12 @@ const struct trace *trace_of_failure(struct accounting *accounting, uint32_t fai
     const struct rec_event *event = &accounting->recording->failures.items[failure].event;
     return accounting_trace(accounting, event->where, event->call);
 }
+
+uint32_t walk_at(const struct moment *moment)
+{
+    uint32_t walk = 0;
+    EACH (holding, moment->accounting->recording->holdings)
+        if (holding->failure == moment->record->failure)
+            walk = MAX(walk, holding->walk);
+    return walk;
+}

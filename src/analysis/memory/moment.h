@@ -32,6 +32,9 @@ struct moment moment_rebuild(struct accounting *accounting, const struct rec_mom
 
 const struct trace *trace_of_failure(struct accounting *accounting, uint32_t failure);
 
+/* The latest walk that found holders at the moment's failure, or 0. */
+uint32_t walk_at(const struct moment *moment);
+
 static inline size_t account_index(const struct moment *moment, const struct account *account)
 {
     return (size_t)(account - moment->accounting->accounts.items);

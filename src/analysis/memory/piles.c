@@ -203,10 +203,7 @@ static struct pile pile_by_holders(const struct moment *moment, uint32_t walk)
 /* The two may be of the same blocks, so the larger stands alone. */
 struct pile pile_at(const struct moment *moment)
 {
-    uint32_t walk = 0;
-    EACH (holding, moment->accounting->recording->holdings)
-        if (holding->failure == moment->record->failure)
-            walk = MAX(walk, holding->walk);
+    uint32_t walk = walk_at(moment);
     struct pile held = pile_by_holders(moment, walk), grown = pile_by_accounts(moment, walk);
     return held.bytes && held.bytes >= grown.bytes ? held : grown;
 }

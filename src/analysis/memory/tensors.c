@@ -184,6 +184,40 @@ static void match_all(struct matching *matching, bool is_exact)
     }
 }
 
+/* What autograd graphs held at a failure, by the walk that was made then. */
+static uint64_t held_by_graphs(const struct moment *moment)
+{
+    const struct recording *recording = moment->accounting->recording;
+    uint32_t walk = walk_at(moment);
+    uint64_t bytes = 0;
+    EACH (holding, recording->holdings)
+        if (holding->failure == moment->record->failure && holding->walk == walk &&
+            recording->paths.items[holding->path].way == HOLD_GRAPH)
+            bytes += holding->bytes;
+    return bytes;
+}
+
+/* A look after a failure finds the step's tensors under the error's traceback, and labels them as a
+ * variable's. At the failure, a graph had them. No graph can be read during backward(), which needs
+ * all that forward() has left. */
+static void restore_activations(const struct matching *matching)
+{
+    const struct moment *moment = matching->moment;
+    const struct recording *recording = moment->accounting->recording;
+    const struct rec_failure *failure = &recording->failures.items[moment->record->failure];
+    struct origin failed = {0};
+    read_stack(recording, &recording->stacks.items[failure->event.where.python], &failed);
+    uint64_t missing = held_by_graphs(moment);
+    EACH (block, moment->blocks)
+        missing = less(missing, block->kind == MEMORY_ACTIVATIONS ? block->size : 0);
+    EACH (block, moment->blocks)
+        if (block->kind == MEMORY_TENSORS && origin_of(matching, block)->in_forward &&
+            (block->size <= missing || (failed.in_backward && !block->account->growth))) {
+            block->kind = MEMORY_ACTIVATIONS;
+            missing = less(missing, block->size);
+        }
+}
+
 void classify_tensors(struct moment *moment)
 {
     struct accounting *accounting = moment->accounting;
@@ -216,4 +250,6 @@ void classify_tensors(struct moment *moment)
     EACH (block, moment->blocks)
         if (is_undecided(&matching, block))
             block->kind = guess_kind(&matching, block);
+    if (moment->record->failure)
+        restore_activations(&matching);
 }

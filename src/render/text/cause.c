@@ -106,7 +106,7 @@ static void put_rows(struct page *page, const struct cause_summary *cause)
     rows all = rows_of(arena, cause);
     const struct frame *lead = cause->largest->trace.site;
     size_t most = lead && lead->python ? MOST_SCRIPT_ROWS : MOST_ROWS;
-    while (page->awaits_growth && most > 1 && !has_room(page, most + 1))
+    while (page->failure && most > 1 && !has_room(page, most + 1))
         most--;
     size_t shown = page_limit(page, all.count, most);
     for (size_t i = 0; i < shown; i++) {
@@ -155,6 +155,13 @@ static bool is_caller(const struct trace *trace, const struct frame *frame)
     return false;
 }
 
+/* At exit, Python keeps the frames that an uncaught error has left. The failure has their names. */
+static bool is_held_by_last_error(const struct finding *finding)
+{
+    return finding->held_by.count &&
+           starts_with(or_else(finding->held_by.items->path, ""), "sys.last_");
+}
+
 void put_cause(struct page *page, const struct cause_summary *cause, bool with_forecast)
 {
     struct arena *arena = page->arena;
@@ -173,15 +180,17 @@ void put_cause(struct page *page, const struct cause_summary *cause, bool with_f
         return;
     }
     const char *owners = owners_text(arena, page->report, largest);
-    if (*owners && !page->awaits_growth)
+    if (*owners && !page->failure)
         put_line(page, PLAIN, "  %s", owners);
-    put_rise(page, largest, with_forecast && !page->awaits_growth);
-    const char *hint = put_holders(page, cause->findings.items, cause->findings.count);
+    put_rise(page, largest, with_forecast && !page->failure);
+    const char *hint = page->failure && is_held_by_last_error(largest)
+                           ? put_holders(page, &page->failure, 1)
+                           : put_holders(page, cause->findings.items, cause->findings.count);
     put_rows(page, cause);
     uint32_t group = largest->growth->group;
     const struct frame *caller = group ? page->report->growth.groups.items[group - 1].site : NULL;
-    if (caller && !caller->python && is_caller(&largest->trace, caller) && !page->awaits_growth)
+    if (caller && !caller->python && is_caller(&largest->trace, caller) && !page->failure)
         put_line(page, PLAIN, "  called by %s", site_text(arena, caller));
-    put_remarks(page, largest, page->awaits_growth ? NULL : hint);
-    page->awaits_growth = false;
+    put_remarks(page, largest, page->failure ? NULL : hint);
+    page->failure = NULL;
 }

@@ -130,7 +130,8 @@ void put_consequence(struct page *page, const struct finding *finding)
     put_line(page, PLAIN, "  %s%s",
              joined(arena, where, ", ", owners_text(arena, page->report, finding)),
              oom->recovered ? "; the program went on" : "");
-    put_state(page, oom, MOST_LINES_BESIDE_GROWTH - (oom->others_bytes != 0));
+    size_t extra_lines = (size_t)(oom->others_bytes != 0) + (page->report->notices.count > 1);
+    put_state(page, oom, MOST_LINES_BESIDE_GROWTH - extra_lines);
     put_remarks(page, finding, NULL);
-    page->awaits_growth = page->is_of_failure && finding->hint;
+    page->failure = page->is_of_failure && finding->hint ? finding : NULL;
 }

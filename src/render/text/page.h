@@ -30,10 +30,10 @@ struct page {
     size_t lines;       /* that have been ended */
     bool is_brief;      /* It reports one cause, and leaves out what would not fit with that. */
     bool is_of_failure; /* It leads with an allocation whose failure ended the program. */
-    bool awaits_growth; /* A failure has given the hint for the cause that comes next. */
-    bool written;       /* anything at all */
-    bool in_line;       /* a line is begun */
-    bool gap_pending;   /* a blank line is due before the next */
+    const struct finding *failure; /* that has given the hint for the cause which comes next */
+    bool written;                  /* anything at all */
+    bool in_line;                  /* a line is begun */
+    bool gap_pending;              /* a blank line is due before the next */
 };
 
 /* Adds to the current line. */

@@ -192,7 +192,10 @@ def fits(case, cured):
     if not child:
         try:
             case(cured)
-        except torch.OutOfMemoryError:
+        except torch.OutOfMemoryError as error:
+            if case is idle_models:
+                # This is what Python does with an error that nothing catches.
+                sys.last_traceback = error.__traceback__
             sys.exit(3)
         sys.exit(0)
     return {"pid": child, "status": os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])}
