@@ -75,6 +75,15 @@ def test_numbas_deferred_frees_are_no_growth(check):
     assert_named(check("numba_cuda", "numba_arrays.py", "leak"), "numba_arrays.py", "Numba")
 
 
+def test_jax_transfers(check):
+    env = {"JAX_PLATFORMS": "cuda", "JAX_SKIP_CUDA_CONSTRAINTS_CHECK": 1}
+    assert_clean(check("jax_plugins", "jax_transfers.py", env=env))
+    result = check("jax_plugins", "jax_transfers.py", "leak", env=env)
+    assert_named(result, "jax_transfers.py", "XLA")
+    totals = json.loads(result.stdout)
+    assert totals["tracer"] == totals["jax"] >= 100 * 102400
+
+
 @pytest.mark.gpu
 def test_jax_leak_and_totals(check):
     result = check("jax", "jax_totals.py", "leak")
