@@ -119,13 +119,13 @@ bool iterations_judge(struct iterations *iterations, struct accounting *accounti
     note_extent(iterations, accounting, &marks, judge_accounts(accounting, &marks));
     series_tabulate(&marks, accounting);
     timeline_draw(accounting);
-    forecast_make(accounting, &marks);
+    forecast_make(accounting);
     return true;
 }
 
 bool iterations_selecting(const struct iterations *iterations)
 {
-    return selection_is_asked(iterations->options);
+    return iterations->options->from || iterations->options->to || iterations->options->older_than;
 }
 
 bool iterations_selects(const struct iterations *iterations, const struct rec_block *block)

@@ -23,7 +23,9 @@ def loop_of(name):
 
 
 def test_each_case_has_its_verdict(cmt, frameworks):
-    result = cmt.run(frameworks, CASES, *NAMES)
+    # With as much memory as an H100, the pool takes enough segments to pass for a loop's passes.
+    options = [] if cmt.gpu else ["--sim-memory", "80G"]
+    result = cmt.run(frameworks, CASES, *NAMES, options=options)
     assert result.status == 0, result.stderr
     texts, reports = {}, {}
     for name, pid in map(str.split, result.stdout.splitlines()):
@@ -49,7 +51,7 @@ def test_each_case_has_its_verdict(cmt, frameworks):
     assert "kept.append(torch.ones" in second
 
     lines = texts["runs_out"].splitlines()
-    assert f"8.1 MiB {loop_of('runs_out')}" in texts["runs_out"]
+    assert f"8.1 MiB {loop_of('runs_out')}" in texts["runs_out"], texts["runs_out"]
     assert len(growing("runs_out")) > 1
     assert sum(line.startswith("growth:") for line in lines) == 1
     assert len(lines) <= 20
@@ -66,3 +68,9 @@ def test_each_case_has_its_verdict(cmt, frameworks):
     workspaces = [f for f in reports["streams"]["findings"] if "workspace" in f.get("reason", "")]
     assert sum(found["count"] for found in workspaces) >= 25
     assert all(found["kept"] for found in workspaces)
+
+
+def test_a_loop_with_no_source_is_judged(cmt, frameworks):
+    script = "import cupy\nkept = []\nfor _ in range(100):\n    kept.append(cupy.ones(1024))"
+    found = cmt.check(frameworks, "-c", script).finding("growth")
+    assert (found["failing"], found["per_iteration"]["bytes"]) == (True, 8192)

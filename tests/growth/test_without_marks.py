@@ -125,3 +125,25 @@ def test_the_blind_program_that_was_called_no_growth_is_shown(cmt):
     source = (Path(__file__).parent / "blind/cpp/grows/token_stream_scheduler.cpp").read_text()
     found = cmt.check(cmt.compile(source, "scheduler.cpp")).finding("growth")
     assert found["per_iteration"]["bytes"] * found["growth"]["iterations"] < 20 << 20  # its peak
+
+
+def test_programs_that_share_a_buffer_class(cmt):
+    source = (Path(__file__).parent / "programs/buffers.cpp").read_text()
+    program = cmt.compile(source, "buffers.cpp")
+    # The bytes that each pass adds, and how far off the rate may be.
+    growing = {
+        "one_each_epoch": (200000, 0),
+        "enlarged_log": (5000, 0.5),
+        "trimmed_too_little": (4200, 0.25),
+        "backlog": (9100, 0.25),
+        "one_of_each_batch": (300, 0.3),
+    }
+    for name, (rate, error) in growing.items():
+        result = cmt.check(program, name)
+        failing = [found for found in result.findings() if found["failing"]]
+        total = sum(found["per_iteration"]["bytes"] for found in failing)
+        assert total == pytest.approx(rate, rel=error or 1e-9), result.stderr
+    for name in "lazy_tiles", "ring":
+        result = cmt.check(program, name)
+        assert (result.status, result.findings("growth")) == (0, []), result.stderr
+    assert cmt.check(program, "load_then_serve").status == 0

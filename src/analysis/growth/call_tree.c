@@ -1,63 +1,76 @@
 #include "analysis/growth/call_tree.h"
 
 #include "analysis/growth/nesting.h"
+#include "analysis/growth/rise.h"
 #include "analysis/map.h"
 
 struct builder {
     struct accounting *accounting;
+    struct call_node *root;
     struct map nodes, nestings;
 };
 
-static struct call_node *add_child(struct builder *builder, struct call_node *parent,
-                                   struct call_node model)
+static bool recurs(const struct account *account)
+{
+    return account->record->allocated.count >= LEAST_STEPS;
+}
+
+static struct call_node *add_child(struct builder *builder, struct call_node model)
 {
     struct call_node *child = ARENA_NEW(&builder->accounting->scratch, struct call_node);
+    struct call_node *parent = model.parent;
     *child = model;
-    child->parent = parent;
     child->depth = parent->depth + 1;
+    child->first = UINT64_MAX;
     *(parent->last_child ? &parent->last_child->next : &parent->first_child) = child;
     return parent->last_child = child;
 }
 
-static struct call_node *child_like(struct builder *builder, struct call_node *parent,
-                                    struct call_node model)
-{
-    const void *place = model.loop_line ? (const void *)model.frame->file : model.frame;
-    const uint64_t key[] = {(uintptr_t)parent, (uintptr_t)place, model.loop_line};
-    bool is_new;
-    struct call_node **child = MAP_AT(&builder->nodes, key, struct call_node *, &is_new);
-    return is_new ? *child = add_child(builder, parent, model) : *child;
-}
-
-static struct call_node *enter_frame(struct builder *builder, struct call_node *node,
-                                     const struct frame *frame)
+/* Goes down through the loops around a frame to its line. False if a node is missing. */
+static bool enter_frame(struct builder *builder, struct call_node **node, const struct frame *frame,
+                        bool may_add)
 {
     bool is_new;
-    const uintptr_t key = (uintptr_t)frame;
-    struct nesting *nesting = MAP_AT(&builder->nestings, key, struct nesting, &is_new);
+    const uintptr_t address = (uintptr_t)frame;
+    struct nesting *nesting = MAP_AT(&builder->nestings, address, struct nesting, &is_new);
     if (is_new)
         *nesting = nesting_of(builder->accounting->resolver, frame);
-    for (size_t i = nesting->depth + 1; i-- > 0;)
-        node = child_like(builder, node,
-                          (struct call_node){.frame = frame,
-                                             .loop_line = i ? nesting->loop_lines[i - 1] : 0,
-                                             .is_conditional = nesting->is_conditional[i]});
-    return node;
+    for (size_t i = nesting->depth + 1; i-- > 0;) {
+        uint32_t line = i ? nesting->loop_lines[i - 1] : 0;
+        const uint64_t key[] = {(uintptr_t)*node, line ? (uintptr_t)frame->file : address, line};
+        struct call_node **child = MAP_AT(&builder->nodes, key, struct call_node *, &is_new);
+        if (!*child && !may_add)
+            return false;
+        const struct call_node model = {*node, frame, line,
+                                        .is_conditional = nesting->is_conditional[i]};
+        *node = *child = *child ?: add_child(builder, model);
+    }
+    return true;
 }
 
-static struct call_node *add_leaf(struct builder *builder, struct call_node *node,
-                                  struct account *account)
+/* Helpers between the user's frames are left out, since emplace_back, say, reaches a constructor by
+ * another way whenever the vector is full. Stacks that differ only so share a leaf. */
+static struct call_node *place_of(struct builder *builder, struct account *account)
 {
-    const struct rec_account *record = account->record;
-    for (size_t i = account->trace->stack.count; i-- > 0;)
-        node = enter_frame(builder, node, account->trace->stack.items[i]);
-    struct call_node *leaf = add_child(builder, node, (struct call_node){.account = account});
-    for (node = leaf; node; node = node->parent) {
-        node->first = node->first ?: record->first_serial;
-        node->last = MAX(node->last, record->last_serial);
-        node->allocations += record->allocated.count;
+    const struct trace *trace = account->trace;
+    struct call_node *node = builder->root;
+    bool is_past_site = false;
+    for (size_t i = trace->stack.count; i-- > 0;) {
+        const struct frame *frame = trace->stack.items[i];
+        is_past_site |= frame == trace->site;
+        if ((is_past_site || !node->frame || resolved_frame_of(frame)->owner != TRAIT_HELPER) &&
+            !enter_frame(builder, &node, frame, recurs(account)))
+            return node;
     }
-    return leaf;
+    struct call_node *leaf = node->first_child;
+    if (leaf && leaf->account && leaf->account->trace != trace &&
+        leaf->account->trace->call == trace->call && !account->record->where.python) {
+        if (account->record->allocated.count > leaf->account->record->allocated.count)
+            leaf->account = account;
+        return leaf;
+    }
+    return recurs(account) ? add_child(builder, (struct call_node){node, .account = account})
+                           : node;
 }
 
 /* Going from one leaf to another enters the nodes that only the second lies under. */
@@ -73,36 +86,45 @@ static void count_entries(struct call_node *to, const struct call_node *from, do
     }
 }
 
-/* An account has room for a few predecessors only, which then stand for all. */
-static void count_visits(struct call_node **leaves, size_t count, struct call_node *leaf)
+static void add_account(struct accounting *accounting, struct call_node **places, size_t index)
 {
-    const struct rec_account_history *own = &leaf->account->record->history;
+    const struct rec_account *record = accounting->accounts.items[index].record;
+    for (struct call_node *node = places[index]; node; node = node->parent) {
+        node->first = MIN(node->first, record->first_serial);
+        node->last = MAX(node->last, record->last_serial);
+        node->allocations += record->allocated.count;
+    }
+    /* The thread that called backward() has counted those entries already. */
+    if (is_in_backward(accounting, record))
+        return;
+    /* An account has room for a few predecessors only, which then stand for all. */
+    const struct rec_predecessor *from = record->history.predecessors;
     double noted = 0;
     for (size_t i = 0; i < REC_PREDECESSORS; i++)
-        noted += own->predecessors[i].times;
-    for (size_t i = 0; i < REC_PREDECESSORS && own->predecessors[i].times; i++) {
-        struct rec_predecessor from = own->predecessors[i];
-        count_entries(leaf, from.account < count ? leaves[from.account] : NULL,
-                      from.times * ((double)own->visits / noted));
-    }
+        noted += from[i].times;
+    for (size_t i = 0; i < REC_PREDECESSORS && from[i].times; i++)
+        count_entries(places[index],
+                      from[i].account < accounting->accounts.count ? places[from[i].account] : NULL,
+                      from[i].times * ((double)record->history.visits / noted));
 }
 
 struct call_node **call_tree_build(struct accounting *accounting)
 {
-    struct builder builder = {.accounting = accounting};
+    struct builder builder = {accounting,
+                              .root = ARENA_NEW(&accounting->scratch, struct call_node)};
     size_t count = accounting->accounts.count;
-    struct call_node *root = ARENA_NEW(&accounting->scratch, struct call_node);
-    struct call_node **leaves =
+    struct call_node **places =
         (struct call_node **)arena_alloc(&accounting->scratch, count, sizeof(void *));
     for (size_t i = 1; i < count; i++)
-        leaves[i] = add_leaf(&builder, root, &accounting->accounts.items[i]);
-    /* The thread that called backward() has counted those entries already. */
+        if (recurs(&accounting->accounts.items[i]))
+            places[i] = place_of(&builder, &accounting->accounts.items[i]);
     for (size_t i = 1; i < count; i++)
-        if (!is_in_backward(accounting, leaves[i]->account))
-            count_visits(leaves, count, leaves[i]);
+        places[i] = places[i] ?: place_of(&builder, &accounting->accounts.items[i]);
+    for (size_t i = 1; i < count; i++)
+        add_account(accounting, places, i);
     map_free(&builder.nodes);
     map_free(&builder.nestings);
-    return leaves;
+    return places;
 }
 
 struct call_node *call_node_after(const struct call_node *node, const struct call_node *top)
@@ -114,8 +136,7 @@ struct call_node *call_node_after(const struct call_node *node, const struct cal
     return node == top ? NULL : node->next;
 }
 
-bool is_in_backward(const struct accounting *accounting, const struct account *account)
+bool is_in_backward(const struct accounting *accounting, const struct rec_account *record)
 {
-    return accounting->recording->stacks.items[account->record->where.python].flags &
-           STACK_BORROWED;
+    return accounting->recording->stacks.items[record->where.python].flags & STACK_BORROWED;
 }

@@ -5,24 +5,23 @@
 
 struct member {
     struct finding *finding;
-    /* The user's outermost frame. It is null for a script's growth, since one kept tensor holds
-     * others, and their events, from all over the script. */
-    const struct frame *root;
-    const struct frame *keeper; /* the line that keeps its blocks, if one is known */
-    bool is_harmless;           /* It is bounded, or was dropped. */
+    /* The line that keeps its blocks, or else the user's outermost frame. A script's growth has no
+     * such frame, since one kept tensor holds others, and their events, from all over the script.
+     */
+    const struct frame *line;
+    bool is_harmless; /* It is bounded, or was dropped. */
 };
 
 static struct member member_of(struct finding *finding)
 {
     enum growth_outcome outcome = finding->growth->outcome;
-    struct member member = {finding, NULL, NULL,
-                            outcome == GROWTH_BOUNDED || outcome == GROWTH_DROPPED};
+    struct member member = {finding, NULL, outcome == GROWTH_BOUNDED || outcome == GROWTH_DROPPED};
     if (finding->trace.site && finding->trace.site->python && finding->kind == KIND_GROWTH)
         return member;
-    member.root = finding->trace.site;
+    member.line = finding->trace.site;
     EACH (frame, finding->trace.stack)
         if ((*frame)->mine && (*frame)->file)
-            member.root = *frame;
+            member.line = *frame;
     return member;
 }
 
@@ -38,8 +37,7 @@ static int order_frames(const struct frame *a, const struct frame *b)
 static int by_cause(const struct member *a, const struct member *b)
 {
     return strcmp(a->finding->growth->unit, b->finding->growth->unit)
-               ?: COMPARE(a->is_harmless, b->is_harmless) 
-               ?: order_frames(a->root, b->root) ?: order_frames(a->keeper, b->keeper);
+               ?: COMPARE(a->is_harmless, b->is_harmless) ?: order_frames(a->line, b->line);
 }
 
 static int by_cause_and_size(const void *left, const void *right)
@@ -50,28 +48,23 @@ static int by_cause_and_size(const void *left, const void *right)
                ?: COMPARE(a->finding, b->finding);
 }
 
-/* How many frames two stacks have in common, from the outermost inwards. */
-static size_t shared_frames(const struct trace *a, const struct trace *b)
+static const struct frame *frame_from_outside(const struct member *member, size_t depth)
 {
-    size_t count = 0;
-    while (count < a->stack.count && count < b->stack.count &&
-           order_frames(a->stack.items[a->stack.count - 1 - count],
-                        b->stack.items[b->stack.count - 1 - count]) == 0)
-        count++;
-    return count;
+    const struct trace *trace = &member->finding->trace;
+    return depth < trace->stack.count ? trace->stack.items[trace->stack.count - 1 - depth] : NULL;
 }
 
 /* The last of the user's frames before the stacks part. */
 static const struct frame *common_frame(const struct member *members, size_t count)
 {
-    const struct trace *first = &members[0].finding->trace;
-    size_t shared = first->stack.count;
-    for (size_t i = 1; i < count; i++)
-        shared = MIN(shared, shared_frames(first, &members[i].finding->trace));
-    for (size_t i = first->stack.count - shared; i < first->stack.count; i++)
-        if (first->stack.items[i]->mine && first->stack.items[i]->file)
-            return first->stack.items[i];
-    return members[0].root ?: first->site;
+    const struct frame *common = members->finding->trace.site, *frame;
+    for (size_t depth = 0; (frame = frame_from_outside(members, depth)); depth++) {
+        for (size_t i = 1; i < count; i++)
+            if (order_frames(frame, frame_from_outside(&members[i], depth)) != 0)
+                return common;
+        common = frame->mine && frame->file ? frame : common;
+    }
+    return common;
 }
 
 static void form_group(struct report *report, struct member *members, size_t count)
@@ -112,8 +105,7 @@ static void split_by_keeper(struct report *report, struct member *members, size_
     for (size_t i = 0; i < count && !usual; i++)
         usual = keeper_of(&members[i]);
     for (size_t i = 0; i < count && usual; i++) {
-        members[i].keeper = keeper_of(&members[i]) ?: usual;
-        members[i].root = NULL;
+        members[i].line = keeper_of(&members[i]) ?: usual;
         members[i].is_harmless = false;
     }
 }

@@ -7,7 +7,28 @@ enum {
     INNER_PASSES = 10,
     LIBRARY_POOL_SIZE = 64, /* Libraries make streams and events one by one, up to so many. */
     POOL_ROUNDING = 512,
+    NEIGHBOURS = 512,
 };
+
+typedef LIST(const struct account) account_span;
+
+/* Accounts are in the order of their first use. Evidence about a moment is sought only among those
+ * that began near it, so that the time for judging does not rise with the square of their number.
+ */
+static account_span accounts_near(const struct accounting *accounting, uint64_t moment)
+{
+    size_t low = 1, high = accounting->accounts.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (accounting->recording->accounts.items[middle].first_serial > moment)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    size_t first = 1 + less(low, NEIGHBOURS);
+    return (account_span){accounting->accounts.items + first,
+                          MIN(low + NEIGHBOURS, accounting->accounts.count) - first};
+}
 
 /* ---- What the account is. */
 
@@ -52,16 +73,46 @@ static bool follows_its_input(const struct accounting *accounting,
         return false;
     if (2 * (double)record->history.regrowths >= candidate->levels.end)
         return true;
-    EACH (other, accounting->recording->accounts) {
-        const struct rec_account_history *own = &other->history;
-        if (other != record && own->enlargements && own->refill_serial &&
-            (!own->low_count || own->regrowths) && other->last_serial > record->first_serial &&
-            2 * own->enlargements >= record->history.enlargements &&
-            (own->enlargements == record->history.enlargements ||
-             (double)own->enlargements > 2 * log((double)other->allocated.count) + 3))
+    uint64_t steps = record->history.enlargements;
+    account_span near = accounts_near(accounting, record->first_serial);
+    EACH (account, near) {
+        const struct rec_account *other = account->record;
+        uint64_t its_steps = other->history.enlargements;
+        if (other != record && !other->history.low_count && 2 * its_steps >= MAX(steps, 1) &&
+            (its_steps == steps || (double)its_steps > 2 * log((double)other->allocated.count) + 3))
             return true;
     }
     return false;
+}
+
+/* A ring that is full may be refilled from another line, whose blocks then rise as the first line's
+ * are freed. */
+static bool may_replace_others(const struct accounting *accounting,
+                               const struct candidate *candidate)
+{
+    const struct rec_account *record = candidate->account->record;
+    uint64_t gap =
+        less(record->last_serial, record->first_serial) / MAX(record->allocated.count, 1);
+    account_span near = accounts_near(accounting, record->first_serial);
+    EACH (account, near) {
+        const struct rec_account *other = account->record;
+        if (candidate->loop && other->first_serial < candidate->loop->first)
+            continue;
+        if (record->first_serial - other->last_serial <= 2 * gap && other != record &&
+            other->history.largest_size == record->history.largest_size &&
+            other->history.most_count >= record->history.most_count &&
+            other->history.changed_serial >= record->first_serial)
+            return true;
+    }
+    return false;
+}
+
+/* In a process that was joined late, a full queue or cache seems to fill until its earlier entries
+ * are all gone. */
+static bool may_replace_earlier(const struct recording *recording, const struct rec_account *record)
+{
+    uint64_t now = recording_totals(recording)->last_time;
+    return rec_earlier_frees_of_late(&recording->header, now) > record->history.most_count / 4;
 }
 
 /* Libraries fill caches of their own as new inputs come, cuDNN leaves modules behind each handle,
@@ -97,11 +148,15 @@ static bool was_gathered(const struct accounting *accounting, const struct rec_a
     uint64_t most = record->history.top_bytes;
     uint64_t least = less(
         most, record->pool && was_dropped(record) ? POOL_ROUNDING * record->history.top_count : 0);
-    EACH (other, accounting->recording->accounts)
+    account_span near = accounts_near(accounting, record->last_serial);
+    EACH (account, near) {
+        const struct rec_account *other = account->record;
         if (other->first_serial > record->last_serial && other->first_serial <= until &&
-            other->resource == record->resource && other->allocated.count < LOOP_PASSES &&
-            other->history.largest_size > least / 3 && other->history.largest_size / 3 < most)
+            !account->is_workspace && !is_seen_through(account) &&
+            other->allocated.count < LOOP_PASSES && other->history.largest_size > least / 3 &&
+            other->history.largest_size / 3 < most)
             return true;
+    }
     return false;
 }
 
@@ -120,23 +175,23 @@ static bool is_large_pile(const struct accounting *accounting, const struct cand
 
 /* ---- What the loop is. */
 
-static bool ran_out_of_memory(const struct recording *recording, const struct loop *loop)
+const struct rec_failure *last_failure(const struct recording *recording)
 {
     EACH (failure, recording->failures)
         if (failure->count && !failure->injected &&
-            failure->serial >= recording_totals(recording)->allocations &&
-            failure->serial <= loop->last + 1)
-            return true;
-    return false;
+            failure->serial >= recording_totals(recording)->allocations)
+            return failure;
+    return NULL;
 }
 
 bool is_main_work(const struct accounting *accounting, const struct loop *loop)
 {
     if (loop->is_in_library)
         return loop->passes >= MANY_PASSES && loop_works(loop);
+    const struct rec_failure *failure = last_failure(accounting->recording);
     return loop->trains || loop->passes >= MANY_PASSES ||
            (double)MAX(loop->busiest_temporary, loop->waits) >= INNER_PASSES * loop->passes ||
-           (loop_works(loop) && ran_out_of_memory(accounting->recording, loop));
+           (loop_works(loop) && failure && failure->serial <= loop->last + 1);
 }
 
 /* How much the program did after the loop while it held the pile, as a part of what the loop did:
@@ -147,54 +202,60 @@ static double work_after(const struct accounting *accounting, const struct loop 
     const struct rec_totals *totals = recording_totals(accounting->recording);
     bool dropped = was_dropped(record);
     uint64_t until = dropped ? record->history.changed_serial : totals->allocations;
-    /* Python allocates for all that it computes, and may wait for each buffer as it exits. */
-    uint64_t waits = record->where.python
-                         ? 0
-                         : less(dropped ? record->history.changed_waits : totals->waits,
-                                loop->pacemaker.record->history.last_waits);
-    double waits_each = (double)loop->waits / loop->passes;
+    uint64_t allocations = less(until, loop->last), passes = 0;
+    account_span near = accounts_near(accounting, loop->last);
+    EACH (account, near) {
+        const struct rec_account *other = account->record;
+        if (other->first_serial <= loop->last || other->first_serial > until)
+            continue;
+        if (record->where.python && !other->where.python) /* The interpreter's exit made it. */
+            allocations = less(allocations, other->allocated.count);
+        else if (other->allocated.count >= LOOP_PASSES)
+            passes = MAX(passes, other->allocated.count);
+    }
     double part =
-        MAX((double)less(until, loop->last) / (double)loop->allocations,
-            ((double)waits - 2 * waits_each - 2) / MAX(loop->passes, (double)loop->waits));
-    EACH (other, accounting->recording->accounts)
-        if (other->first_serial > loop->last && other->first_serial <= until &&
-            other->allocated.count >= LOOP_PASSES)
-            part = MAX(part, (double)other->allocated.count / loop->passes);
-    return part;
+        MAX((double)allocations / (double)loop->allocations, (double)passes / loop->passes);
+    /* Python allocates for all that it computes, and may wait for each buffer as it exits. */
+    if (record->where.python)
+        return part;
+    double waits = (double)less(dropped ? record->history.changed_waits : totals->waits,
+                                loop->pacemaker.record->history.last_waits);
+    double last_pass = 2 * (double)loop->waits / loop->passes + 2;
+    return MAX(part, (waits - last_pass) / MAX(loop->passes, (double)loop->waits));
 }
 
-/* These were booked as the tracer joined the process, and are no work that it has seen. */
-static uint64_t earlier_blocks(const struct recording *recording)
+/* What was booked as the tracer joined the process is no work that it has seen. */
+static uint64_t work_before(const struct accounting *accounting, const struct loop *loop)
 {
-    uint64_t count = 0;
-    EACH (account, recording->accounts)
-        count += account->flags & ACCOUNT_EARLIER ? account->allocated.count : 0;
-    return count;
+    uint64_t allocations = loop->first;
+    account_span first = accounts_near(accounting, 0);
+    EACH (account, first)
+        if (account->record->flags & ACCOUNT_EARLIER)
+            allocations = less(allocations, account->record->allocated.count);
+    return allocations;
 }
 
 /* With no marks, a steady rise may be a model that is built, or a last phase that gathers results.
  * Gives null where the loop rules that out. */
 static const char *doubt_about_loop(const struct accounting *accounting, const struct loop *loop,
-                                    const struct account *account)
+                                    const struct rec_account *record, double after)
 {
-    const struct rec_account *record = account->record;
-    uint64_t allocations = recording_totals(accounting->recording)->allocations;
     const char *set_up =
         "it may be set-up; calling cumemtrace_mark in each iteration would settle it";
     if (loop->trains)
         return NULL;
-    if (work_after(accounting, loop, record) > 0.25)
+    if (after > 0.25)
         return set_up;
-    if (record->where.python && record->pool &&
-        loop->allocations < less(loop->first, earlier_blocks(accounting->recording)) / 3 &&
-        loop->passes < MANY_PASSES)
+    if (record->pool && loop->passes < MANY_PASSES &&
+        loop->allocations < work_before(accounting, loop) / 3)
         return "it rose only in a last phase; cumemtrace_mark or a longer run would settle it";
     if (is_main_work(accounting, loop))
         return NULL;
     if (loop->passes < LOOP_PASSES)
         return "its loop is too short to tell; cumemtrace_mark or a longer run would settle it";
-    bool is_last = allocations <= loop->last && work_after(accounting, loop, record) <= 0;
     bool is_held = !was_dropped(record);
+    bool is_last = after == 0 &&
+                   (is_held || recording_totals(accounting->recording)->allocations <= loop->last);
     /* Python allocates for all that it computes, so a loop that nothing follows is no set-up. In a
      * worker that its parent ended, that loop was its work, and no exit will show the leak. */
     bool needs_no_sign = record->where.python || accounting->process->stopped_by_parent;
@@ -203,14 +264,11 @@ static const char *doubt_about_loop(const struct accounting *accounting, const s
 }
 
 /* A loop that only allocates, and that other work follows, builds something. */
-static bool is_set_up(const struct accounting *accounting, const struct loop *loop,
-                      const struct account *account)
+static bool is_set_up(const struct loop *loop, const struct rec_account *record, double after)
 {
     if (loop->is_in_library)
-        return !loop_works(loop) || was_dropped(account->record) ||
-               work_after(accounting, loop, account->record) > 1;
-    return !loop_works(loop) && loop->passes < MANY_PASSES &&
-           work_after(accounting, loop, account->record) > 0.25;
+        return !loop_works(loop) || was_dropped(record) || after > 1;
+    return !loop_works(loop) && loop->passes < MANY_PASSES && after > 0.25;
 }
 
 /* ---- The outcome. */
@@ -225,7 +283,8 @@ static struct judgement explained(enum growth_outcome outcome, const char *doubt
     return (struct judgement){.outcome = outcome, .doubt = doubt, .is_explained = true};
 }
 
-static struct judgement weigh_rise(struct accounting *accounting, const struct candidate *candidate)
+static struct judgement weigh_rise(struct accounting *accounting, const struct candidate *candidate,
+                                   double after)
 {
     const struct account *account = candidate->account;
     const struct rec_account *record = account->record;
@@ -252,20 +311,26 @@ static struct judgement weigh_rise(struct accounting *accounting, const struct c
         return explained(GROWTH_DROPPED, "the program gathered it into one block");
     if (may_be_a_librarys_cache(candidate))
         return rising("it may be a library's own cache; a longer run would settle it");
-    const char *doubt = loop ? doubt_about_loop(accounting, loop, account) : NULL;
+    if (may_replace_earlier(accounting->recording, record))
+        return rising("blocks from before tracing began are still being freed, so these may only "
+                      "be taking their places; trace for longer");
+    if (may_replace_others(accounting, candidate))
+        return explained(GROWTH_RISING,
+                         "it may be replacing another line's blocks; a longer run would settle it");
+    const char *doubt = loop ? doubt_about_loop(accounting, loop, record, after) : NULL;
     return doubt ? rising(doubt) : (struct judgement){.outcome = GROWTH_GROWS};
 }
 
 struct judgement weigh_evidence(struct accounting *accounting, const struct candidate *candidate)
 {
     const struct loop *loop = candidate->loop;
-    if (candidate->rise.shape == RISE_NONE ||
-        (loop && is_set_up(accounting, loop, candidate->account)))
+    if (candidate->rise.shape == RISE_NONE)
         return (struct judgement){0};
-    struct judgement judgement = weigh_rise(accounting, candidate);
-    if (loop && judgement.outcome != GROWTH_GROWS && loop->passes < LOOP_PASSES)
-        judgement.is_faint = !is_main_work(accounting, loop) &&
-                             (loop->is_in_library || !loop_works(loop) ||
-                              work_after(accounting, loop, candidate->account->record) > 0);
+    double after = loop ? work_after(accounting, loop, candidate->account->record) : 0;
+    if (loop && is_set_up(loop, candidate->account->record, after))
+        return (struct judgement){0};
+    struct judgement judgement = weigh_rise(accounting, candidate, after);
+    if (loop && loop->passes < LOOP_PASSES && !is_main_work(accounting, loop))
+        judgement.is_faint = loop->is_in_library || !loop_works(loop) || after > 0;
     return judgement;
 }

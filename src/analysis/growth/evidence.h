@@ -24,6 +24,9 @@ struct judgement {
 
 struct judgement weigh_evidence(struct accounting *accounting, const struct candidate *candidate);
 
+/* The failed allocation after which the process allocated no more, or null. */
+const struct rec_failure *last_failure(const struct recording *recording);
+
 /* Whether a loop has shown that it is the program's work, and not its set-up. */
 bool is_main_work(const struct accounting *accounting, const struct loop *loop);
 

@@ -2,6 +2,8 @@
  */
 #include "analysis/growth/forecast.h"
 
+#include "analysis/growth/evidence.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -26,9 +28,6 @@ static double bytes_each(const struct growth *growth, const struct growth *large
 {
     if (strcmp(growth->unit, largest->unit) == 0)
         return growth->bytes;
-    EACH (other, growth->other_series)
-        if (strcmp(other->unit, largest->unit) == 0)
-            return other->bytes;
     return growth->bytes * (double)growth->iterations / (double)MAX(largest->iterations, 1);
 }
 
@@ -49,52 +48,28 @@ static struct demand demand_on(const struct accounting *accounting, int device)
     return demand;
 }
 
-/* The peak that the latest iteration would have had, were it the hungriest of the later half. */
-static double peak_by_marks(const struct series *series, double rate)
+/* The timeline's peaks are of all devices together, and a pool keeps what it needed at its peak. */
+static double recent_peak(const struct accounting *accounting, const struct rec_device *device,
+                          bool is_pooled)
 {
-    double peak = 0;
-    EACH (item, series->kept) {
-        const struct rec_mark *mark = *item;
-        if (mark->number > series->record.marks / 2 && mark->number <= series->record.marks)
-            peak = MAX(peak, (double)mark->peak_bytes +
-                                 rate * (double)(series->record.marks - mark->number));
-    }
-    return peak;
-}
-
-static double recent_peak(const struct timeline *timeline)
-{
+    const struct timeline *timeline = &accounting->process->history.timeline;
+    if (is_pooled || device->peak_bytes < recording_totals(accounting->recording)->peak_bytes)
+        return (double)device->peak_bytes;
     uint64_t peak = 0;
-    for (size_t i = timeline->peaks.count / 4 * 3; i < timeline->peaks.count; i++)
+    for (size_t i = timeline->peaks.count / 2; i < timeline->peaks.count; i++)
         peak = MAX(peak, timeline->peaks.items[i]);
     return (double)peak;
-}
-
-static double needed_on(const struct accounting *accounting, const struct series_set *set,
-                        const struct rec_device *device, const struct demand *demand)
-{
-    const struct rec_totals *totals = recording_totals(accounting->recording);
-    bool is_alone = device->peak_bytes >= totals->peak_bytes;
-    if (demand->is_pooled || !is_alone)
-        return (double)device->peak_bytes;
-    EACH (series, set->all)
-        if (series->name == demand->largest->unit)
-            return peak_by_marks(series, demand->bytes);
-    return recent_peak(&accounting->process->history.timeline);
 }
 
 /* The process ran out of the device's memory and went no further, so there is nothing to foretell.
  */
 static bool ended_full(const struct recording *recording, int device)
 {
-    EACH (failure, recording->failures)
-        if (failure->count && !failure->injected && failure->device == device &&
-            failure->serial >= recording_totals(recording)->allocations)
-            return recording->state != STATE_RUNNING;
-    return false;
+    const struct rec_failure *failure = last_failure(recording);
+    return failure && failure->device == device && recording->state != STATE_RUNNING;
 }
 
-void forecast_make(struct accounting *accounting, const struct series_set *set)
+void forecast_make(struct accounting *accounting)
 {
     uint64_t cap = accounting->options->gpu_memory;
     for (size_t i = 1; i < accounting->recording->devices.count; i++) {
@@ -107,7 +82,7 @@ void forecast_make(struct accounting *accounting, const struct series_set *set)
         if (!demand.largest || !capacity || demand.bytes <= 0 ||
             ended_full(accounting->recording, device->device))
             continue;
-        double room = MAX((double)capacity - needed_on(accounting, set, device, &demand), 0);
+        double room = MAX((double)capacity - recent_peak(accounting, device, demand.is_pooled), 0);
         *ARENA_PUSH(&accounting->report->arena, accounting->process->history.forecasts) =
             (struct forecast){
                 .device = device->device,

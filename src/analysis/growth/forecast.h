@@ -2,9 +2,9 @@
 #ifndef CMT_FORECAST_H
 #define CMT_FORECAST_H
 
-#include "analysis/history/series.h"
+#include "analysis/accounting.h"
 
 /* Called after the accounts have been judged and the timeline has been drawn. */
-void forecast_make(struct accounting *accounting, const struct series_set *set);
+void forecast_make(struct accounting *accounting);
 
 #endif

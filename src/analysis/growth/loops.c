@@ -2,6 +2,7 @@
  * children come round more often than the loops around it explain. */
 #include "analysis/growth/loops.h"
 
+#include "analysis/growth/nesting.h"
 #include "common/text.h"
 
 #include <math.h>
@@ -10,7 +11,7 @@
 struct survey {
     struct accounting *accounting;
     struct loop *loop;
-    struct call_node *top;
+    const struct call_node *top, *body; /* that node, and the first of those children */
     LIST(struct call_node *) leaves;
 };
 
@@ -19,7 +20,7 @@ struct survey {
  */
 static double part_done(const struct loop *loop, const struct alloc_clock *clock, size_t window)
 {
-    if (!loop->busiest_temporary && loop->waits >= LOOP_PASSES && loop_works(loop))
+    if (!loop->busiest_temporary && loop_works(loop))
         return (double)(less(window_waits(clock, window), window_waits(&loop->pacemaker, 0)) + 1) /
                (double)(loop->waits + 1);
     return allocations_by(&loop->pacemaker, window_moment(clock, window)) /
@@ -29,63 +30,45 @@ static double part_done(const struct loop *loop, const struct alloc_clock *clock
 /* Whether an account allocates all through the loop at one pace, as far as chance allows. */
 static bool keeps_pace(const struct loop *loop, const struct alloc_clock *clock)
 {
-    uint64_t visits = clock->record->history.visits;
-    double times = (double)(visits > 1 ? visits : clock->allocations);
-    times = loop->passes > 0 ? MIN(times, loop->passes) : times;
+    double times = MIN((double)clock->allocations, loop->passes);
     double slack = 0.03 + 0.25 / sqrt(times) + 0.5 / times;
     uint64_t beats = loop->pacemaker.record->history.visits;
     if (beats > 1 && loop->pacemaker.allocations % beats != 0) /* It follows chance itself. */
         slack += 0.25 / sqrt((double)beats);
     size_t middle = clock->used / 2;
     double expected = ((double)(middle * clock->width) + 0.5) / (double)clock->allocations;
-    return clock->allocations >= LEAST_STEPS &&
-           fabs(part_done(loop, clock, middle) - expected) <= slack &&
+    return fabs(part_done(loop, clock, middle) - expected) <= slack &&
            part_done(loop, clock, clock->used) - part_done(loop, clock, 0) >= 1 - 3 * slack;
 }
 
-static void gather_leaves(struct survey *survey)
+/* A pool takes a segment only now and then, however regularly, so that cannot count passes. */
+static int by_steadiness(const struct account *a, const struct account *b)
 {
-    struct loop *loop = survey->loop;
-    EACH_CHILD (child, survey->top) {
-        if (child->enclosing_loop != loop)
-            continue;
-        loop->first = loop->first ?: child->first;
-        loop->last = MAX(loop->last, child->last);
-        loop->allocations += child->allocations;
-        for (struct call_node *node = child; node; node = call_node_after(node, child))
-            if (node->account)
-                *ARENA_PUSH(&survey->accounting->scratch, survey->leaves) = node;
-    }
+    return COMPARE(is_seen_through(b), is_seen_through(a))
+               ?: COMPARE(is_temporary(a->record), is_temporary(b->record))
+               ?: COMPARE(a->record->history.visits, b->record->history.visits)
+ ?: COMPARE(a->record->allocated.count, b->record->allocated.count);
 }
 
-static int by_steadiness(const struct rec_account *record, const struct rec_account *best)
-{
-    int order = COMPARE(is_temporary(record), is_temporary(best));
-    order = order ?: COMPARE(record->history.visits, best->history.visits);
-    return order ?: COMPARE(record->allocated.count, best->allocated.count);
-}
-
-/* The most visited of the accounts that last through much of the loop; a temporary if there is one.
- */
+/* Of the accounts that last through much of the loop, the steadiest. */
 static void choose_pacemaker(struct survey *survey)
 {
+    struct loop *loop = survey->loop;
     uint64_t longest = 0;
     EACH (leaf, survey->leaves)
-        if ((*leaf)->allocations >= LEAST_STEPS)
-            longest = MAX(longest, less((*leaf)->last, (*leaf)->first));
-    const struct rec_account *best = NULL;
+        longest = MAX(longest, span_of(*leaf));
+    const struct account *best = NULL;
     EACH (leaf, survey->leaves) {
-        const struct rec_account *record = (*leaf)->account->record;
-        if (less((*leaf)->last, (*leaf)->first) >= longest / 2 &&
-            (!best || by_steadiness(record, best) > 0))
-            best = record;
+        if (span_of(*leaf) < longest / 2)
+            continue;
+        if (!best || by_steadiness((*leaf)->account, best) > 0)
+            best = (*leaf)->account;
+        if (is_temporary((*leaf)->account->record))
+            loop->busiest_temporary = MAX(loop->busiest_temporary, (*leaf)->allocations);
     }
-    survey->loop->pacemaker = alloc_clock_of(survey->accounting->recording, best);
-    EACH (leaf, survey->leaves)
-        if (is_temporary(best) && is_temporary((*leaf)->account->record))
-            survey->loop->busiest_temporary =
-                MAX(survey->loop->busiest_temporary, (*leaf)->allocations);
-    survey->loop->waits = less(best->history.last_waits, best->history.first_waits);
+    loop->pacemaker = alloc_clock_of(survey->accounting->recording, best->record);
+    loop->waits = less(best->record->history.last_waits, best->record->history.first_waits);
+    loop->passes = (double)loop->allocations; /* at most, until they are counted */
 }
 
 /* Only what keeps pace with the loop can count its passes, and not its set-up or a cache in it. */
@@ -94,42 +77,15 @@ static void mark_paced_nodes(const struct survey *survey)
     EACH (leaf, survey->leaves) {
         const struct account *account = (*leaf)->account;
         struct alloc_clock clock = alloc_clock_of(survey->accounting->recording, account->record);
-        if (is_in_backward(survey->accounting, account) || !keeps_pace(survey->loop, &clock))
+        if (is_seen_through(account) || !keeps_pace(survey->loop, &clock))
             continue;
         bool always = true;
         for (struct call_node *node = *leaf; node != survey->top; node = node->parent) {
             always &= !node->is_conditional;
-            node->always_allocates =
-                always || (node->paced_by == survey->loop && node->always_allocates);
             node->paced_by = survey->loop;
+            node->always_paced_by = always ? survey->loop : node->always_paced_by;
         }
     }
-}
-
-/* The children of a node that run in every pass. */
-struct statements {
-    const struct call_node *items[16];
-    size_t count;
-    double least_entries, most_entries;
-    bool has_source;
-};
-
-static struct statements statements_of(const struct call_node *node, const struct loop *loop)
-{
-    struct statements found = {.least_entries = INFINITY};
-    /* A body that is all in branches has to be counted by those. */
-    for (int conditional = 0; conditional < 2 && !found.count; conditional++) {
-        EACH_CHILD (child, node) {
-            if (child->paced_by != loop || child->always_allocates == conditional)
-                continue;
-            if (found.count < COUNT_OF(found.items))
-                found.items[found.count++] = child;
-            found.least_entries = MIN(found.least_entries, child->entries);
-            found.most_entries = MAX(found.most_entries, child->entries);
-            found.has_source |= child->frame && child->frame->source;
-        }
-    }
-    return found;
 }
 
 /* The least number of times that a line ran, from the user's own lines that it calls. Those show
@@ -139,11 +95,9 @@ static double least_runs(const struct call_node *node, const struct loop *loop)
 {
     if (node->account)
         return node->parent->frame && node->parent->frame->python ? 0 : (double)node->allocations;
-    double runs = node->entries;
-    if (node->loop_line || !node->frame->source)
-        return node->frame->source ? runs : 0;
+    double runs = node->frame->source ? node->entries : 0;
     EACH_CHILD (child, node)
-        if (child->paced_by == loop)
+        if (child->paced_by == loop && node->frame->source && !node->loop_line)
             runs = MAX(runs, least_runs(child, loop));
     return runs;
 }
@@ -151,35 +105,49 @@ static double least_runs(const struct call_node *node, const struct loop *loop)
 /* A library's function that went on to something new after all that recurs was called only once. */
 static bool was_called_once(const struct call_node *node)
 {
-    if (!node->frame || node->frame->python || node->frame->mine)
-        return false;
+    uint64_t recurs_until = 0;
     EACH_CHILD (child, node)
-        if (child->allocations >= LEAST_STEPS && child->last >= node->last_child->first)
-            return false;
-    return node->last_child->allocations < LEAST_STEPS;
+        recurs_until = MAX(recurs_until, child->last);
+    return node->frame && !node->frame->python && !node->frame->mine && node->last > recurs_until;
 }
 
-/* How often a node's body ran. Statements that take turns are entered once in each run; in a
- * library that the body calls, those that are entered more often lie in a loop of its own. */
+static bool always_allocates(const struct call_node *node, const struct loop *loop)
+{
+    bool always = false;
+    EACH_CHILD (child, node)
+        always |= child->always_paced_by == loop;
+    return always;
+}
+
+/* How often a node's body ran, by the statements that run in every pass, or else by its branches.
+ * Statements that take turns are entered once in each run. In a library that the body calls, those
+ * that are entered more often than others lie in a loop of its own. */
 static double count_runs(const struct call_node *node, const struct loop *loop)
 {
     if (node->account)
-        return (double)less(node->allocations, node->account->record->history.continuations);
-    struct statements all = statements_of(node, loop);
-    if (all.count && all.items[0]->enclosing_loop != loop && was_called_once(node))
-        return 1;
-    if (all.count == 1 && all.items[0]->loop_line)
-        return all.most_entries;
-    double runs = 0;
-    for (size_t i = 0; i < all.count; i++) {
-        if (all.count == 1 || all.most_entries < 2)
-            runs = MIN(i ? runs : INFINITY, count_runs(all.items[i], loop));
-        else if (all.has_source || all.items[i]->enclosing_loop == loop)
-            runs = MAX(runs, MAX(all.most_entries, least_runs(all.items[i], loop)));
-        else
-            runs = all.least_entries >= 2 ? all.least_entries : all.most_entries;
+        return (double)less(node->account->record->allocated.count,
+                            node->account->record->history.continuations);
+    const struct call_node *busiest = NULL;
+    double least = INFINITY, most = 0;
+    size_t statements = 0;
+    bool always = always_allocates(node, loop), has_source = false;
+    EACH_CHILD (child, node) {
+        if ((always ? child->always_paced_by : child->paced_by) != loop)
+            continue;
+        statements++;
+        has_source |= child->frame && child->frame->source;
+        busiest = busiest && busiest->entries >= child->entries ? busiest : child;
+        least = MIN(least, child->entries);
+        most = MAX(most, MAX(child->entries, least_runs(child, loop)));
     }
-    return runs;
+    if (!busiest)
+        return 0;
+    bool is_body = busiest->enclosing_loop == loop;
+    if (!is_body && was_called_once(node))
+        return 1;
+    if (statements == 1 || least < 2)
+        return busiest->loop_line ? busiest->entries : count_runs(busiest, loop);
+    return is_body || has_source ? most : least;
 }
 
 static const char *function_of(const struct frame *frame)
@@ -189,8 +157,7 @@ static const char *function_of(const struct frame *frame)
 
 static bool is_backward_call(const struct call_node *node)
 {
-    return node->frame && node->frame->python && !node->frame->mine &&
-           same_text(node->frame->function, "backward");
+    return node->frame && !node->frame->mine && same_text(node->frame->function, "backward");
 }
 
 /* A framework's loop counts by the user's function that it calls, or by backward(), whichever is
@@ -219,82 +186,93 @@ static bool count_by_calls(const struct survey *survey)
     return best;
 }
 
-/* The nearest line of the user's, if a library called its function. One stack that comes again and
- * again under such a line is more likely that function's calls than a loop of the library's. */
-static const struct call_node *callback_above(const struct call_node *node)
+/* Where a Python library's source shows no loop, it was called again and again. Gives the user's
+ * line that did so, unless the source of that shows that it ran only once. */
+static const struct call_node *repeating_caller(struct resolver *resolver,
+                                                const struct call_node *node)
 {
-    while (node->frame && !node->frame->mine)
-        node = node->parent;
+    for (; node->frame && !node->frame->mine; node = node->parent)
+        if (nesting_in_any_file(resolver, node->frame).depth)
+            return NULL;
     const struct frame *caller = node->frame ? node->parent->frame : NULL;
-    return caller && !caller->mine ? node : NULL;
+    return node->frame && (!node->frame->source || (caller && !caller->mine)) ? node : NULL;
 }
 
-static void name_loop(const struct survey *survey)
+/* Where all that allocates is in a branch, the other passes go unseen. */
+static void name_by_source(const struct survey *survey)
+{
+    const struct frame *frame = survey->top->frame;
+    survey->loop->unit = accounting_printf(
+        survey->accounting, "%spass of the loop at %s:%u%s%s",
+        always_allocates(survey->top, survey->loop) ? "" : "allocating ", base_name(frame->file),
+        survey->top->loop_line, frame->python ? "" : " in ", frame->python ? "" : frame->function);
+}
+
+/* The loop is in the function whose lines take turns, or else in the line that calls them. */
+static const struct call_node *line_in_loop(const struct survey *survey)
+{
+    const struct call_node *body = survey->body, *next = body->next;
+    bool take_turns =
+        next && next->frame && body->frame && next->frame->function == body->frame->function;
+    return take_turns ? body : survey->top;
+}
+
+static void name_by_function(const struct survey *survey, const struct call_node *line)
 {
     struct loop *loop = survey->loop;
-    const struct call_node *top = survey->top, *body = top->first_child;
-    while (body->enclosing_loop != loop)
-        body = body->next;
-    const struct frame *frame = top->frame;
-    if (top->loop_line) {
-        /* Where all that allocates is in a branch, the other passes go unseen. */
-        struct statements all = statements_of(top, loop);
-        bool sees_all = !all.count || all.items[0]->always_allocates;
-        loop->unit =
-            accounting_printf(survey->accounting, "%spass of the loop at %s:%u%s%s",
-                              sees_all ? "" : "allocating ", base_name(frame->file), top->loop_line,
-                              frame->python ? "" : " in ", frame->python ? "" : function_of(frame));
+    if (count_by_calls(survey))
         return;
+    loop->is_in_library = was_called_once(survey->top);
+    while (line->frame && !line->frame->python && !line->frame->mine && line->parent->frame)
+        line = line->parent;
+    if (line->frame && line->frame->python && !line->frame->mine) {
+        const struct call_node *caller = repeating_caller(survey->accounting->resolver, line);
+        loop->is_in_library |= !caller;
+        line = caller ?: line;
     }
-    /* The loop is in the function whose lines take turns, or else in the line that calls them. */
-    if (body->frame && (!frame || (body->next && body->next->frame &&
-                                   body->next->frame->function == body->frame->function)))
-        frame = body->frame;
-    if (frame && frame->python && count_by_calls(survey))
-        return;
-    loop->is_in_library = was_called_once(top);
-    for (; frame && !frame->python && !frame->mine && top->frame; top = top->parent)
-        frame = top->frame;
-    if (frame && frame->python && !frame->mine) {
-        const struct call_node *callback = body->account ? callback_above(top) : NULL;
-        loop->is_in_library |= !callback;
-        top = callback ?: top;
-        frame = callback ? callback->frame : frame;
-    }
-    const struct call_node *caller = frame == body->frame ? top : top->parent;
     /* Its source shows no loop, so the function is called again and again. */
-    bool is_called = frame && frame->source && caller && caller->frame;
+    bool is_called = line->frame && line->frame->source && line->parent->frame;
     loop->unit = accounting_printf(survey->accounting,
                                    is_called ? "call of %s()" : "pass of the loop in %s()",
-                                   function_of(frame));
+                                   function_of(line->frame));
 }
 
 /* With no source, a native temporary that takes turns with one rarer stack may be an inner loop, or
  * the other may be a branch. Counting by the temporary gives a true rate in both cases. */
-static bool may_be_a_branch(const struct survey *survey)
+static bool may_be_a_branch(const struct survey *survey, const struct call_node *line)
 {
     const struct rec_account *pacemaker = survey->loop->pacemaker.record;
-    struct statements all = statements_of(survey->top, survey->loop);
-    return all.count == 2 && !all.has_source && !pacemaker->where.python &&
-           is_temporary(pacemaker) && (double)pacemaker->history.visits <= all.most_entries;
+    return survey->leaves.count == 2 && !(line->frame && line->frame->source) &&
+           !pacemaker->where.python && is_temporary(pacemaker);
 }
 
 static void survey_loop(struct accounting *accounting, struct call_node *top, struct loop *loop)
 {
     struct survey survey = {.accounting = accounting, .loop = loop, .top = top};
-    gather_leaves(&survey);
+    EACH_CHILD (child, top) {
+        if (child->enclosing_loop != loop)
+            continue;
+        survey.body = survey.body ?: child;
+        for (struct call_node *node = child; node; node = call_node_after(node, child))
+            if (node->account)
+                *ARENA_PUSH(&accounting->scratch, survey.leaves) = node;
+    }
     choose_pacemaker(&survey);
     mark_paced_nodes(&survey);
+    const struct call_node *line = line_in_loop(&survey);
     loop->passes = round(count_runs(top, loop));
-    if (loop->passes < 1 || may_be_a_branch(&survey))
+    if (loop->passes < 1 || may_be_a_branch(&survey, line))
         loop->passes = (double)loop->pacemaker.allocations;
-    name_loop(&survey);
+    if (top->loop_line)
+        name_by_source(&survey);
+    else
+        name_by_function(&survey, line);
     /* A loop inside a model's forward() goes through its layers, whoever wrote it. */
-    for (const struct call_node *node = top; node->frame; node = node->parent)
-        loop->is_in_library |= node->frame->python && same_text(node->frame->function, "forward");
+    for (; line->frame; line = line->parent)
+        loop->is_in_library |= same_text(line->frame->function, "forward");
     EACH (leaf, survey.leaves) {
         const struct rec_account *record = (*leaf)->account->record;
-        loop->trains |= is_in_backward(accounting, (*leaf)->account) &&
+        loop->trains |= is_in_backward(accounting, record) &&
                         (double)record->allocated.count >= loop->passes - 1;
         /* A temporary that each pass makes once tells the time better than a busier one. */
         if (is_temporary(record) && (double)record->allocated.count == loop->passes)
@@ -307,13 +285,13 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
 static void share_out_children(struct accounting *accounting, struct call_node *node)
 {
     struct loop *loop = NULL;
-    uint64_t end = 0;
     EACH_CHILD (child, node) {
-        if (!node->loop_line && child->allocations < LEAST_STEPS)
-            continue;
-        if (!loop || (!node->loop_line && child->first > end))
+        if (!loop || (!node->loop_line && child->first > loop->last)) {
             loop = ARENA_NEW(&accounting->scratch, struct loop);
-        end = MAX(end, child->last);
+            loop->first = child->first;
+        }
+        loop->last = node->loop_line ? node->last : MAX(loop->last, child->last);
+        loop->allocations += child->allocations;
         child->enclosing_loop = loop;
     }
 }
@@ -329,29 +307,30 @@ static void add_loops(struct accounting *accounting, struct call_node *node,
     double outer = loops->count ? loops->items[loops->count - 1]->passes : 1;
     double least = MAX(LEAST_STEPS, 1.5 * outer);
     double returns = node->account ? (double)node->allocations : node->entries;
-    if (loops->count == MOST_LOOPS_AROUND ||
-        (!top->loop_line && MIN(returns, (double)node->allocations) < least))
+    if (loops->count == MOST_LOOPS_AROUND || (!top->loop_line && returns < least))
         return;
     if (!node->enclosing_loop)
         share_out_children(accounting, top);
     if (!node->enclosing_loop->unit)
         survey_loop(accounting, top, node->enclosing_loop);
-    if (node->enclosing_loop->passes >= (top->loop_line ? LEAST_STEPS : least))
+    if (node->enclosing_loop->passes >= least)
         loops->items[loops->count++] = node->enclosing_loop;
 }
 
 struct loops_around loops_around(struct accounting *accounting, struct call_node *leaf)
 {
     struct loops_around loops = {0};
+    /* What recurs inside backward() goes through the layers. */
+    for (struct call_node *node = leaf; node; node = node->parent)
+        leaf = is_backward_call(node) ? node : leaf;
     add_loops(accounting, leaf, &loops);
     return loops;
 }
 
 /* What it held once its latest allocation had settled, if that is known. */
-static bool final_level(const struct alloc_clock *clock, const struct recording *recording,
+static bool final_level(const struct rec_account *record, const struct recording *recording,
                         struct rec_amount *level)
 {
-    const struct rec_account *record = clock->record;
     const struct rec_account_history *own = &record->history;
     if (!own->refill_serial)
         *level = (struct rec_amount){own->top_count, own->top_bytes};
@@ -359,7 +338,7 @@ static bool final_level(const struct alloc_clock *clock, const struct recording 
         *level = (struct rec_amount){own->exit_count, own->exit_bytes};
     else if (recording->state == STATE_EXITED && record->live.count >= MAX(own->low_count, 1))
         *level = record->live;
-    else if (clock->width == 1 && own->low_count == 1) /* Each block replaces the one before. */
+    else if (own->low_count == 1) /* Each block replaces the one before. */
         *level = (struct rec_amount){1, own->top_bytes - (own->top_count > 1 ? own->low_bytes : 0)};
     else
         return false;
@@ -373,8 +352,8 @@ static void add_level(struct levels *levels, double at, struct rec_amount level,
 {
     struct rec_amount *last = &levels->low[levels->length - 1];
     if (floor(at) <= floor(levels->at[levels->length - 1])) {
-        bool is_higher = level.count > last->count || level.bytes > last->bytes;
-        *last = is_single || !is_higher ? level : *last;
+        last->count = is_single ? level.count : MIN(level.count, last->count);
+        last->bytes = is_single ? level.bytes : MIN(level.bytes, last->bytes);
         return;
     }
     if (at <= warmup)
@@ -382,47 +361,44 @@ static void add_level(struct levels *levels, double at, struct rec_amount level,
     levels_append(levels, at, level);
 }
 
-void loop_levels(const struct loop *loop, const struct accounting *accounting,
-                 const struct rec_account *record, struct levels *levels)
+/* The allocations in each pass. The last pass may have been cut short when memory ran out. */
+static double each_pass(const struct loop *loop, const struct recording *recording, double made)
+{
+    double each = made / loop->passes, full = floor(made / (loop->passes - 1));
+    bool was_cut = recording->failures.count > 1 && fabs(full * loop->passes - made) <= full;
+    return was_cut && each != floor(each) ? full : each;
+}
+
+struct levels loop_levels(const struct loop *loop, const struct accounting *accounting,
+                          const struct rec_account *record)
 {
     struct alloc_clock clock = alloc_clock_of(accounting->recording, record);
-    double each = (double)clock.allocations / loop->passes, width = (double)clock.width;
-    double warmup = (double)accounting->options->warmup;
-    /* It may have missed a last pass in which memory ran out. */
-    bool ran_out = accounting->recording->failures.count > 1;
-    if (ran_out && each != floor(each) && fmod((double)clock.allocations, loop->passes - 1) == 0)
-        each = (double)clock.allocations / (loop->passes - 1);
+    double all = (double)clock.allocations, each = each_pass(loop, accounting->recording, all);
+    double width = (double)clock.width, warmup = (double)accounting->options->warmup;
     /* If it allocates equally often in each pass, its own allocations count the passes exactly. */
     bool is_exact = each == floor(each) && keeps_pace(loop, &clock);
     bool is_single = clock.width == 1, refills = record->history.refill_serial;
     double reach = part_done(loop, &clock, clock.used) - part_done(loop, &clock, 0);
-    double window = is_single ? 0 : width / each * (is_exact ? 1 : reach);
-    bool has_exact_time = is_exact || (loop->pacemaker.width == 1 && loop->busiest_temporary);
-    *levels = (struct levels){.length = 1,
-                              .end = loop->passes,
-                              .window = MAX(ceil(window), has_exact_time ? 1 : 2),
-                              .enlargements = (double)enlargements_of(record)};
+    double window = is_single ? 0 : width / each * reach;
+    struct levels levels = {.length = 1,
+                            .at = {is_single ? MIN(warmup, loop->passes) : 0},
+                            .window = MAX(ceil(window), is_exact ? 1 : 2),
+                            .enlargements = (double)enlargements_of(record)};
     for (size_t i = 1; i <= clock.used; i++) {
         struct rec_amount level = window_low(&clock, i);
-        double made = MIN((double)i * width, (double)clock.allocations);
+        double made = MIN((double)i * width, all);
         double at = is_exact ? made / each
                              : loop->passes * part_done(loop, &clock, is_single ? i - 1 : i) + 1e-9;
-        bool is_final = i == clock.used;
-        /* The last window of an account that frees may not have seen its low yet. */
-        if (is_final ? !final_level(&clock, accounting->recording, &level) ||
-                           (window >= 1 && (refills || !is_exact))
-                     : refills && window >= 1 && made + width > (double)clock.allocations)
+        bool is_final = i == clock.used, is_rough = refills || !is_exact;
+        /* An unfinished pass or window may not have seen its low yet. */
+        if ((is_single && is_exact && at != floor(at)) ||
+            (is_final && !final_level(record, accounting->recording, &level)) ||
+            (window >= 1 && (is_final ? is_rough : refills && made + width > all)))
             continue;
-        if (is_single)
-            at = is_exact ? ceil(at) : floor(at);
-        else if (window < 1 && (refills || !is_exact))
-            at = is_final ? ceil(at - 2e-9) : floor(at);
-        add_level(levels, at, level, is_single, warmup);
+        if (window < 1 && is_rough)
+            at = is_final && !is_single ? ceil(at - 2e-9) : floor(at);
+        add_level(&levels, at, level, is_single, warmup);
     }
-    if (window >= 1 && warmup > 0 && levels->length > 2 && levels->at[0] == 0 &&
-        levels->low[1].count == levels->low[2].count)
-        levels->low[0] = levels->low[1]; /* That step was the warm-up. */
-    if (is_single && (levels->length == 1 || levels->at[1] > warmup))
-        levels->at[0] = MIN(warmup, loop->passes);
-    levels->end = MAX(levels->end, levels->at[levels->length - 1]);
+    levels.end = MAX(loop->passes, levels.at[levels.length - 1]);
+    return levels;
 }

@@ -38,7 +38,7 @@ static inline bool loop_works(const struct loop *loop)
 }
 
 /* What the account held over the loop's passes, after the warm-up. */
-void loop_levels(const struct loop *loop, const struct accounting *accounting,
-                 const struct rec_account *record, struct levels *levels);
+struct levels loop_levels(const struct loop *loop, const struct accounting *accounting,
+                          const struct rec_account *record);
 
 #endif

@@ -45,13 +45,11 @@ static void add_loop(struct nesting *nesting, uint32_t line)
         nesting->loop_lines[nesting->depth++] = line;
 }
 
-struct nesting nesting_of(struct resolver *resolver, const struct frame *frame)
+struct nesting nesting_in_any_file(struct resolver *resolver, const struct frame *frame)
 {
     struct nesting nesting = {0};
-    if (!frame->source)
+    if (!frame->file)
         return nesting;
-    if (frame->python && has_comprehension(frame->source))
-        add_loop(&nesting, frame->line);
     size_t inside = SIZE_MAX; /* A line with less indentation than this encloses the frame's. */
     for (uint32_t line = frame->line; line > 0 && inside > 0; line--) {
         const char *text = resolver_source_line(resolver, resolved_frame_of(frame), line);
@@ -59,6 +57,8 @@ struct nesting nesting_of(struct resolver *resolver, const struct frame *frame)
         if (indent >= inside || strchr("#/*", text[indent]))
             continue;
         text += indent;
+        if (line == frame->line && frame->python && has_comprehension(text))
+            add_loop(&nesting, line);
         /* The statement that such a line belongs to began further up, as far to the left. */
         inside = strchr("{)]", *text) ? indent + 1 : indent;
         if (BEGINS_WITH(text, "for", "async for", "while", "do"))

@@ -17,7 +17,13 @@ struct nesting {
     bool is_conditional[MOST_NESTED_LOOPS + 1];
 };
 
-/* Empty for a frame that has no source. */
-struct nesting nesting_of(struct resolver *resolver, const struct frame *frame);
+/* Empty for a frame whose source is not at hand. */
+struct nesting nesting_in_any_file(struct resolver *resolver, const struct frame *frame);
+
+/* Empty for a library's frame too. */
+static inline struct nesting nesting_of(struct resolver *resolver, const struct frame *frame)
+{
+    return frame->source ? nesting_in_any_file(resolver, frame) : (struct nesting){0};
+}
 
 #endif

@@ -22,8 +22,9 @@ struct line {
 
 /* The points after some pass to which a line's floor rose. */
 struct climb {
-    size_t points[LEVEL_POINTS], count;
+    struct points to;
     double from, steps;
+    double early, late; /* what the floor gains in the first and in the second half */
 };
 
 void levels_append(struct levels *levels, double at, struct rec_amount low)
@@ -125,22 +126,6 @@ static void cut_teeth(struct line *line)
     }
 }
 
-static struct climb climb_after(const struct line *line, double part)
-{
-    double start = line->at[line->first];
-    struct climb climb = {.from = start + part * (line->end - start)};
-    for (size_t i = line->first + 1; i < line->length; i++) {
-        double gain = line->floor[i] - line->floor[i - 1];
-        if (gain <= 0 || line->at[i] <= climb.from)
-            continue;
-        climb.points[climb.count++] = i;
-        climb.steps += line->is_bytes ? line->window : MIN(line->window, gain);
-    }
-    if (line->is_bytes)
-        climb.steps = MIN(climb.steps, line->most_steps);
-    return climb;
-}
-
 static double floor_at(const struct line *line, double pass)
 {
     size_t i = line->first;
@@ -152,16 +137,23 @@ static double floor_at(const struct line *line, double pass)
                                 (line->at[i + 1] - line->at[i]);
 }
 
-/* What the floor gains in the first and in the second half of a climb. */
-struct halves {
-    double early, late;
-};
-
-static struct halves halves_of(const struct line *line, const struct climb *climb)
+static struct climb climb_after(const struct line *line, double part)
 {
-    double middle = floor_at(line, (climb->from + line->end) / 2);
-    return (struct halves){middle - floor_at(line, climb->from),
-                           floor_at(line, line->end) - middle};
+    double start = line->at[line->first];
+    struct climb climb = {.from = start + part * (line->end - start)};
+    for (size_t i = line->first + 1; i < line->length; i++) {
+        double gain = line->floor[i] - line->floor[i - 1];
+        if (gain <= 0 || line->at[i] <= climb.from)
+            continue;
+        climb.to.items[climb.to.count++] = i;
+        climb.steps += line->is_bytes ? line->window : MIN(line->window, gain);
+    }
+    if (line->is_bytes)
+        climb.steps = MIN(climb.steps, line->most_steps);
+    double middle = floor_at(line, (climb.from + line->end) / 2);
+    climb.early = middle - floor_at(line, climb.from);
+    climb.late = floor_at(line, line->end) - middle;
+    return climb;
 }
 
 /* It has been quiet for more than twice as long as between any two of its later steps, and for
@@ -169,34 +161,29 @@ static struct halves halves_of(const struct line *line, const struct climb *clim
 static bool has_stopped(const struct line *line, const struct climb *climb)
 {
     double gap = 0;
-    for (size_t i = MAX(climb->count / 2, 1); i < climb->count; i++)
-        gap = MAX(gap, line->at[climb->points[i]] - line->at[climb->points[i - 1]]);
-    size_t last = climb->points[climb->count - 1];
+    for (size_t i = MAX(climb->to.count / 2, 1); i < climb->to.count; i++)
+        gap = MAX(gap, line->at[climb->to.items[i]] - line->at[climb->to.items[i - 1]]);
+    size_t last = climb->to.items[climb->to.count - 1];
     double hidden = line->noise * (line->at[last] - climb->from) /
                     (line->floor[last] - line->floor[line->first]);
     return line->end - line->at[last] > 2 * gap + hidden + line->window - 1;
-}
-
-static bool rises_at_every_point(const struct climb *climb)
-{
-    return climb->points[climb->count - 1] - climb->points[0] == climb->count - 1;
 }
 
 /* Chance does not put steps on a straight line, as a leak in every tenth pass or a buffer that
  * doubles does. One far step would make any others look straight. */
 static bool is_straight(const struct line *line, const struct climb *climb)
 {
-    if (climb->count < LEAST_STEPS)
+    if (climb->to.count < LEAST_STEPS)
         return false;
-    size_t first = climb->points[0], last = climb->points[climb->count - 1];
+    size_t first = climb->to.items[0], last = climb->to.items[climb->to.count - 1];
     double passes = line->at[last] - line->at[first];
     double pace = passes / (line->floor[last] - line->floor[first]);
     double slack = MIN(line->window - 1, passes / climb->steps) + passes / 100;
-    for (size_t i = 1; i < climb->count; i++) {
-        size_t point = climb->points[i];
+    for (size_t i = 1; i < climb->to.count; i++) {
+        size_t point = climb->to.items[i];
         double expected = line->at[first] + pace * (line->floor[point] - line->floor[first]);
         if (fabs(line->at[point] - expected) > slack ||
-            line->at[point] - line->at[climb->points[i - 1]] > 0.7 * passes)
+            line->at[point] - line->at[climb->to.items[i - 1]] > 0.7 * passes)
             return false;
     }
     return true;
@@ -206,76 +193,66 @@ static bool is_straight(const struct line *line, const struct climb *climb)
 static bool is_regular(const struct line *line, const struct climb *climb)
 {
     double run = line->end - line->at[line->first];
-    if (climb->count < LEAST_STEPS)
+    double base = line->floor[line->first], top = line->floor[line->length - 1];
+    /* A collector's survivors, say, are few beside the teeth of its sawtooth. */
+    if (climb->to.count < LEAST_STEPS || top - base <= line->noise)
         return false;
-    if (!line->is_bytes && never_fell(line) && climb->steps >= run - 1 && run < RANDOM_STEPS)
+    if (!line->is_bytes && climb->steps >= run - 1 && run < RANDOM_STEPS)
         return true; /* Trials differ in how much they keep, but each of them kept something. */
-    bool covers = line->end - line->at[climb->points[0]] >= run / 2;
-    if (line->is_bytes && line->floor[line->length - 1] < 1.5 * line->floor[line->first] &&
-        climb->steps < RANDOM_STEPS)
-        return false;
-    if (line->floor[line->length - 1] - line->floor[line->first] <= line->noise)
-        return false; /* A collector's survivors, say, are few beside the teeth of its sawtooth. */
-    if (!never_fell(line) || !covers)
-        return climb->steps >= REGULAR_STEPS && (covers || never_fell(line)) &&
-               is_straight(line, climb);
-    return climb->steps >= (line->is_bytes ? RESIZING_STEPS : LEAST_STEPS + 1) &&
-           is_straight(line, climb);
+    bool covers = line->end - line->at[climb->to.items[0]] >= run / 2;
+    double needed = REGULAR_STEPS;
+    if (line->is_bytes && top < 1.5 * base)
+        needed = RANDOM_STEPS;
+    else if (covers && never_fell(line))
+        needed = line->is_bytes ? RESIZING_STEPS : LEAST_STEPS + 1;
+    return climb->steps >= needed && (covers || never_fell(line)) && is_straight(line, climb);
 }
 
 /* The halves of a rise differ by chance, and the more so the rarer its steps are. */
 static bool keeps_its_pace(const struct line *line, const struct climb *climb, double least_ratio)
 {
-    struct halves halves = halves_of(line, climb);
-    return climb->steps >= RANDOM_STEPS && halves.late > 2 * line->noise &&
-           halves.late - line->noise / 2 >= least_ratio * halves.early;
+    return climb->steps >= RANDOM_STEPS && climb->late > 2 * line->noise &&
+           climb->late - line->noise / 2 >= least_ratio * climb->early;
 }
 
 static enum rise_shape shape_of(const struct line *line, bool *regular)
 {
     struct climb whole = climb_after(line, 0), rest = climb_after(line, 0.25);
-    if (whole.count < 2 || whole.steps < LEAST_STEPS)
+    if (whole.to.count < 2 || whole.steps < LEAST_STEPS)
         return RISE_NONE;
     double run = line->end - whole.from;
     if (has_stopped(line, &whole)) {
-        bool only_just = line->end - line->at[whole.points[whole.count - 1]] <= run / 4;
-        return only_just && whole.steps >= RANDOM_STEPS && never_fell(line) ? RISE_SLOWING
-                                                                            : RISE_NONE;
+        bool only_just = line->end - line->at[whole.to.items[whole.to.count - 1]] <= run / 4;
+        return only_just && whole.steps >= RANDOM_STEPS ? RISE_SLOWING : RISE_NONE;
     }
     *regular = is_regular(line, &whole) || (rest.steps >= REGULAR_STEPS && is_regular(line, &rest));
-    struct halves halves = halves_of(line, &whole);
-    double set_up = floor_at(line, rest.from) - line->floor[line->first];
-    bool has_set_up = set_up >= (halves.early + halves.late) / 2 && never_fell(line);
+    double gain = rest.early + rest.late;
+    bool has_set_up = 2 * gain <= whole.early + whole.late && never_fell(line);
     if (*regular || keeps_its_pace(line, &whole, whole.steps > run / 4 ? 0.8 : 0.6) ||
         (has_set_up && keeps_its_pace(line, &rest, 0.9)))
         return RISE_STEADY;
-    if ((never_fell(line) || whole.steps >= RESIZING_STEPS) && is_straight(line, &whole))
+    if (is_straight(line, &whole))
         return RISE_TOO_SHORT;
-    if (halves.early + halves.late - set_up <= line->noise || climb_after(line, 0.5).count < 2)
+    if (gain <= line->noise || climb_after(line, 0.5).to.count < 2)
         return RISE_NONE;
-    return whole.steps < RANDOM_STEPS && 2 * halves.late >= halves.early ? RISE_TOO_SHORT
-                                                                         : RISE_SLOWING;
+    return whole.steps < RANDOM_STEPS && 2 * whole.late >= whole.early ? RISE_TOO_SHORT
+                                                                       : RISE_SLOWING;
 }
 
 /* The longest stretch at the end of the run that has one rate, so that no set-up is averaged in. */
 static struct climb present_climb(const struct line *line)
 {
     static const double parts[] = {0, 0.25, 0.5, 0.75, 0.875};
-    struct climb climbs[COUNT_OF(parts)];
+    struct climb chosen = climb_after(line, 0);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        climbs[i] = climb_after(line, parts[i]);
-        if ((i == 0 || climbs[i].steps >= REGULAR_STEPS) && is_regular(line, &climbs[i]))
-            return climbs[i];
+        struct climb climb = climb_after(line, parts[i]);
+        if ((i == 0 || climb.steps >= REGULAR_STEPS) && is_regular(line, &climb))
+            return climb;
+        bool is_even = fabs(chosen.late - chosen.early) <= (chosen.late + chosen.early) / 6;
+        if (!is_even && climb.steps >= RANDOM_STEPS && climb.early + climb.late > 2 * line->noise)
+            chosen = climb;
     }
-    size_t i = 0;
-    while (i + 1 < COUNT_OF(parts) && climbs[i + 1].steps >= RANDOM_STEPS) {
-        struct halves halves = halves_of(line, &climbs[i]), next = halves_of(line, &climbs[i + 1]);
-        if (fabs(halves.late - halves.early) <= (halves.late + halves.early) / 6 ||
-            next.early + next.late <= 2 * line->noise)
-            break;
-        i++;
-    }
-    return climbs[i];
+    return chosen;
 }
 
 static double pace_before(const struct line *line, size_t point)
@@ -283,36 +260,32 @@ static double pace_before(const struct line *line, size_t point)
     return (line->floor[point] - line->floor[point - 1]) / (line->at[point] - line->at[point - 1]);
 }
 
+static bool is_whole(double passes)
+{
+    return fabs(remainder(passes, 1)) < 1e-9;
+}
+
 /* A staircase has all its steps. Any other climb has its two ends, which lie a whole number of
  * passes apart where that can be, since the blocks of one pass may differ in size. */
-static void choose_rate_points(struct rise *rise, const struct line *line)
+static struct points rate_points(const struct line *line)
 {
-    struct climb climb = present_climb(line);
+    struct points steps = present_climb(line).to;
     /* At the very end the last pass's variables still hold blocks that the next would replace. */
-    size_t last = climb.points[climb.count - 1];
-    if (climb.count > LEAST_STEPS && !line->is_bytes &&
+    size_t last = steps.items[steps.count - 1];
+    if (steps.count > LEAST_STEPS && !line->is_bytes &&
         pace_before(line, last - 1) == pace_before(line, last - 2) &&
         pace_before(line, last) > pace_before(line, last - 1))
-        climb.count--;
-    size_t from = climb.points[0], to = climb.points[climb.count - 1];
-    if (!rises_at_every_point(&climb)) {
-        for (size_t i = 0; i < climb.count; i++)
-            rise->rate_points[rise->rate_point_count++] = climb.points[i];
-        return;
-    }
-    if (from == to || line->at[from] - line->at[from - 1] == 1)
+        steps.count--;
+    size_t from = steps.items[0], to = steps.items[steps.count - 1];
+    if (to - from >= steps.count)
+        return steps;
+    if (line->at[from] - line->at[from - 1] == 1)
         from--;
-    for (size_t end = to, middle = (from + to) / 2; end > middle; end--) {
-        for (size_t start = from; start <= middle; start++) {
-            if (fabs(remainder(line->at[end] - line->at[start], 1)) < 1e-9) {
-                rise->rate_points[rise->rate_point_count++] = start;
-                rise->rate_points[rise->rate_point_count++] = end;
-                return;
-            }
-        }
-    }
-    rise->rate_points[rise->rate_point_count++] = from;
-    rise->rate_points[rise->rate_point_count++] = to;
+    for (size_t end = to, middle = (from + to) / 2; end > middle; end--)
+        for (size_t start = from; start <= middle; start++)
+            if (is_whole(line->at[end] - line->at[start]))
+                return (struct points){{start, end}, 2};
+    return (struct points){{from, to}, 2};
 }
 
 struct rise dropped_pile(const struct levels *levels)
@@ -326,8 +299,7 @@ struct rise dropped_pile(const struct levels *levels)
         if (steps > MAX(rise.steps, LOOP_PASSES) && line->floor[to] <= line->raw[to] / 2)
             rise = (struct rise){.shape = RISE_DROPPED,
                                  .steps = steps,
-                                 .rate_points = {MIN(from + 1, to - 1), to},
-                                 .rate_point_count = 2};
+                                 .rate_points = {{MIN(from + 1, to - 1), to}, 2}};
     }
     return rise;
 }
@@ -339,7 +311,7 @@ static struct rise rise_of_line(struct line line)
     struct rise rise = {.in_bytes = line.is_bytes, .steps = climb_after(&line, 0).steps};
     rise.shape = shape_of(&line, &rise.is_regular);
     if (rise.shape != RISE_NONE)
-        choose_rate_points(&rise, &line);
+        rise.rate_points = rate_points(&line);
     return rise;
 }
 
@@ -355,16 +327,14 @@ struct rise rise_of(const struct levels *levels)
 }
 
 /* A least-squares fit. Its sums are of whole numbers, so a steady leak's rate is exact. */
-static double slope(const struct rise *rise, const struct levels *levels, bool bytes)
+static double slope(const struct points *points, struct line line)
 {
-    double count = (double)rise->rate_point_count, x = 0, y = 0, xx = 0, xy = 0;
-    struct line line = line_of(levels, bytes);
-    size_t first = rise->rate_points[0];
-    end_at(&line, rise->rate_points[rise->rate_point_count - 1]);
-    for (size_t i = 0; i < rise->rate_point_count; i++) {
-        double passes = line.at[rise->rate_points[i]] - line.at[first];
-        double gain = line.floor[rise->rate_points[i]] - line.floor[first];
-        passes = fabs(remainder(passes, 1)) < 1e-9 ? round(passes) : passes;
+    double count = (double)points->count, x = 0, y = 0, xx = 0, xy = 0;
+    end_at(&line, points->items[MAX(points->count, 1) - 1]);
+    EACH (point, *points) {
+        double passes = line.at[*point] - line.at[points->items[0]];
+        double gain = line.floor[*point] - line.floor[points->items[0]];
+        passes = is_whole(passes) ? round(passes) : passes;
         x += passes;
         y += gain;
         xx += passes * passes;
@@ -375,7 +345,6 @@ static double slope(const struct rise *rise, const struct levels *levels, bool b
 
 struct rate rise_rate(const struct rise *rise, const struct levels *levels)
 {
-    if (!rise->rate_point_count)
-        return (struct rate){0, 0};
-    return (struct rate){slope(rise, levels, false), slope(rise, levels, true)};
+    return (struct rate){slope(&rise->rate_points, line_of(levels, false)),
+                         slope(&rise->rate_points, line_of(levels, true))};
 }

@@ -32,13 +32,16 @@ enum rise_shape {
     RISE_STEADY,
 };
 
+struct points {
+    size_t items[LEVEL_POINTS], count;
+};
+
 struct rise {
     enum rise_shape shape;
-    bool is_regular; /* Its steps lie on a straight line. */
-    bool in_bytes;   /* The bytes show it better than the count. */
-    double steps;    /* the passes in which it rose */
-    /* The points that its present rate is taken from. */
-    size_t rate_points[LEVEL_POINTS], rate_point_count;
+    bool is_regular;           /* Its steps lie on a straight line. */
+    bool in_bytes;             /* The bytes show it better than the count. */
+    double steps;              /* the passes in which it rose */
+    struct points rate_points; /* that its present rate is taken from */
 };
 
 struct rate {

@@ -7,11 +7,6 @@
 #include <ctype.h>
 #include <string.h>
 
-bool selection_is_asked(const struct options *options)
-{
-    return options->from || options->to || options->older_than;
-}
-
 static const char *list_series(const struct series_set *set, struct arena *arena)
 {
     const char *list = NULL;

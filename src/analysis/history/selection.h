@@ -18,7 +18,6 @@ struct selection {
     bool is_empty;
 };
 
-bool selection_is_asked(const struct options *options);
 bool selection_make(struct selection *selection, const struct series_set *set,
                     struct accounting *accounting, struct error *error);
 bool selection_has(const struct selection *selection, const struct rec_block *block);

@@ -29,19 +29,25 @@ struct rig *rig_open(void)
     assert_non_null(rig->ledger);
     rig->caller = 9000;
     rig->file = "/project/loop.py";
+    rig->library_file = "/venv/site-packages/torch/module.py";
     rig_python_is_exiting = false;
     ledger_watch_python_exit(rig->ledger, is_exiting);
     return rig;
 }
 
+const char *rig_write(const char *name, const char *text, char *path)
+{
+    FILE *file = fopen(name, "w");
+    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
+    return realpath(name, path);
+}
+
 struct rig *rig_open_with_source(const char *source)
 {
     static char path[PATH_MAX];
-    FILE *file = fopen("script.py", "w");
-    assert_true(file && fputs(source, file) >= 0 && fclose(file) == 0);
     struct rig *rig = rig_open();
     rig->writer.header->began = INT64_MAX; /* The script is older than the run. */
-    rig->file = realpath("script.py", path);
+    rig->file = rig_write("script.py", source, path);
     return rig;
 }
 
@@ -64,9 +70,9 @@ static struct block_key key_of(const struct rig *rig, uint64_t address)
     return (struct block_key){address, rig->pool ? RESOURCE_POOL_BLOCK : rig->resource, rig->pool};
 }
 
-uint64_t rig_alloc(struct rig *rig, uint32_t line, uint64_t size)
+static struct call_facts call_at(struct rig *rig, uint32_t line)
 {
-    const char *torch = "/venv/site-packages/torch/module.py";
+    const char *torch = rig->library_file;
     uint64_t frames[4];
     uint32_t depth = 0;
     if (rig->library)
@@ -76,11 +82,16 @@ uint64_t rig_alloc(struct rig *rig, uint32_t line, uint64_t size)
         frames[depth++] = ledger_python_line(rig->ledger, torch, rig->framework, 2);
     frames[depth++] = ledger_python_line(rig->ledger, rig->file, "main", rig->caller);
     uint32_t flags = STACK_PYTHON | (rig->in_backward ? STACK_BORROWED : 0);
-    struct call_facts call = {
+    return (struct call_facts){
         .name = "cuMemAlloc_v2",
         .where.python = ledger_stack(rig->ledger, frames, depth, flags),
         .time = rig->time += MILLISECOND,
     };
+}
+
+uint64_t rig_alloc(struct rig *rig, uint32_t line, uint64_t size)
+{
+    struct call_facts call = call_at(rig, line);
     uint64_t address = ++rig->addresses << 32;
     ledger_alloc(rig->ledger, &call,
                  &(struct new_block){.key = key_of(rig, address), .size = size});
@@ -93,6 +104,22 @@ void rig_free(struct rig *rig, uint64_t address)
                                    .key = key_of(rig, address)};
     ledger_free(rig->ledger, &pending);
     assert_true(pending.booked);
+}
+
+uint64_t rig_alloc_with_segment(struct rig *rig, uint32_t line, uint64_t size)
+{
+    uint32_t pool = rig->pool;
+    rig->pool = 0;
+    rig_alloc(rig, line, 100 * size);
+    rig->pool = pool;
+    rig->addresses--;
+    return rig_alloc(rig, line, size);
+}
+
+void rig_run_out(struct rig *rig, uint32_t line)
+{
+    struct call_facts call = call_at(rig, line);
+    ledger_failure(rig->ledger, &call, &(struct failed_alloc){.request.size = 4096});
 }
 
 void rig_temporary(struct rig *rig, uint32_t line, uint64_t size)
@@ -137,10 +164,15 @@ bool rig_report(struct rig *rig)
     return added;
 }
 
+static bool is_at(const struct finding *finding, uint32_t line)
+{
+    return finding->trace.site && finding->trace.site->line == line;
+}
+
 const struct finding *rig_finding(const struct rig *rig, uint32_t line)
 {
     EACH (finding, rig->report.findings)
-        if (finding->trace.site->line == line)
+        if (is_at(finding, line))
             return finding;
     return NULL;
 }
@@ -150,7 +182,7 @@ struct series_rate rig_rate(const struct rig *rig, uint32_t line)
     struct series_rate sum = {0};
     EACH (finding, rig->report.findings) {
         const struct growth *growth = finding->growth;
-        if (finding->trace.site->line == line && growth && growth->conclusive)
+        if (is_at(finding, line) && growth && growth->conclusive)
             sum = (struct series_rate){growth->unit, sum.count + growth->count,
                                        sum.bytes + growth->bytes};
     }
@@ -162,8 +194,7 @@ enum growth_outcome rig_outcome(struct rig *rig, uint32_t line)
     assert_true(rig_report(rig));
     enum growth_outcome worst = GROWTH_NONE;
     EACH (finding, rig->report.findings)
-        if (finding->growth && finding->trace.site->line == line &&
-            (!worst || finding->growth->outcome < worst))
+        if (finding->growth && is_at(finding, line) && (!worst || finding->growth->outcome < worst))
             worst = finding->growth->outcome;
     return worst;
 }

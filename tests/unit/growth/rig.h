@@ -22,10 +22,11 @@ struct rig {
     struct report report;
     struct error error;
     uint64_t time, addresses;
-    uint32_t caller;        /* the line that the allocating lines are called from */
-    uint32_t pool;          /* allocate from it, if there is one */
-    const char *file;       /* of those lines */
-    const char *library;    /* a function of PyTorch's that they call, if any */
+    uint32_t caller;     /* the line that the allocating lines are called from */
+    uint32_t pool;       /* allocate from it, if there is one */
+    const char *file;    /* of those lines */
+    const char *library; /* a function of PyTorch's that they call, if any */
+    const char *library_file;
     const char *framework;  /* a function of PyTorch's that calls them, if any */
     enum resource resource; /* outside a pool */
     uint32_t library_line;
@@ -36,6 +37,8 @@ struct rig {
 struct rig *rig_open(void);
 /* The same for a script that exists, in the working folder. */
 struct rig *rig_open_with_source(const char *source);
+/* Writes a file in the working folder, and gives its whole path in `path`. */
+const char *rig_write(const char *name, const char *text, char *path);
 /* For the open rig, from now on. */
 extern bool rig_python_is_exiting;
 void rig_close(struct rig *rig);
@@ -44,6 +47,9 @@ void rig_option(struct rig *rig, enum option_id id, const char *text);
 /* Each allocation and mark takes a millisecond. */
 uint64_t rig_alloc(struct rig *rig, uint32_t line, uint64_t size);
 void rig_free(struct rig *rig, uint64_t address);
+/* A block of the pool, for which the pool first takes a segment. */
+uint64_t rig_alloc_with_segment(struct rig *rig, uint32_t line, uint64_t size);
+void rig_run_out(struct rig *rig, uint32_t line);
 void rig_temporary(struct rig *rig, uint32_t line, uint64_t size);
 void rig_mark(struct rig *rig, const char *label);
 

@@ -73,6 +73,12 @@ TEST(a_short_loop_whose_blocks_are_then_used_may_be_set_up)
     pile_up(48, 1, 0);
     repeat(OTHER, 1);
     END_WITH(GROWTH_GROWS); /* The program never let them go. */
+
+    begin(false);
+    pile_up(48, 1, 0);
+    drop();
+    repeat(OTHER, 1);
+    END_WITH(GROWTH_RISING);
 }
 
 TEST(many_passes_or_an_inner_loop_are_no_set_up)
@@ -159,8 +165,7 @@ TEST(a_loop_that_runs_out_of_memory_grows)
 {
     begin(true);
     pile_up(9, 1, 0);
-    ledger_failure(rig->ledger, &(struct call_facts){.name = "cuMemAlloc_v2"},
-                   &(struct failed_alloc){.request.size = 4096});
+    rig_run_out(rig, TEMPORARY);
     END_WITH(GROWTH_GROWS);
 }
 
@@ -344,25 +349,181 @@ TEST(a_librarys_events_may_wait_to_be_collected)
 
 static sem_t worked;
 
-static void *work(void *unused)
+static void *work(void *buffers)
 {
-    pile_up(1, 10, 0);
+    pile_up(*(int *)buffers, 10, 0);
     sem_post(&worked);
-    return unused;
+    return NULL;
 }
 
-TEST(a_buffer_for_each_worker_does_not_grow)
+TEST(a_few_buffers_for_each_worker_do_not_grow)
+{
+    for (int buffers = 1; buffers <= 4; buffers++) {
+        begin(false);
+        pthread_t workers[8];
+        sem_init(&worked, 0, 0);
+        for (size_t i = 0; i < COUNT_OF(workers); i++) {
+            assert_int_equal(pthread_create(&workers[i], NULL, work, &buffers), 0);
+            sem_wait(&worked);
+        }
+        for (size_t i = 0; i < COUNT_OF(workers); i++)
+            pthread_join(workers[i], NULL);
+        END_WITH(buffers < 4 ? GROWTH_NONE : GROWTH_GROWS);
+    }
+}
+
+TEST(a_ring_may_be_refilled_from_another_line)
+{
+    for (int kind = 0; kind < 4; kind++) {
+        begin(true);
+        for (size_t step = 0; step < 300; step++) {
+            repeat(TEMPORARY, 1);
+            size_t full = kind == 3 ? 100 : 200;
+            if (step >= full && step < 2 * full && kind != 1)
+                rig_free(rig, held[step - full]);
+            held[step] =
+                rig_alloc(rig, step < full ? OTHER : HELD, kind == 2 && step >= full ? 9000 : 4096);
+        }
+        END_WITH(kind == 0 ? GROWTH_RISING : GROWTH_GROWS);
+    }
+}
+
+TEST(what_the_interpreters_exit_makes_is_no_work)
 {
     begin(false);
-    pthread_t workers[8];
-    sem_init(&worked, 0, 0);
-    for (size_t i = 0; i < COUNT_OF(workers); i++) {
-        assert_int_equal(pthread_create(&workers[i], NULL, work, NULL), 0);
-        sem_wait(&worked);
+    pile_up(100, 1, 0);
+    for (uint64_t event = 1; event <= 100; event++)
+        ledger_alloc(rig->ledger, &(struct call_facts){.name = "cuEventCreate"},
+                     &(struct new_block){.key = {event, RESOURCE_EVENT, 0}});
+    assert_true(rig_report(rig));
+    EACH (finding, rig->report.findings)
+        if (finding->resource == RESOURCE_DEVICE)
+            assert_true(finding->growth->conclusive);
+    assert_true(rig->report.growth.judged);
+    rig_close(rig);
+}
+
+TEST(evidence_is_found_among_thousands_of_stacks)
+{
+    begin(true);
+    for (uint32_t line = 100; line < 5000; line++) {
+        repeat(line, 1);
+        if (line != 2500)
+            continue;
+        pile_up(1000, 1, 0);
+        rig_temporary(rig, OTHER, UINT64_C(1000) * 4096);
+        drop();
     }
-    for (size_t i = 0; i < COUNT_OF(workers); i++)
-        pthread_join(workers[i], NULL);
-    END_WITH(GROWTH_NONE);
+    END_WITH(GROWTH_DROPPED);
+}
+
+TEST(only_a_failure_that_ends_a_working_loop_counts)
+{
+    for (int kind = 0; kind < 3; kind++) {
+        begin(true);
+        pile_up(4, kind > 0, 0);
+        if (kind == 1)
+            rig_run_out(rig, TEMPORARY);
+        pile_up(5, kind > 0, 0);
+        repeat(OTHER, kind == 2 ? 2 : 0);
+        if (kind != 1)
+            rig_run_out(rig, TEMPORARY);
+        assert_int_not_equal(rig_outcome(rig, HELD), GROWTH_GROWS);
+        rig_close(rig);
+    }
+}
+
+TEST(a_long_last_phase_grows)
+{
+    begin(true);
+    repeat(OTHER, 5000);
+    pile_up(300, 1, 0);
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(what_follows_the_drop_does_not_matter)
+{
+    begin(false);
+    pile_up(300, 1, 0);
+    drop();
+    rig_temporary(rig, OTHER, UINT64_C(300) * 4096);
+    repeat(OTHER + 1, 1000);
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_script_that_only_allocates_must_end_there)
+{
+    for (int goes_on = 0; goes_on < 2; goes_on++) {
+        begin(false);
+        pile_up(100, 0, 0);
+        repeat(OTHER, goes_on);
+        END_WITH(goes_on ? GROWTH_RISING : GROWTH_GROWS);
+    }
+}
+
+TEST(an_earlier_block_or_a_later_loops_is_no_gathering)
+{
+    for (int is_earlier = 0; is_earlier < 2; is_earlier++) {
+        begin(true);
+        if (is_earlier)
+            rig_alloc(rig, OTHER, UINT64_C(300) * 4096);
+        pile_up(300, 1, 0);
+        for (int i = 0; i < 30 * !is_earlier; i++)
+            rig_temporary(rig, OTHER, UINT64_C(300) * 4096);
+        END_WITH(GROWTH_GROWS);
+    }
+}
+
+TEST(a_training_loops_pile_is_gathered_only_if_it_is_dropped)
+{
+    for (int is_dropped = 0; is_dropped < 2; is_dropped++) {
+        begin(true);
+        for (int step = 0; step < 100; step++) {
+            pile_up(1, 1, 0);
+            rig->in_backward = true;
+            repeat(TEMPORARY, 1);
+            rig->in_backward = false;
+        }
+        rig_temporary(rig, OTHER, UINT64_C(100) * 4096);
+        if (is_dropped)
+            drop();
+        END_WITH(is_dropped ? GROWTH_DROPPED : GROWTH_GROWS);
+    }
+}
+
+TEST(small_blocks_that_stay_are_not_gathered_by_any_small_one)
+{
+    begin(true);
+    for (int step = 0; step < 1000; step++) {
+        repeat(TEMPORARY, 1);
+        rig_alloc(rig, HELD, 512);
+    }
+    rig_temporary(rig, OTHER, 512);
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_pile_that_no_work_made_is_not_shown)
+{
+    for (int waits = 0; waits < 2; waits++) {
+        begin(false);
+        for (int level = 0; level < 3; level++) {
+            pile_up(100, 0, waits);
+            drop();
+        }
+        END_WITH(waits ? GROWTH_DROPPED : GROWTH_NONE);
+    }
+}
+
+TEST(the_users_own_uneven_blocks_need_no_more_steps)
+{
+    begin(false);
+    unsigned short random[3] = {4, 5, 6};
+    for (int made = 0; made < 40;) {
+        if (nrand48(random) % 8 == 0)
+            made += rig_alloc(rig, HELD, 4096) != 0;
+        rig_mark(rig, "step");
+    }
+    END_WITH(GROWTH_GROWS);
 }
 
 int main(void)
@@ -390,7 +551,19 @@ int main(void)
         cmocka_unit_test(a_buffer_that_is_made_anew_in_each_pass_carries_nothing_over),
         cmocka_unit_test(a_librarys_handles_need_more_steps),
         cmocka_unit_test(a_librarys_events_may_wait_to_be_collected),
-        cmocka_unit_test(a_buffer_for_each_worker_does_not_grow),
+        cmocka_unit_test(a_few_buffers_for_each_worker_do_not_grow),
+        cmocka_unit_test(a_ring_may_be_refilled_from_another_line),
+        cmocka_unit_test(what_the_interpreters_exit_makes_is_no_work),
+        cmocka_unit_test(evidence_is_found_among_thousands_of_stacks),
+        cmocka_unit_test(only_a_failure_that_ends_a_working_loop_counts),
+        cmocka_unit_test(a_long_last_phase_grows),
+        cmocka_unit_test(what_follows_the_drop_does_not_matter),
+        cmocka_unit_test(a_script_that_only_allocates_must_end_there),
+        cmocka_unit_test(an_earlier_block_or_a_later_loops_is_no_gathering),
+        cmocka_unit_test(a_training_loops_pile_is_gathered_only_if_it_is_dropped),
+        cmocka_unit_test(small_blocks_that_stay_are_not_gathered_by_any_small_one),
+        cmocka_unit_test(a_pile_that_no_work_made_is_not_shown),
+        cmocka_unit_test(the_users_own_uneven_blocks_need_no_more_steps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -399,6 +399,16 @@ static void damaged_records_are_survived(void **state)
     }
 }
 
+static void with_no_warmup_three_marks_are_enough(void **state)
+{
+    struct rig *rig = *state;
+    run_trials(rig, 3);
+    rig_option(rig, OPT_warmup, "0");
+    assert_true(rig_report(rig));
+    assert_rate(rig, "trial", 1, 1000);
+    assert_int_equal(rig_finding(rig, LEAK)->growth->iterations, 3);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, open_rig, close_rig)
 
 int main(void)
@@ -425,6 +435,7 @@ int main(void)
         TEST(two_runs_are_compared_though_lines_have_moved),
         TEST(tables_read_at_different_moments_give_the_same_rate),
         TEST(damaged_records_are_survived),
+        TEST(with_no_warmup_three_marks_are_enough),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

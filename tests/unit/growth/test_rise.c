@@ -45,6 +45,10 @@ LEVEL(brisk_start, floor(step + 0.8 * MIN(step, 100) + 6 * sin(step / 7)))
 LEVEL(late_swell, 30 + (step == 10) * 20 + (step == 30) * 20 + MAX(step - 40, 0) + (step > 50) * 5 + (step == 62) * 2)
 LEVEL(noisy_creep, 30 + fmod(step, 4) * 5 + (step > 35) + (step > 38) + (step > 55) + (step > 59))
 LEVEL(noisy_leak, MIN(step, 52) + fmod(step, 2) * 15)
+LEVEL(some_trials, (step > 1) + (step > 2) + (step > 3) + (step > 9) + (step > 11))
+LEVEL(filling_trials, floor(30 * sqrt(step)))
+LEVEL(filled_by_few, MIN(floor(step / 10), 10) + MIN(floor(step / 5), 2))
+LEVEL(rare_and_uneven, floor(step / 10 - step * step / 80000 + 2 * sin(step / 30)))
 /* clang-format on */
 
 static const struct row {
@@ -86,6 +90,11 @@ static const struct row {
     ROW(late_swell, 64, false, GROWTH_RISING, 0),
     ROW(noisy_creep, 64, false, GROWTH_NONE, 0),
     ROW(noisy_leak, 64, false, GROWTH_GROWS, 0),
+    ROW(one_far_step, 60, false, GROWTH_NONE, 0),
+    ROW(some_trials, 12, false, GROWTH_RISING, 0),
+    ROW(filling_trials, 40, false, GROWTH_RISING, 0),
+    ROW(filled_by_few, 130, false, GROWTH_NONE, 0),
+    ROW(rare_and_uneven, 2000, false, GROWTH_GROWS, 0),
     ROW(steady, 100, true, GROWTH_GROWS, 1000),
     ROW(steady, 5, true, GROWTH_RISING, 1000),
     ROW(doubling, 1000, true, GROWTH_GROWS, 0),
