@@ -61,6 +61,8 @@ bool analysis_add(struct analysis *analysis, const struct recording *recording, 
     bool judged = iterations_judge(analysis->iterations, &accounting, error);
     if (judged) {
         describe_usage(&accounting);
+        /* The kind of a tensor at a peak depends on whether its account grows. */
+        discount_failed_steps(&accounting);
         describe_peaks(&accounting);
         describe_balances(&accounting, iterations_warmup_marks(analysis->iterations));
         find_faults(&accounting);

@@ -30,15 +30,15 @@ struct rec_other_process {
 };
 
 /* A device has one for its peak, one for the driver's latest failure and one for a pool's. The host
- * has the last two. The peak is the moment with the most bytes in blocks and further contexts and,
- * among such moments, the most bytes in pool blocks. */
+ * has the last two. The peak is the moment with the most `bytes` and, among such moments, with the
+ * most in use. */
 struct rec_moment {
     uint32_t sequence;
     int32_t device;         /* NO_DEVICE for the host */
     uint32_t failure;       /* none for a peak */
     uint32_t round;         /* It rises whenever the record is given to a later moment. */
     uint64_t serial, time;  /* of the latest allocation before it */
-    uint64_t bytes;         /* in blocks and further contexts */
+    uint64_t bytes;         /* in blocks, further contexts and a peak's cudaMallocAsync cache */
     uint64_t context_bytes; /* what the device's contexts cost, apart from the first */
     /* The rest is of a failure. */
     uint64_t cap;     /* the most that the pool was allowed to reserve, or 0 */

@@ -1,7 +1,6 @@
 #include "analysis/memory/breakdown.h"
 
 #include "analysis/map.h"
-#include "analysis/memory/first_step.h"
 #include "analysis/memory/layers.h"
 #include "analysis/memory/layout.h"
 #include "analysis/memory/oom_hints.h"
@@ -281,8 +280,6 @@ static void describe_peak(struct accounting *accounting, const struct rec_moment
 
 void describe_peaks(struct accounting *accounting)
 {
-    /* The kind of a tensor depends on whether its account grows. */
-    discount_failed_steps(accounting);
     EACH (record, accounting->recording->moments)
         EACH (use, accounting->process->devices)
             if (record->round && !record->failure && record->device == use->device && !use->peak)
