@@ -71,6 +71,19 @@ static bool makes_parameters(struct accounting *accounting, const struct frame *
     return false;
 }
 
+/* A variable of the library call that failed, such as `memo` in deepcopy(), holds its one model. */
+static bool is_of_failed_call(const struct recording *recording, const struct rec_path *path,
+                              const char *container, const struct trace *failed)
+{
+    if (!path->function || !starts_with(recording_text(recording, path->text), container))
+        return false;
+    EACH (frame, failed->stack)
+        if (!(*frame)->mine &&
+            same_text((*frame)->function, recording_text(recording, path->function)))
+            return true;
+    return false;
+}
+
 bool holds_piled_models(struct accounting *accounting, const struct rec_holding *holding)
 {
     const struct recording *recording = accounting->recording;
@@ -79,7 +92,9 @@ bool holds_piled_models(struct accounting *accounting, const struct rec_holding 
     if (!holding->failure || !container || path->bound || path->entries < LEAST_PASSES ||
         is_part_of_model(recording, container))
         return false;
-    return makes_parameters(accounting, trace_of_failure(accounting, holding->failure)->site);
+    const struct trace *failed = trace_of_failure(accounting, holding->failure);
+    return !is_of_failed_call(recording, path, container, failed) &&
+           makes_parameters(accounting, failed->site);
 }
 
 static bool has_piled_models(struct accounting *accounting)

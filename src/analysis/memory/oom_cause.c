@@ -107,11 +107,15 @@ static const char *left_text(const struct inquiry *inquiry)
                              inquiry->cap_binds ? " under the cap" : "", inquiry->asked);
 }
 
+static const struct trace *failed_trace(const struct inquiry *inquiry)
+{
+    return trace_of_failure(inquiry->accounting, inquiry->request->moment->record->failure);
+}
+
 /* Whether the stack that failed had been given as much before, so that the work is known to fit. */
 static bool was_served_before(const struct inquiry *inquiry)
 {
-    const struct trace *failed =
-        trace_of_failure(inquiry->accounting, inquiry->request->moment->record->failure);
+    const struct trace *failed = failed_trace(inquiry);
     EACH_ACCOUNT (account, inquiry->accounting)
         if (account->trace == failed &&
             account->record->history.largest_size >= inquiry->oom->requested)
@@ -271,12 +275,12 @@ static struct suspect blame_work(const struct inquiry *inquiry)
         others ? accounting_printf(inquiry->accounting, "the %s that other processes left",
                                    SIZE(oom->total_bytes - others))
                : accounting_printf(inquiry->accounting, "the GPU's %s", SIZE(oom->total_bytes));
-    return (struct suspect){OOM_TOO_LARGE, oom->memory->bytes,
-                            accounting_printf(inquiry->accounting,
-                                              "the work is too large: %s in use + %s is %s over %s",
-                                              SIZE(used - others), SIZE(inquiry->needed),
-                                              SIZE(oom->missing_bytes), room),
-                            work_hint(inquiry->accounting, oom, inquiry->work_bytes)};
+    return (struct suspect){
+        OOM_TOO_LARGE, oom->memory->bytes,
+        accounting_printf(
+            inquiry->accounting, "the work is too large: %s in use + %s is %s over %s",
+            SIZE(used - others), SIZE(inquiry->needed), SIZE(oom->missing_bytes), room),
+        work_hint(inquiry->accounting, oom, failed_trace(inquiry), inquiry->work_bytes)};
 }
 
 static struct suspect decide(const struct inquiry *inquiry)

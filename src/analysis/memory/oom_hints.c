@@ -1,7 +1,11 @@
 #include "analysis/memory/oom_hints.h"
 
+#include "analysis/growth/nesting.h"
+#include "analysis/holders/python_source.h"
 #include "common/text.h"
 #include "common/units.h"
+
+#include <string.h>
 
 #define EXPANDABLE "set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True"
 
@@ -144,6 +148,40 @@ static const char *tensor_hint(struct accounting *accounting, const struct oom *
         state ? " with its training state" : "", format_size(model).text);
 }
 
+/* The bytes of the model that a variable holds. */
+static uint64_t bytes_of_model(const struct breakdown *memory, const char *name)
+{
+    uint64_t bytes = 0;
+    EACH (part, memory->parts)
+        EACH (row, part->rows)
+            if ((part->kind == MEMORY_PARAMETERS || part->kind == MEMORY_GRADIENTS) &&
+                row->module && starts_with(row->module, name) &&
+                strchr(".[", row->module[strlen(name)]))
+                bytes += row->bytes;
+    return bytes;
+}
+
+/* In `model = build()` in a loop, the last pass's model lives until the new one is whole. */
+static const char *replacement_hint(struct accounting *accounting, const struct oom *oom,
+                                    const struct trace *failed)
+{
+    EACH (item, failed->stack) {
+        const struct frame *frame = *item;
+        if (!frame->python || !frame->mine || !nesting_of(accounting->resolver, frame).depth)
+            continue;
+        const char *source = frame->source, *end = skip_word(source);
+        const char *name = accounting_printf(accounting, "%.*s", (int)(end - source), source);
+        uint64_t bytes = bytes_of_model(oom->memory, name);
+        if (*past_blanks(end) == '=' && !find_word(source, end, name) &&
+            bytes >= oom->missing_bytes)
+            return accounting_printf(accounting,
+                                     "%s holds the last model (%s) while %s makes the next; set it "
+                                     "and its optimizer to None first",
+                                     name, format_size(bytes).text, frame_text(accounting, frame));
+    }
+    return NULL;
+}
+
 bool is_set_aside(const struct oom *oom, struct rec_amount blocks)
 {
     const uint64_t part_of_device = 16;
@@ -167,9 +205,11 @@ static const struct memory_row *row_to_shrink(const struct oom *oom)
     return best;
 }
 
-const char *work_hint(struct accounting *accounting, const struct oom *oom, uint64_t work_bytes)
+const char *work_hint(struct accounting *accounting, const struct oom *oom,
+                      const struct trace *failed, uint64_t work_bytes)
 {
-    const char *hint = tensor_hint(accounting, oom, work_bytes);
+    const char *hint =
+        replacement_hint(accounting, oom, failed) ?: tensor_hint(accounting, oom, work_bytes);
     if (hint)
         return hint;
     const struct memory_row *row = row_to_shrink(oom);

@@ -22,7 +22,8 @@ const char *unusable_gap_hint(const struct pool_layout *pool);
 /* Huge single blocks, such as a cache that is set aside at the start, are no part of the work: they
  * say nothing of how much more it would have asked for. */
 bool is_set_aside(const struct oom *oom, struct rec_amount blocks);
-const char *work_hint(struct accounting *accounting, const struct oom *oom, uint64_t work_bytes);
+const char *work_hint(struct accounting *accounting, const struct oom *oom,
+                      const struct trace *failed, uint64_t work_bytes);
 
 /* "train.c:12 in prefill" */
 const char *parting_text(struct accounting *accounting, struct parting place);

@@ -1,8 +1,8 @@
 #include "analysis/memory/pointers.h"
 
+#include "analysis/holders/python_source.h"
 #include "common/text.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -15,17 +15,9 @@ static const char *line_of(struct accounting *accounting, const struct frame *fr
     return resolver_source_line(accounting->resolver, resolved_frame_of(frame), line);
 }
 
-static bool is_in_name(char c)
-{
-    return isalnum((unsigned char)c) || c == '_';
-}
-
 static const char *find_name(const char *text, const char *name)
 {
-    for (const char *at = text; (at = strstr(at, name)); at++)
-        if ((at == text || !is_in_name(at[-1])) && !is_in_name(at[strlen(name)]))
-            return at;
-    return NULL;
+    return find_word(text, text, name);
 }
 
 /* The `p` of cudaMalloc(&p, size), or null for &layers[i] and the like. */
@@ -37,7 +29,7 @@ static const char *receiver_of(struct accounting *accounting, const struct trace
     if (*name++ != '&')
         return NULL;
     int length = 0;
-    while (is_in_name(name[length]))
+    while (is_word_character(name[length]))
         length++;
     return length && strchr(",)", name[length])
                ? accounting_printf(accounting, "%.*s", length, name)
@@ -93,7 +85,7 @@ bool is_constructor(const char *function)
 static const char *assigned_by(struct accounting *accounting, const char *source)
 {
     const char *end = strstr(source, " = "), *name = end;
-    while (end && name > source && is_in_name(name[-1]))
+    while (end && name > source && is_word_character(name[-1]))
         name--;
     return name != end ? accounting_printf(accounting, "%.*s", (int)(end - name), name) : NULL;
 }

@@ -3,6 +3,7 @@
 It prints how each ended. The children are forked before CUDA starts, since importing is slow.
 """
 
+import copy
 import json
 import os
 import sys
@@ -125,6 +126,32 @@ def wider_trials(cured):
     return weights
 
 
+def replaced_model(cured):
+    weights = leave_free(400)
+    for _ in range(3):
+        model = mlp(60)
+        optimizer = torch.optim.SGD(model.parameters())
+        optimizer.step()
+        if cured:
+            model = optimizer = None
+    return weights
+
+
+def deeper_model(cured):
+    weights = leave_free(400)
+    for depth in 60, 60, 120:
+        model = mlp(depth // 2 if cured else depth)
+        model(torch.ones(8, 1024, device="cuda"))
+        del model
+    return weights
+
+
+def copied_model(cured):
+    weights = leave_free(400)
+    model = mlp(30 if cured else 60)
+    return weights, copy.deepcopy(model)
+
+
 def preloaded(cured):
     weights = leave_free(512)
     return weights, [take(16) for _ in range(20 if cured else 40)]
@@ -211,6 +238,9 @@ cases = (
     listed_layers,
     without_modules,
     wider_trials,
+    replaced_model,
+    deeper_model,
+    copied_model,
     preloaded,
     fragmentation,
     cache,
