@@ -63,6 +63,34 @@ def test_earlier_memory_is_one_line_and_its_free_no_finding(cmt, server):
     check_unharmed(server)
 
 
+FREES_TWICE = """
+    #include <cuda_runtime.h>
+    #include <stdio.h>
+    int main(void) {
+        void *block;
+        cudaMalloc(&block, 4096);
+        puts("ready");
+        fflush(stdout);
+        getchar();
+        cudaFree(block);
+        cudaFree(block);
+        puts("freed");
+        fflush(stdout);
+        getchar();
+    }
+"""
+
+
+def test_an_earlier_block_that_is_freed_twice_is_a_bad_free(cmt, job):
+    program = job(cmt.compile(FREES_TWICE))
+    succeed(cmt, "attach", program.pid)
+    program.send()
+    program.wait_for("freed")
+    [finding] = findings(report_of(cmt, "report", "--pid", program.pid), "invalid-free")
+    assert finding["count"] == 1
+    assert "before tracing began, this is its second free" in finding["hint"]
+
+
 @pytest.mark.parametrize("form", ["text", "json", "html", "markdown", "sarif", "junit", "github"])
 def test_every_report_says_when_tracing_began(cmt, server, form):
     text = succeed(cmt, "attach", server.pid, "--duration", "50ms", "--format", form).stdout

@@ -119,6 +119,11 @@ static const char *invalid_free_hint(struct accounting *accounting,
                                  "0x%" PRIx64 " is no live block; history expired, so it may also "
                                  "have been freed long ago",
                                  record->address);
+    if (accounting->process->joined_late)
+        return accounting_printf(accounting,
+                                 "0x%" PRIx64 " is no live block; if it was allocated before "
+                                 "tracing began, this is its second free",
+                                 record->address);
     return accounting_printf(accounting,
                              "%s never handed out 0x%" PRIx64 "; is it host memory, or a pointer "
                              "that was never set?",

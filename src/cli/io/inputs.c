@@ -177,8 +177,8 @@ static bool add_process(struct inputs *inputs, int pid, const char *dir, struct 
     EACH (process, family)
         if (process_mappings(inputs->arena, process->pid).has_tracer)
             return fail(error,
-                        "process %d has no recording: it has not used CUDA yet, or could "
-                        "not write one",
+                        "process %d has no recording: it has not used CUDA yet, could "
+                        "not write one, or has been detached",
                         pid);
     return fail(error,
                 "process %d is not traced; join it with 'cumemtrace attach %d', or start it with "
