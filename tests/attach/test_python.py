@@ -45,7 +45,7 @@ def test_a_pytorch_server_gets_its_holder_and_rate(cmt, job, frameworks, keep):
     events = int(ask(server, "device_events()"))
     assert events > 0 or not cmt.gpu
     succeed(cmt, "detach", server.pid)
-    assert ask(server, "digest()") == untraced
+    assert ask(server, "digest_without_tracer()") == untraced
 
     # A profiler has run by now, and a graph is being captured.
     server.send("capture()\n")

@@ -30,10 +30,22 @@ static _Atomic int threads_at[STAGE_COUNT], assignments, destructors;
 static setter *assign_gradient;
 static uint64_t watched_since;
 
+static struct dl_phdr_info module;
+static struct getter *getters;
+static _Atomic bool has_tried, is_watching;
+/* Each watch counts from zero, since a thread may have left its stage unseen after the last one. */
+static _Atomic unsigned watches;
+static __thread unsigned own_watch;
+
+static enum stage counted_stage(void)
+{
+    return own_watch == watches ? own_stage : STAGE_OUTSIDE;
+}
+
 static void forget_other_threads(void)
 {
     for (enum stage stage = STAGE_OPERATING; stage < STAGE_COUNT; stage++)
-        threads_at[stage] = stage == own_stage;
+        threads_at[stage] = stage == counted_stage();
     assignments = own_assignments;
     destructors = own_destructors;
 }
@@ -43,14 +55,15 @@ static void move_to(enum stage stage)
 {
     if (stage != STAGE_OUTSIDE)
         threads_at[stage]++;
-    if (own_stage != STAGE_OUTSIDE)
+    if (counted_stage() != STAGE_OUTSIDE)
         threads_at[own_stage]--;
     own_stage = stage;
+    own_watch = watches;
 }
 
 static int others_at(enum stage stage)
 {
-    return threads_at[stage] - (own_stage == stage);
+    return threads_at[stage] - (counted_stage() == stage);
 }
 
 /* PyTorch's own threads let go of the GIL for good, and work only while a caller waits for them. */
@@ -83,18 +96,26 @@ static void count_destructor(object *value)
     own_destructors--, destructors--;
 }
 
+static bool replace_setter(setter *old, setter *new)
+{
+    for (struct getter *each = getters; each->name; each++)
+        if (each->set == (void *)old && !dynamic_store(&module, &each->set, (void *)new))
+            return false;
+    return true;
+}
+
 static bool redirect(object *class)
 {
     const struct getter *gradient = getter_of(class, "grad");
-    struct dl_phdr_info module;
     if (!gradient || !gradient->set || !loader_find((uintptr_t)gradient->set, &module) ||
         !dynamic_slot(&module, "PyEval_SaveThread"))
         return false;
     assign_gradient = (setter *)gradient->set;
-    for (struct getter *each = (struct getter *)as_type(class)->getters; each->name; each++)
-        if (each->set == (void *)assign_gradient &&
-            !dynamic_store(&module, &each->set, (void *)count_assignment))
-            return false;
+    getters = (struct getter *)as_type(class)->getters;
+    if (!replace_setter(assign_gradient, count_assignment))
+        return false;
+    watches++;
+    threads_at[STAGE_OPERATING] = threads_at[STAGE_RETURNING] = 0;
     watched_since = clock_ns(CLOCK_MONOTONIC);
     /* In this order, no thread can be counted in and never out. */
     return dynamic_redirect(&module, "_Py_Dealloc", (void *)count_destructor) &&
@@ -102,10 +123,20 @@ static bool redirect(object *class)
            dynamic_redirect(&module, "PyEval_SaveThread", (void *)release_gil);
 }
 
-/* Neither PyTorch nor the tracer is ever unloaded, so this is never undone. */
+/* After detach, PyTorch's calls no longer pass through the tracer. */
+static void end_watch(void)
+{
+    if (!is_watching || !replace_setter(count_assignment, assign_gradient))
+        return;
+    dynamic_redirect(&module, "PyEval_SaveThread", (void *)cpython.PyEval_SaveThread);
+    dynamic_redirect(&module, "PyEval_RestoreThread", (void *)cpython.PyEval_RestoreThread);
+    dynamic_redirect(&module, "_Py_Dealloc", (void *)cpython._Py_Dealloc);
+    is_watching = has_tried = false;
+}
+ON_EVENT(TRACER_STOPPED, end_watch);
+
 bool activity_watch(void)
 {
-    static _Atomic bool has_tried, is_watching;
     object *class = has_tried ? NULL : module_item("torch._C", "TensorBase");
     if (has_type_flag(class, TYPE_IS_TYPE) && !atomic_exchange(&has_tried, true))
         is_watching = redirect(class);
