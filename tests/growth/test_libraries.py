@@ -117,7 +117,13 @@ def test_a_loop_inside_one_call_of_a_library_is_not_the_programs(cmt):
     program = """
         #include <cuda_runtime_api.h>
         void ncclCommInitAll(void), ncclCommDestroy(void);
-        int main(void) { cudaFree(0); ncclCommInitAll(); ncclCommDestroy(); }
+        int main(int count, char **arguments)
+        {
+            cudaFree(0);
+            for (int device = 0; device < count; device++)
+                ncclCommInitAll();
+            ncclCommDestroy();
+        }
     """
     flags = ["-shared", "-fPIC", "-lcuda"]
     nccl = cmt.compile(library, "nccl.c", flags, runtime=False, output="libnccl.so.2")

@@ -98,7 +98,7 @@ static bool may_replace_others(const struct accounting *accounting,
         const struct rec_account *other = account->record;
         if (candidate->loop && other->first_serial < candidate->loop->first)
             continue;
-        if (record->first_serial - other->last_serial <= 2 * gap && other != record &&
+        if (record->first_serial - other->last_serial <= 2 * gap &&
             other->history.largest_size == record->history.largest_size &&
             other->history.most_count >= record->history.most_count &&
             other->history.changed_serial >= record->first_serial)

@@ -91,14 +91,14 @@ static void mark_paced_nodes(const struct survey *survey)
 /* The least number of times that a line ran, from the user's own lines that it calls. Those show
  * their loops, but may return early. A native call allocates once, and a Python one may do so
  * several times. */
-static double least_runs(const struct call_node *node, const struct loop *loop)
+static double least_runs(const struct call_node *node)
 {
     if (node->account)
         return node->parent->frame && node->parent->frame->python ? 0 : (double)node->allocations;
     double runs = node->frame->source ? node->entries : 0;
     EACH_CHILD (child, node)
-        if (child->paced_by == loop && node->frame->source && !node->loop_line)
-            runs = MAX(runs, least_runs(child, loop));
+        if (node->frame->source && !node->loop_line)
+            runs = MAX(runs, least_runs(child));
     return runs;
 }
 
@@ -138,7 +138,7 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
         has_source |= child->frame && child->frame->source;
         busiest = busiest && busiest->entries >= child->entries ? busiest : child;
         least = MIN(least, child->entries);
-        most = MAX(most, MAX(child->entries, least_runs(child, loop)));
+        most = MAX(most, MAX(child->entries, least_runs(child)));
     }
     if (!busiest)
         return 0;
@@ -170,7 +170,7 @@ static bool count_by_calls(const struct survey *survey)
     for (const struct call_node *node = survey->top; (node = call_node_after(node, survey->top));) {
         const struct frame *caller = node->parent->frame;
         bool is_called = node->frame && node->frame->mine && caller && !caller->mine;
-        if (node->paced_by != loop || !(is_called || is_backward_call(node)))
+        if (!is_called && !is_backward_call(node))
             continue;
         double calls = is_called ? count_runs(node->parent, loop) : node->entries + 0.5;
         if (calls >= LEAST_STEPS && calls < least) {
@@ -286,7 +286,7 @@ static void share_out_children(struct accounting *accounting, struct call_node *
 {
     struct loop *loop = NULL;
     EACH_CHILD (child, node) {
-        if (!loop || (!node->loop_line && child->first > loop->last)) {
+        if (!loop || child->first > loop->last) {
             loop = ARENA_NEW(&accounting->scratch, struct loop);
             loop->first = child->first;
         }

@@ -235,8 +235,7 @@ static enum rise_shape shape_of(const struct line *line, bool *regular)
         return RISE_TOO_SHORT;
     if (gain <= line->noise || climb_after(line, 0.5).to.count < 2)
         return RISE_NONE;
-    return whole.steps < RANDOM_STEPS && 2 * whole.late >= whole.early ? RISE_TOO_SHORT
-                                                                       : RISE_SLOWING;
+    return whole.steps < RANDOM_STEPS ? RISE_TOO_SHORT : RISE_SLOWING;
 }
 
 /* The longest stretch at the end of the run that has one rate, so that no set-up is averaged in. */

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum line {
     HELD = 1,
@@ -526,6 +527,87 @@ TEST(the_users_own_uneven_blocks_need_no_more_steps)
     END_WITH(GROWTH_GROWS);
 }
 
+TEST(a_pile_that_comes_and_goes_between_marks_is_shown)
+{
+    begin(false);
+    for (int step = 1; step <= 390; step++) {
+        pile_up(1, 0, 0);
+        rig_mark(rig, "step");
+        if (step % 100 == 0)
+            drop();
+    }
+    END_WITH(GROWTH_DROPPED);
+}
+
+TEST(a_pile_in_an_earlier_loop_is_not_replaced)
+{
+    begin(false);
+    for (int step = 0; step < 400; step++) {
+        repeat(OTHER + 1, 1);
+        held[held_count++] = rig_alloc(rig, OTHER, 4096);
+    }
+    rig->caller++;
+    pile_up(300, 1, 0);
+    drop();
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_pools_segment_gathers_nothing)
+{
+    begin(true);
+    pile_up(300, 1, 0);
+    rig_alloc_with_segment(rig, OTHER, UINT64_C(3) * 4096);
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_buffer_does_not_follow_itself_or_another_that_is_kept)
+{
+    begin(false);
+    uint64_t buffers[2] = {0};
+    for (uint64_t step = 0; step < 200; step++) {
+        repeat(TEMPORARY, 1);
+        uint64_t buffer = rig_alloc(rig, step % 2 ? HELD : OTHER, 1000 * (step + 1));
+        if (buffers[step % 2])
+            rig_free(rig, buffers[step % 2]);
+        buffers[step % 2] = buffer;
+    }
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_librarys_contexts_need_no_more_steps)
+{
+    begin(false);
+    rig->resource = RESOURCE_CONTEXT;
+    rig->library = "connect";
+    for (int step = 0; step < 10; step++) {
+        rig_alloc(rig, HELD, 0);
+        rig_mark(rig, "step");
+    }
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(a_few_passes_that_only_allocate_are_not_worth_a_finding)
+{
+    begin(false);
+    pile_up(10, 0, 0);
+    END_WITH(GROWTH_NONE);
+}
+
+TEST(the_doubt_says_whether_a_rise_is_short_or_slowing)
+{
+    for (int is_long = 0; is_long < 2; is_long++) {
+        begin(false);
+        for (int step = 1, made = 0; step <= 400; step++) {
+            for (; made * made < (is_long ? 4 * step : step / 4); made++)
+                rig_alloc(rig, HELD, 4096);
+            rig_mark(rig, "step");
+        }
+        assert_true(rig_report(rig));
+        assert_non_null(strstr(rig_finding(rig, HELD)->growth->doubt, is_long ? "slowing" : "few"));
+        rig_close(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -564,6 +646,13 @@ int main(void)
         cmocka_unit_test(small_blocks_that_stay_are_not_gathered_by_any_small_one),
         cmocka_unit_test(a_pile_that_no_work_made_is_not_shown),
         cmocka_unit_test(the_users_own_uneven_blocks_need_no_more_steps),
+        cmocka_unit_test(a_pile_that_comes_and_goes_between_marks_is_shown),
+        cmocka_unit_test(a_pile_in_an_earlier_loop_is_not_replaced),
+        cmocka_unit_test(a_pools_segment_gathers_nothing),
+        cmocka_unit_test(a_buffer_does_not_follow_itself_or_another_that_is_kept),
+        cmocka_unit_test(a_librarys_contexts_need_no_more_steps),
+        cmocka_unit_test(a_few_passes_that_only_allocate_are_not_worth_a_finding),
+        cmocka_unit_test(the_doubt_says_whether_a_rise_is_short_or_slowing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

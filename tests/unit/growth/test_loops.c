@@ -746,6 +746,91 @@ static void one_line_grows_in_the_main_loop_though_none_of_its_stacks_does(void 
     rig_close(rig);
 }
 
+static void what_backward_allocates_does_not_count_a_librarys_statements(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open_with_source("for step in steps:\n    train()\n");
+    for (int step = 0; step < 50; step++) {
+        call(rig, 2, "linear");
+        call(rig, 2, "relu");
+        rig->in_backward = true;
+        for (int layer = 0; layer < 3; layer++) {
+            call(rig, 2, "gradient");
+            call(rig, 2, "other_gradient");
+        }
+        rig->in_backward = false;
+    }
+    assert_passes(rig, "pass of the loop at script.py:1", 50);
+    rig_close(rig);
+}
+
+static void a_cache_that_fills_in_a_loop_is_no_loop_of_its_own(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open_with_source("for step in steps:\n"
+                                           "    x = load()\n"
+                                           "    if step < 400:\n"
+                                           "        cache[step] = x.clone()\n");
+    for (int step = 0; step < 1200; step++) {
+        repeat(rig, 2, 1);
+        if (step < 400)
+            rig_alloc(rig, 4, 1000);
+    }
+    assert_int_equal(rig_outcome(rig, 4), GROWTH_NONE);
+    rig_close(rig);
+}
+
+static void a_rare_leak_among_inner_loops_has_its_rate(void **state)
+{
+    (void)state;
+    for (int kept = 1; kept <= 9; kept += 8) {
+        struct rig *rig = rig_open();
+        for (int step = 0; step < 40; step++) {
+            repeat(rig, TEMPORARY, 1);
+            repeat(rig, INNER, 1);
+            for (int i = 0; step % 5 == 3 && i < kept; i++)
+                rig_alloc(rig, LEAK, 1000);
+        }
+        assert_true(rig_report(rig));
+        assert_in_range(llround(rig_rate(rig, LEAK).bytes), 180 * kept, 220 * kept);
+        rig_close(rig);
+    }
+}
+
+static void a_buffer_that_doubles_and_is_freed_at_exit_grows(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open();
+    uint64_t buffer = rig_alloc(rig, OTHER, 1000);
+    for (uint64_t step = 1; step <= 1000; step++) {
+        repeat(rig, TEMPORARY, 1);
+        if (!powerof2(step))
+            continue;
+        uint64_t larger = rig_alloc(rig, LEAK, 2000 * step);
+        rig_free(rig, buffer);
+        buffer = larger;
+    }
+    rig_free(rig, buffer);
+    rig->has_ended = true;
+    assert_int_equal(rig_outcome(rig, LEAK), GROWTH_GROWS);
+    rig_close(rig);
+}
+
+static void a_pass_that_is_missed_is_not_made_up_unless_memory_ran_out(void **state)
+{
+    (void)state;
+    struct rig *rig = rig_open();
+    for (int step = 0; step < 40; step++) {
+        repeat(rig, TEMPORARY, 1);
+        repeat(rig, INNER, 1);
+        if (step != 20)
+            rig_alloc(rig, LEAK, 1000);
+    }
+    assert_true(rig_report(rig));
+    assert_in_range(llround(rig_rate(rig, LEAK).bytes), 900, 990);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -789,6 +874,11 @@ int main(void)
         cmocka_unit_test(the_blocks_of_a_pass_that_is_still_running_are_not_in_the_rate),
         cmocka_unit_test(a_failure_does_not_round_the_rate_of_an_uneven_leak),
         cmocka_unit_test(one_line_grows_in_the_main_loop_though_none_of_its_stacks_does),
+        cmocka_unit_test(what_backward_allocates_does_not_count_a_librarys_statements),
+        cmocka_unit_test(a_cache_that_fills_in_a_loop_is_no_loop_of_its_own),
+        cmocka_unit_test(a_rare_leak_among_inner_loops_has_its_rate),
+        cmocka_unit_test(a_buffer_that_doubles_and_is_freed_at_exit_grows),
+        cmocka_unit_test(a_pass_that_is_missed_is_not_made_up_unless_memory_ran_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -49,6 +49,11 @@ LEVEL(some_trials, (step > 1) + (step > 2) + (step > 3) + (step > 9) + (step > 1
 LEVEL(filling_trials, floor(30 * sqrt(step)))
 LEVEL(filled_by_few, MIN(floor(step / 10), 10) + MIN(floor(step / 5), 2))
 LEVEL(rare_and_uneven, floor(step / 10 - step * step / 80000 + 2 * sin(step / 30)))
+LEVEL(nudged_count, 100 + floor(step / 10))
+LEVEL(brief_late_rise, 5 * (step == 5) + MAX(step - 52, 0))
+LEVEL(uneven_then_four_steps, (step > 2) + (step > 3) + (step > 7) + MAX(floor((step - 12) / 11), 0))
+LEVEL(two_steps, 5 * (step > 30) + 5 * (step > 50))
+LEVEL(short_piles, fmod(step, 15) * 3 * (step < 290))
 /* clang-format on */
 
 static const struct row {
@@ -95,6 +100,11 @@ static const struct row {
     ROW(filling_trials, 40, false, GROWTH_RISING, 0),
     ROW(filled_by_few, 130, false, GROWTH_NONE, 0),
     ROW(rare_and_uneven, 2000, false, GROWTH_GROWS, 0),
+    ROW(nudged_count, 60, false, GROWTH_GROWS, 100),
+    ROW(brief_late_rise, 62, false, GROWTH_GROWS, 1000),
+    ROW(uneven_then_four_steps, 60, false, GROWTH_RISING, 0),
+    ROW(two_steps, 60, false, GROWTH_NONE, 0),
+    ROW(short_piles, 60, false, GROWTH_NONE, 0),
     ROW(steady, 100, true, GROWTH_GROWS, 1000),
     ROW(steady, 5, true, GROWTH_RISING, 1000),
     ROW(doubling, 1000, true, GROWTH_GROWS, 0),
