@@ -253,13 +253,15 @@ static const char *doubt_about_loop(const struct accounting *accounting, const s
         return NULL;
     if (loop->passes < LOOP_PASSES)
         return "its loop is too short to tell; cumemtrace_mark or a longer run would settle it";
+    /* A script may end by working out a figure or two, which is less than a pass. */
+    uint64_t rest = less(recording_totals(accounting->recording)->allocations, loop->last);
+    bool is_last = record->pool ? (double)rest < (double)loop->allocations / loop->passes
+                                : rest == 0 && after == 0;
     bool is_held = !was_dropped(record);
-    bool is_last = after == 0 &&
-                   (is_held || recording_totals(accounting->recording)->allocations <= loop->last);
     /* Python allocates for all that it computes, so a loop that nothing follows is no set-up. In a
      * worker that its parent ended, that loop was its work, and no exit will show the leak. */
     bool needs_no_sign = record->where.python || accounting->process->stopped_by_parent;
-    bool grows = loop_works(loop) ? is_last || is_held : is_last && is_held && needs_no_sign;
+    bool grows = loop_works(loop) ? is_last || is_held : after == 0 && is_held && needs_no_sign;
     return grows && !loop->is_in_library ? NULL : set_up;
 }
 

@@ -434,6 +434,17 @@ TEST(only_a_failure_that_ends_a_working_loop_counts)
     }
 }
 
+TEST(a_script_may_end_with_less_than_a_pass_of_work)
+{
+    for (int closing = 2; closing <= 8; closing += 6) {
+        begin(true);
+        pile_up(100, 5, 0);
+        repeat(OTHER, closing);
+        drop();
+        END_WITH(closing == 2 ? GROWTH_GROWS : GROWTH_RISING);
+    }
+}
+
 TEST(a_long_last_phase_grows)
 {
     begin(true);
@@ -638,6 +649,7 @@ int main(void)
         cmocka_unit_test(what_the_interpreters_exit_makes_is_no_work),
         cmocka_unit_test(evidence_is_found_among_thousands_of_stacks),
         cmocka_unit_test(only_a_failure_that_ends_a_working_loop_counts),
+        cmocka_unit_test(a_script_may_end_with_less_than_a_pass_of_work),
         cmocka_unit_test(a_long_last_phase_grows),
         cmocka_unit_test(what_follows_the_drop_does_not_matter),
         cmocka_unit_test(a_script_that_only_allocates_must_end_there),
