@@ -140,6 +140,14 @@ def test_walk_disturbs_no_trace_and_no_tensor(cmt, frameworks):
     }
 
 
+def test_delicate_features_behave_as_without_the_tracer(cmt, frameworks, monkeypatch):
+    monkeypatch.setenv("TORCH_SHOW_CPP_STACKTRACES", "1")  # Even a caught error then prints a line.
+    command = frameworks, PROGRAMS / "walked_features.py"
+    untraced = cmt.untraced(*command)
+    assert untraced.stdout.count(" ended with 0\n") == 6, untraced.stdout + untraced.stderr
+    assert cmt.run(*command, options=["--quiet"]).stdout == untraced.stdout
+
+
 def test_walks_at_random_moments_change_no_result(cmt, frameworks, capsys):
     """Each run is a child of one process, which has imported PyTorch and not used the GPU. One that
     hangs ends with -14, after it has printed its stacks."""

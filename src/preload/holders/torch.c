@@ -9,7 +9,9 @@
 
 enum {
     NODES_PER_LOOK = 256,
-    STORAGE_ADDRESS = 16,      /* in a c10::StorageImpl, after its virtual table and its counts */
+    STORAGE_ADDRESS = 16, /* in a c10::StorageImpl, after its virtual table and its counts */
+    TENSOR_COUNT = 8,     /* of references, in a c10::TensorImpl */
+    SAVED_HOOKS = 56,     /* in a torch::autograd::SavedVariable, which begins with its tensor */
     MOST_GRAPH_NS = 200000000, /* A graph that is larger still is known well enough by its start. */
 };
 
@@ -39,6 +41,11 @@ static bool open_torch(struct torch *torch, const struct heap *heap)
     torch->graph = getter_of(class, "grad_fn");
     torch->is_leaf = getter_of(class, "is_leaf");
     torch->requires_gradient = getter_of(class, "requires_grad");
+    torch->version = getter_of(class, "_version");
+    const char *shows_stacks = getenv("TORCH_SHOW_CPP_STACKTRACES");
+    torch->errors_are_loud = shows_stacks && strcmp(shows_stacks, "1") == 0;
+    torch->has_storage = module_item("torch._C", "_has_storage");
+    torch->is_nested = getter_of(class, "is_nested");
     object *guard = cpython.PyObject_CallFunctionObjArgs(disable, NULL);
     object *entered = call_native(method_of(guard, "__enter__"), guard);
     cpython.PyErr_Clear();
@@ -99,26 +106,56 @@ bool torch_gradients_are_still(struct torch *torch, const struct heap *heap)
            !activity_may_drop_gradient();
 }
 
+/* To ask a view for its graph, its gradient or whether it is a leaf rebuilds the graph, if the base
+ * has been changed in place. That runs operations, under a lock that this thread may hold. */
+static bool may_be_rebuilt(const struct torch *torch, object *tensor)
+{
+    object *base = call_getter(torch->base, tensor);
+    bool is_view = base && base != cpython._Py_NoneStruct;
+    bool may_be = is_view && (is_true(torch->requires_gradient, base) ||
+                              take_number(call_getter(torch->version, tensor)) > 0);
+    cpython.Py_DecRef(base);
+    return may_be;
+}
+
+/* A tensor that is no leaf would print a warning if it were asked. */
+object *torch_gradient_of(const struct torch *torch, object *tensor)
+{
+    bool may_ask = !may_be_rebuilt(torch, tensor) && is_true(torch->is_leaf, tensor);
+    return may_ask ? call_getter(torch->gradient, tensor) : NULL;
+}
+
 static void follow_autograd(struct torch *torch, struct heap *heap, uint32_t node, object *tensor)
 {
-    /* To ask a view for its graph may rebuild it. It is its base's graph, with one more node. */
+    /* A view's graph is its base's, with one more node. */
     object *base = call_getter(torch->base, tensor);
     if (base && base != cpython._Py_NoneStruct && is_true(torch->requires_gradient, base)) {
         heap_add_owned(heap, node, EDGE_REFERENCE, base);
         return;
     }
     cpython.Py_DecRef(base);
-    if (!is_true(torch->is_leaf, tensor))
+    bool may_ask = base == cpython._Py_NoneStruct || !may_be_rebuilt(torch, tensor);
+    if (may_ask && !is_true(torch->is_leaf, tensor))
         heap_add_owned(heap, node, EDGE_GRAPH, call_getter(torch->graph, tensor));
-    else if (!torch_gradients_are_still(torch, heap))
+    else if (!may_ask || !torch_gradients_are_still(torch, heap))
         heap->is_partial = true;
     else
         heap_add_owned(heap, node, EDGE_GRADIENT, call_getter(torch->gradient, tensor));
 }
 
+/* A sparse tensor or one of torch.func's has no address, and a nested one has no shape. */
+static bool may_fail_loudly(const struct torch *torch, object *tensor)
+{
+    if (!torch->errors_are_loud)
+        return false;
+    object *has_storage = call_native(torch->has_storage, tensor);
+    cpython.Py_DecRef(has_storage);
+    return has_storage != cpython._Py_TrueStruct || is_true(torch->is_nested, tensor);
+}
+
 static void ask_tensor(struct torch *torch, struct heap *heap, uint32_t node, object *tensor)
 {
-    if (!dispatches(torch, tensor)) {
+    if (!dispatches(torch, tensor) && !may_fail_loudly(torch, tensor)) {
         uint64_t address = take_number(call_native(torch->address_of, tensor));
         const struct live_block *block = heap_block_at(heap, address);
         if (block)
@@ -144,6 +181,16 @@ static void ask_storage(struct heap *heap, uint32_t node, object *storage)
 
 /* Graphs. */
 
+/* PyTorch dies of a question about a saved tensor whose own pack hook is running, or has raised an
+ * error. Only then does it have both hooks and a tensor. For no tensor, PyTorch has a stand-in that
+ * counts no references. */
+static bool is_half_packed(object *saved)
+{
+    uintptr_t native = FIELD(uintptr_t, saved, python_layout.header);
+    return FIELD(void *, native, SAVED_HOOKS) &&
+           FIELD(uint32_t, FIELD(void *, native, 0), TENSOR_COUNT) > 0;
+}
+
 static object *saved_part(struct torch *torch, object *saved, int part)
 {
     if (type_of(saved) != torch->saved_class) {
@@ -152,6 +199,8 @@ static object *saved_part(struct torch *torch, object *saved, int part)
         for (size_t i = 0; i < COUNT_OF(names); i++)
             torch->saved_parts[i] = native_property(type_of(saved), names[i]);
     }
+    if (!torch->saved_parts[part] || is_half_packed(saved))
+        return NULL;
     object *value = call_native(torch->saved_parts[part], saved);
     if (value != cpython._Py_NoneStruct)
         return value;
@@ -218,7 +267,10 @@ static void follow_inputs(struct heap *heap, uint32_t node, object *function)
 
 static void ask_graph_node(struct torch *torch, struct heap *heap, uint32_t node, object *function)
 {
-    if (is_autograd_busy(torch, heap) || torch->graph_time > MOST_GRAPH_NS) {
+    /* The node of a Function in Python answers with an error once backward() has been through it.
+     */
+    if (is_autograd_busy(torch, heap) || torch->graph_time > MOST_GRAPH_NS ||
+        (torch->errors_are_loud && base_named(type_of(function), "torch._C._FunctionBase"))) {
         heap->is_partial = true;
         return;
     }

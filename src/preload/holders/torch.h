@@ -14,8 +14,11 @@ struct torch {
     bool was_busy;   /* Another thread's operation kept the graphs from being read. */
     uint64_t waited; /* for such operations, in nanoseconds */
     object *guard;   /* While it is entered, no __torch_function__ runs. Null if that failed. */
-    object *address_of;
-    const struct getter *bytes, *base, *gradient, *graph, *is_leaf, *requires_gradient;
+    /* For each error, even one that is caught, PyTorch prints a warning and runs addr2line. */
+    bool errors_are_loud;
+    object *address_of, *has_storage;
+    const struct getter *bytes, *base, *gradient, *graph, *is_leaf, *requires_gradient, *version,
+        *is_nested;
     node_list spent; /* Nodes that backward() has been through; what lies beyond has to wait. */
     bool follows_spent;
     uint64_t graph_time, graph_nodes, looked_at;
@@ -33,6 +36,8 @@ void torch_follow_spent(struct torch *torch, struct heap *heap);
 bool torch_is_tracing(void);
 /* No gradient may be asked for unless this says so. */
 bool torch_gradients_are_still(struct torch *torch, const struct heap *heap);
+/* A new reference, or null if the tensor may not be asked. */
+object *torch_gradient_of(const struct torch *torch, object *tensor);
 void torch_close(struct torch *torch);
 
 #endif

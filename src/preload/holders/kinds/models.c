@@ -208,17 +208,13 @@ static void find_dicts(struct reading *reading)
     }
 }
 
-/* A tensor that is no leaf would print a warning if it were asked. */
 static void find_gradients(struct reading *reading, const struct torch *torch)
 {
     EACH (parameter, reading->parameters) {
-        object *is_leaf = call_getter(torch->is_leaf, *parameter);
-        object *gradient =
-            is_leaf == cpython._Py_TrueStruct ? call_getter(torch->gradient, *parameter) : NULL;
+        object *gradient = torch_gradient_of(torch, *parameter);
         assign(reading, gradient, MEMORY_GRADIENTS,
                purpose_of(reading->purposes, *parameter).layer);
         cpython.Py_DecRef(gradient);
-        cpython.Py_DecRef(is_leaf);
     }
 }
 
