@@ -105,7 +105,7 @@ static const char *holder_hint(struct accounting *accounting, uint32_t path,
                              holder.site->line, holder.hint);
 }
 
-/* A walk at exit finds the blocks under the uncaught error's traceback, which is not to blame. */
+/* A later walk may find the blocks under the failure's own exception, which is not to blame. */
 static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t walk)
 {
     const struct recording *recording = moment->accounting->recording;
@@ -121,9 +121,7 @@ static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t
             (!fullest || holding->bytes > fullest->bytes))
             fullest = holding;
     }
-    if (fullest &&
-        !starts_with(recording_text(recording, recording->paths.items[fullest->path].text),
-                     "sys.last_"))
+    if (fullest && !(at_failure && recording->paths.items[fullest->path].way == HOLD_EXCEPTION))
         return fullest->path;
     return at_failure ? at_failure->path : 0;
 }

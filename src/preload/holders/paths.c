@@ -183,7 +183,7 @@ static void write_root(const struct writing *writing, const struct step *step, s
     }
     object *module =
         root->kind == ROOT_GLOBAL ? writing->heap->modules.items[root->module].name : NULL;
-    if (module && !is_text(module, "__main__"))
+    if (module && !is_script_name(module))
         append(text, "%s.", name_of(module).text);
     append(text, "%s", name_of(root->name).text);
 }
@@ -405,10 +405,60 @@ static void count_passes(struct writing *writing)
     }
 }
 
+/* Scripts that have ended, as after runpy.run_path. Their globals are no module's any more. */
+
+static uint64_t key_of_file(const struct heap *heap, const struct module *module)
+{
+    char text[REC_MAX_TEXT] = "";
+    if (module_file(heap, module))
+        python_string_copy(module_file(heap, module), text, sizeof text);
+    return stable_hash(text) | 1;
+}
+
+/* The table leads from a file to its globals, or to a number that is no address if it has many. */
+static void note_run(struct heap *heap, struct table *runs, const struct module *module)
+{
+    uint64_t key = key_of_file(heap, module), known = table_get(runs, key);
+    uint64_t globals = (uintptr_t)module->dict;
+    heap_check(heap, table_set(runs, key, !known || known == globals ? globals : UINT64_MAX));
+}
+
+/* A script's globals begin paths of their own, as they did while it ran. If it has run many times,
+ * then what keeps the runs is to blame, and their paths stay whole. */
+static void begin_paths_at_scripts(struct writing *writing)
+{
+    struct heap *heap = writing->heap;
+    struct table runs = {0}, module_of_step = {0};
+    struct module script;
+    EACH (step, writing->trail.steps)
+        if (step->children && is_scripts_globals(step->object, &script))
+            note_run(heap, &runs, &script);
+    EACH (module, heap->modules)
+        if (runs.count && module->is_users)
+            note_run(heap, &runs, module);
+    for (uint32_t i = 1; runs.count && i < writing->trail.steps.count; i++) {
+        struct step *step = &writing->trail.steps.items[i];
+        uint32_t modules = (uint32_t)table_get(&module_of_step, step->parent + 1ULL);
+        if (modules && step->form == STEP_KEY &&
+            LIST_ADD(heap->roots, (struct root){ROOT_GLOBAL, step->name, NULL, modules - 1})) {
+            step->form = STEP_ROOT;
+            step->root = (uint32_t)heap->roots.count - 1;
+            step->parent = 0;
+        }
+        if (step->children && is_scripts_globals(step->object, &script) &&
+            table_get(&runs, key_of_file(heap, &script)) == (uintptr_t)script.dict &&
+            LIST_ADD(heap->modules, script))
+            table_set(&module_of_step, i + 1ULL, heap->modules.count);
+    }
+    table_free(&runs);
+    table_free(&module_of_step);
+}
+
 static void write_blocks(void *argument)
 {
     struct writing *writing = argument;
     trail_name_steps(&writing->trail, writing->heap);
+    begin_paths_at_scripts(writing);
     /* The line that keeps a block may be in a file that allocates nothing. */
     size_t files = 0;
     EACH (module, writing->heap->modules) {

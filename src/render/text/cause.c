@@ -155,13 +155,6 @@ static bool is_caller(const struct trace *trace, const struct frame *frame)
     return false;
 }
 
-/* At exit, Python keeps the frames that an uncaught error has left. The failure has their names. */
-static bool is_held_by_last_error(const struct finding *finding)
-{
-    return finding->held_by.count &&
-           starts_with(or_else(finding->held_by.items->path, ""), "sys.last_");
-}
-
 void put_cause(struct page *page, const struct cause_summary *cause, bool with_forecast)
 {
     struct arena *arena = page->arena;
@@ -183,9 +176,7 @@ void put_cause(struct page *page, const struct cause_summary *cause, bool with_f
     if (*owners && !page->failure)
         put_line(page, PLAIN, "  %s", owners);
     put_rise(page, largest, with_forecast && !page->failure);
-    const char *hint = page->failure && is_held_by_last_error(largest)
-                           ? put_holders(page, &page->failure, 1)
-                           : put_holders(page, cause->findings.items, cause->findings.count);
+    const char *hint = put_holders(page, cause->findings.items, cause->findings.count);
     put_rows(page, cause);
     uint32_t group = largest->growth->group;
     const struct frame *caller = group ? page->report->growth.groups.items[group - 1].site : NULL;
