@@ -85,14 +85,114 @@ def test_local_that_is_returned_keeps_its_line(cmt, script, end, line):
     assert path_and_line(holder) == ("saved[*]", line)
 
 
-def test_source_with_a_bom_tabs_windows_line_ends_and_other_alphabets(cmt):
-    source = textwrap.dedent(LEAK.format(end="import os; os._exit(0)")).replace(
-        "kept", "größen_结果"
-    )
-    source = source.replace("    ", "\t").replace("= gpu", "= \\\ngpu")
-    (cmt.folder / "übung.py").write_text(source.lstrip(), "utf-8-sig", newline="\r\n")
+@pytest.mark.parametrize(
+    ("name", "first_line", "encoding", "newline"),
+    [
+        ("größen_结果", "", "utf-8-sig", "\r\n"),
+        ("kept", "# A comment.", "utf-8", "\r"),
+        ("größen", "# -*- coding: latin-1 -*-", "latin-1", "\n"),
+        ("cœur", "# vim: set fileencoding=cp1252 :", "cp1252", "\r\n"),
+    ],
+)
+def test_source_as_editors_save_it(cmt, name, first_line, encoding, newline):
+    source = textwrap.dedent(LEAK.format(end="import os; os._exit(0)")).replace("kept", name)
+    source = first_line + source.replace("    ", "\t").replace("= gpu", "= \\\ngpu")
+    (cmt.folder / "übung.py").write_text(source, encoding, newline=newline)
     holder = all_holders(cmt.check(sys.executable, "übung.py").findings())[0]
-    assert path_and_line(holder) == ("größen_结果[*]", 7)
+    assert path_and_line(holder) == (f"{name}[*]", 8)
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_locals_that_an_uncaught_error_has_unwound_keep_their_names(
+    cmt, interpreter, script, version
+):
+    source = """
+        import gpu
+        def load(kept):
+            loaded = []
+            for step in range(100):
+                loaded.append(gpu.Buffer(512))
+                kept.append(gpu.Buffer(4096))
+            raise KeyError
+        def train():
+            kept = []
+            try:
+                load(kept)
+            except KeyError as error:
+                raise ValueError from error
+        train()
+    """
+    result = cmt.run(interpreter(version), script(source)[1])
+    holders = all_holders(result.findings())
+    assert [(*path_and_line(one), one.get("function"), one["count"]) for one in holders] == [
+        ("kept[*]", 6, "train", 100),
+        ("loaded[*]", 5, "load", 100),
+    ]
+
+
+def test_last_error_is_the_holder_in_a_program_that_goes_on(cmt, script):
+    source = """
+        import code, gpu, sys
+        def cell():
+            weights = gpu.Buffer(1000)
+            raise ValueError
+        code.InteractiveInterpreter({"cell": cell}).runsource("cell()")
+        print("ready", flush=True)
+        sys.stdin.readline()
+    """
+    server = cmt.start(*script(source))
+    server.wait_for("ready")
+    report = json.loads(cmt.cli("report", "--pid", server.pid, "--format", "json").stdout)
+    [holder] = all_holders(report["findings"])
+    assert holder["path"].startswith("sys.last_")
+    assert server.finish().status == 0
+
+
+@pytest.mark.parametrize("end", ["pass", "raise ValueError", "import os; os._exit(0)"])
+@pytest.mark.parametrize(
+    "runner",
+    [
+        ["-c", "import runpy; runpy.run_path('job/__main__.py', run_name='__main__')"],
+        ["-c", "import runpy; names = runpy.run_path('job/__main__.py')"],
+        ["-m", "job"],
+        ["-m", "cProfile", "-o", "profile", "job/__main__.py"],
+        ["-m", "pdb", "-c", "continue", "-c", "quit", "job/__main__.py"],
+    ],
+    ids=["run_path", "kept run_path", "package", "cProfile", "pdb"],
+)
+def test_global_of_a_script_is_named_whatever_runs_it(cmt, script, runner, end):
+    source = f"""
+        import gpu
+        class Log:
+            def __init__(self):
+                self.seen = []
+            def note(self):
+                self.seen.append(gpu.Buffer(512))
+        kept, log = [], Log()
+        for step in range(100):
+            kept.append(gpu.Buffer(4096))
+            log.note()
+        {end}
+    """
+    (cmt.folder / "job").mkdir()
+    python, _ = script(source, "job/__main__.py")
+    holders = all_holders(cmt.run(python, *runner).findings())[:2]
+    assert [(*path_and_line(one), one["through"]) for one in holders] == [
+        ("kept[*]", 9, "reference"),
+        ("log.seen[*]", 6, "reference"),
+    ]
+
+
+def test_list_that_keeps_many_runs_of_a_script_is_their_holder(cmt, script):
+    script("import gpu\nweights = gpu.Buffer(4096)", "trial.py")
+    source = """
+        import runpy
+        results = []
+        for trial in range(100):
+            results.append(runpy.run_path("trial.py"))
+    """
+    holder = all_holders(cmt.check(*script(source)).findings())[0]
+    assert path_and_line(holder) == ("results[*]['weights']", 4)
 
 
 def test_reports_lead_to_the_line_that_keeps(cmt, script):

@@ -232,8 +232,8 @@ static struct held_by describe(struct accounting *accounting, const struct rec_p
                                const struct keep_line *line)
 {
     return (struct held_by){
-        .path = accounting_text(accounting, path->text) ?: "",
-        .function = accounting_text(accounting, path->function),
+        .path = line->path ?: accounting_text(accounting, path->text) ?: "",
+        .function = line->path ? line->function : accounting_text(accounting, path->function),
         .through = path->way,
         .site = line->site,
         .passes = path->way == HOLD_GRAPH ? path->passes : 0,

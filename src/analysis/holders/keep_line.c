@@ -1,5 +1,6 @@
 #include "analysis/holders/keep_line.h"
 
+#include "analysis/holders/carried_state.h"
 #include "analysis/holders/keep_statement.h"
 #include "analysis/holders/python_scope.h"
 #include "common/text.h"
@@ -25,6 +26,18 @@ struct candidate {
 
 typedef LIST(struct candidate) candidates;
 
+/* A state that carries the graph of a path from pass to pass. */
+struct carrier {
+    const struct source *source;
+    struct carried_state state;
+    enum {
+        RANK_NONE,
+        RANK_OTHER,
+        RANK_SET_TOGETHER, /* by the statement that sets the path's name */
+        RANK_SAME,         /* It is the path's name. */
+    } rank;
+};
+
 struct keep_search {
     struct accounting *accounting;
     LIST(struct source) sources; /* the user's files that the recording names */
@@ -32,6 +45,7 @@ struct keep_search {
     struct {
         bool is_known;
         candidates list;
+        struct carrier carrier;
     } * of_path;
 };
 
@@ -63,9 +77,11 @@ static void read_sources(struct keep_search *search)
         const char *text = *path && map_add(&files, path)
                                ? resolver_users_python(accounting->resolver, path)
                                : NULL;
-        if (text)
-            *ARENA_PUSH(&accounting->scratch, search->sources) =
-                (struct source){path, text, python_source_split(&accounting->scratch, text)};
+        if (!text)
+            continue;
+        text = python_source_decode(&accounting->scratch, text);
+        *ARENA_PUSH(&accounting->scratch, search->sources) =
+            (struct source){path, text, python_source_split(&accounting->scratch, text)};
     }
     map_free(&files);
 }
@@ -354,6 +370,15 @@ static bool keeps_no_memory(struct keep_search *search, const struct candidate *
                             &candidate->way);
 }
 
+static bool only_reworks(struct keep_search *search, const struct target *target,
+                         const struct candidate *candidate)
+{
+    return candidate->way == HOLD_GRAPH && candidate->keeping.carries_itself &&
+           target->kind != NAME_ATTRIBUTE &&
+           starts_afresh(&search->accounting->scratch, &candidate->source->statements,
+                         candidate->statement, target->question.name);
+}
+
 static candidates find_candidates(struct keep_search *search, const struct rec_path *path,
                                   size_t which)
 {
@@ -373,7 +398,7 @@ static candidates find_candidates(struct keep_search *search, const struct rec_p
                 (found.count && candidate.keeping.strength < found.items[0].keeping.strength) ||
                 !(target.kind == NAME_ATTRIBUTE ? is_that_attribute
                                                 : is_that_variable)(search, &target, &candidate) ||
-                keeps_no_memory(search, &candidate))
+                keeps_no_memory(search, &candidate) || only_reworks(search, &target, &candidate))
                 continue;
             if (found.count && candidate.keeping.strength > found.items[0].keeping.strength)
                 found.count = 0;
@@ -446,33 +471,138 @@ static const struct candidate *choose(struct keep_search *search, const candidat
     return chosen;
 }
 
-struct keep_line keep_line_find(struct keep_search *search, uint32_t path, const struct trace *made)
+/* A graph of many passes, under a name that no line adds to. */
+
+static struct carrier carrier_at(struct keep_search *search, const struct target *target,
+                                 const struct frame *frame)
+{
+    struct arena *arena = &search->accounting->scratch;
+    const struct source *source = frame->python ? source_at(search, frame->file) : NULL;
+    const struct statement *statement = statement_at(source, frame->line);
+    if (!statement)
+        return (struct carrier){0};
+    struct carried_state state = state_carried_by(arena, &source->statements, statement);
+    if (!state.name)
+        return (struct carrier){0};
+    const char *name = target->question.name;
+    if (state.is_attribute) {
+        bool is_same =
+            target->kind == NAME_ATTRIBUTE && same_text(strrchr(state.name, '.') + 1, name);
+        return (struct carrier){source, state, is_same ? RANK_SAME : RANK_OTHER};
+    }
+    /* Another function's local is gone after each call, as in a loop over a model's layers. */
+    const struct statement *scope = scope_of(&source->statements, statement, state.name);
+    bool is_beside =
+        target->kind != NAME_ATTRIBUTE && source == target->home && scope == target->function;
+    if (!is_beside)
+        return (struct carrier){source, state, scope ? RANK_NONE : RANK_OTHER};
+    return (struct carrier){source, state,
+                            same_text(state.name, name)          ? RANK_SAME
+                            : assigns_to(arena, statement, name) ? RANK_SET_TOGETHER
+                                                                 : RANK_OTHER};
+}
+
+/* It is looked for on the lines that allocated the path's blocks. None is given for a tie. */
+static struct carrier find_carrier(struct keep_search *search, uint32_t path)
+{
+    const struct accounting *accounting = search->accounting;
+    const struct rec_path *record = &accounting->recording->paths.items[path];
+    struct carrier best = {0};
+    if (record->way != HOLD_GRAPH || !record->names[0].kind ||
+        record->passes <= 2 * MAX(record->entries, 1))
+        return best;
+    struct target target = target_of(search, record, 0);
+    bool is_tied = false;
+    EACH (holding, accounting->recording->holdings) {
+        const struct trace *made = holding->path == path && holding->account
+                                       ? accounting->accounts.items[holding->account].trace
+                                       : NULL;
+        for (size_t i = 0; made && i < made->stack.count; i++) {
+            struct carrier carrier = carrier_at(search, &target, made->stack.items[i]);
+            if (carrier.rank > best.rank) {
+                best = carrier;
+                is_tied = false;
+            } else if (carrier.rank && carrier.rank == best.rank) {
+                is_tied |= !same_text(carrier.state.name, best.state.name);
+            }
+        }
+    }
+    return is_tied ? (struct carrier){0} : best;
+}
+
+static const struct frame *site_of(struct keep_search *search, const struct source *source,
+                                   const struct statement *statement)
 {
     struct accounting *accounting = search->accounting;
-    const struct rec_path *record = &accounting->recording->paths.items[path];
+    const struct statement *function = statement->function;
+    const char *scope =
+        function ? name_in(&accounting->scratch, defined_name(function, "def")) : "<module>";
+    return &resolve_python_line(accounting->resolver, source->path, scope, statement->line)->frame;
+}
+
+static struct keep_line line_of_carrier(struct keep_search *search, const struct rec_path *path,
+                                        const struct carrier *carrier)
+{
+    struct accounting *accounting = search->accounting;
+    const struct carried_state *state = &carrier->state;
+    struct keep_line line = {.site = site_of(search, carrier->source, state->store),
+                             .carries_itself = true};
+    if (carrier->rank == RANK_SAME) {
+        /* The parts of a tuple are one state. */
+        const char *text = recording_text(accounting->recording, path->text);
+        const char *part = ends_with(text, "]") ? strrchr(text, '[') : NULL;
+        line.path = part && path->names[0].kind != NAME_ENCLOSED
+                        ? accounting_printf(accounting, "%.*s", (int)(part - text), text)
+                        : accounting_text(accounting, path->text);
+        line.function = accounting_text(accounting, path->function);
+    } else {
+        const char *root = name_in(&accounting->scratch, state->name);
+        const struct statement *scope = scope_of(&carrier->source->statements, state->store, root);
+        line.path = accounting_printf(accounting, "%s", state->name);
+        line.function =
+            scope ? name_in(&accounting->report->arena, defined_name(scope, "def")) : NULL;
+    }
+    return line;
+}
+
+static void search_path(struct keep_search *search, uint32_t path)
+{
+    const struct rec_path *record = &search->accounting->recording->paths.items[path];
     candidates *all = &search->of_path[path].list;
-    for (size_t i = 0; !search->of_path[path].is_known && i < COUNT_OF(record->names); i++) {
+    for (size_t i = 0; i < COUNT_OF(record->names); i++) {
         if (record->names[i].kind && !search->has_sources)
             read_sources(search);
         if (record->names[i].kind && !all->count && (i == 0 || record->flags & PATH_PILES))
             *all = find_candidates(search, record, i);
     }
+    bool is_added_to = false;
+    EACH (candidate, *all)
+        is_added_to |=
+            candidate->keeping.strength == KEEPS_SURELY && !candidate->keeping.carries_itself;
+    if (!is_added_to)
+        search->of_path[path].carrier = find_carrier(search, path);
     search->of_path[path].is_known = true;
-    const struct candidate *chosen = choose(search, all, made);
+}
+
+struct keep_line keep_line_find(struct keep_search *search, uint32_t path, const struct trace *made)
+{
+    struct accounting *accounting = search->accounting;
+    const struct rec_path *record = &accounting->recording->paths.items[path];
+    if (!search->of_path[path].is_known)
+        search_path(search, path);
+    if (search->of_path[path].carrier.rank)
+        return line_of_carrier(search, record, &search->of_path[path].carrier);
+    const struct candidate *chosen = choose(search, &search->of_path[path].list, made);
     if (!chosen || chosen->is_rival)
         return (struct keep_line){0};
-    struct arena *arena = &accounting->scratch;
-    const struct statement *function = chosen->statement->function;
-    const char *scope = function ? name_in(arena, defined_name(function, "def")) : "<module>";
     const char *name = recording_text(accounting->recording, record->names[0].text);
     return (struct keep_line){
-        .site = &resolve_python_line(accounting->resolver, chosen->source->path, scope,
-                                     chosen->statement->line)
-                     ->frame,
-        .value = plain_value(arena, chosen),
+        .site = site_of(search, chosen->source, chosen->statement),
+        .value = plain_value(&accounting->scratch, chosen),
         .carries_itself = chosen->keeping.carries_itself,
         .is_endless_iterator = chosen->keeping.is_endless_iterator,
-        .is_returned = record->names[0].kind == NAME_LOCAL &&
-                       is_returned_by(&chosen->source->statements, function, name),
+        .is_returned =
+            record->names[0].kind == NAME_LOCAL &&
+            is_returned_by(&chosen->source->statements, chosen->statement->function, name),
     };
 }

@@ -8,6 +8,9 @@
 struct keep_line {
     const struct frame *site; /* or null */
     const char *value;        /* what the line keeps, if that is a plain name; or null */
+    /* If it is a state that carries a graph: its path, which stands for the walk's, and the
+     * function of which that begins with a local. They are in the report's arena, or null. */
+    const char *path, *function;
     bool carries_itself;      /* The name gets a value that was computed from its last one. */
     bool is_endless_iterator; /* The line makes an itertools.cycle. */
     bool is_returned;         /* The name is a local that its function returns. */

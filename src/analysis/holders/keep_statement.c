@@ -170,8 +170,13 @@ static struct keeping as_container(const char *statement, const char *name, cons
     if (has_subscript) {
         /* `history[key] = []` only makes the container that the path goes on into. */
         bool goes_deeper = *rest == '[' && *skip_brackets(rest) == '[';
-        return of_value(value, end, goes_deeper && at == assignment ? KEEPS_PERHAPS : KEEPS_SURELY,
-                        question);
+        struct keeping keeping = of_value(
+            value, end, goes_deeper && at == assignment ? KEEPS_PERHAPS : KEEPS_SURELY, question);
+        /* As in `states[layer] = cell(x, states[layer])`, and not in a sum. */
+        size_t length = (size_t)(skip_brackets(name + strlen(question->name)) - name);
+        keeping.carries_itself =
+            at == assignment && memmem(value, strlen(value), name, length) && !strchr(value, '+');
+        return keeping;
     }
     if (at != assignment || (holds_itself && strpbrk(value, "+*|")))
         return of_value(value, end, KEEPS_SURELY, question);

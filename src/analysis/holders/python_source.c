@@ -3,6 +3,8 @@
 #include "common/text.h"
 
 #include <ctype.h>
+#include <iconv.h>
+#include <regex.h>
 #include <string.h>
 
 bool is_word_character(char character)
@@ -132,7 +134,6 @@ static void read_next(struct splitter *splitter)
     if (character == '#') {
         splitter->in += strcspn(splitter->in, "\n");
     } else if (character == '\\') {
-        splitter->in += strspn(splitter->in, "\r");
         splitter->line += *splitter->in == '\n';
         splitter->in += *splitter->in == '\n';
         put(splitter, ' ');
@@ -166,6 +167,41 @@ static void link_scopes(statements *all)
         function = defined_name(statement, "def") ? statement : function;
         class = defined_name(statement, "class") ? statement : class;
     }
+}
+
+/* The encoding that a comment on the first two lines declares, or null. */
+static const char *declared_encoding(struct arena *arena, const char *source)
+{
+    regex_t pattern;
+    regmatch_t found[3];
+    if (regcomp(&pattern, "^([^\n]*\n)?[ \t\f]*#[^\n]*coding[:=][ \t]*([-_.[:alnum:]]+)",
+                REG_EXTENDED) != 0)
+        return NULL;
+    bool is_declared = regexec(&pattern, source, COUNT_OF(found), found, 0) == 0;
+    regfree(&pattern);
+    if (!is_declared)
+        return NULL;
+    const char *name =
+        arena_printf(arena, "%.*s", found[2].rm_eo - found[2].rm_so, source + found[2].rm_so);
+    /* Python's usual spelling of this one is unknown to iconv. */
+    return strcasecmp(name, "latin-1") == 0 ? "latin1" : name;
+}
+
+const char *python_source_decode(struct arena *arena, const char *bytes)
+{
+    char *text = arena_strdup(arena, bytes), *end = text;
+    for (const char *at = bytes; *at; at++)
+        if (!starts_with(at, "\r\n"))
+            *end++ = (char)(*at == '\r' ? '\n' : *at);
+    *end = '\0';
+    iconv_t converter = iconv_open("UTF-8", declared_encoding(arena, text) ?: "UTF-8");
+    if ((intptr_t)converter == -1)
+        return text;
+    size_t left = strlen(text), room = 4 * left;
+    char *converted = arena_alloc(arena, room + 1, 1), *in = text, *out = converted;
+    iconv(converter, &in, &left, &out, &room);
+    iconv_close(converter);
+    return left ? text : converted;
 }
 
 statements python_source_split(struct arena *arena, const char *source)

@@ -1,0 +1,23 @@
+"""Who is blamed for the graph that a recurrent state carries from pass to pass."""
+
+from python.holders import PROGRAMS, all_holders, marked, path_and_line
+
+
+def test_state_that_is_never_detached_is_named_and_not_the_output(cmt, frameworks):
+    program = PROGRAMS / "kept_states.py"
+    # The last walk then finds the globals as the garbage that runpy leaves.
+    result = cmt.check(frameworks, "-c", f"import runpy; runpy.run_path({str(program)!r})")
+    findings = [finding for finding in result.findings() if finding["kind"] == "growth"]
+    largest = {
+        name: all_holders(
+            finding
+            for finding in findings
+            if any(frame["function"] == name for frame in finding["stack"])
+        )[:1]
+        for name in marked(program)
+    }
+    assert {name: path_and_line(*one) for name, one in largest.items() if one} == marked(program)
+    for name, [holder] in largest.items():
+        assert ("call detach() on it in between" in holder["hint"]) == (name != "detached")
+    assert largest["tuple_state"][0]["function"] == "tuple_state"
+    assert largest["returned"][0]["function"] == "returned"
