@@ -148,7 +148,9 @@ def test_last_error_is_the_holder_in_a_program_that_goes_on(cmt, script):
     assert server.finish().status == 0
 
 
-@pytest.mark.parametrize("end", ["pass", "raise ValueError", "import os; os._exit(0)"])
+@pytest.mark.parametrize(
+    "end", ["pass", "raise ValueError", "import os; os._exit(0)", "import multiprocessing"]
+)
 @pytest.mark.parametrize(
     "runner",
     [

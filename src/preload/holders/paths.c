@@ -183,7 +183,8 @@ static void write_root(const struct writing *writing, const struct step *step, s
     }
     object *module =
         root->kind == ROOT_GLOBAL ? writing->heap->modules.items[root->module].name : NULL;
-    if (module && !is_script_name(module))
+    /* multiprocessing gives a script a second name, which outlasts the first. */
+    if (module && !is_script_name(module) && !is_text(module, "__mp_main__"))
         append(text, "%s.", name_of(module).text);
     append(text, "%s", name_of(root->name).text);
 }
