@@ -21,3 +21,20 @@ def test_state_that_is_never_detached_is_named_and_not_the_output(cmt, framework
         assert ("call detach() on it in between" in holder["hint"]) == (name != "detached")
     assert largest["tuple_state"][0]["function"] == "tuple_state"
     assert largest["returned"][0]["function"] == "returned"
+
+
+def test_cycle_that_holds_a_graph_is_not_taken_for_native_code(cmt, frameworks, script):
+    source = """
+        import gc, torch
+        gc.disable()
+        layer = torch.nn.Linear(256, 256).cuda()
+        class Step:
+            def __init__(self):
+                self.loss = layer(torch.ones(512, 256, device="cuda")).tanh().sum()
+                self.me = self
+        for _ in range(100):
+            Step()
+    """
+    growth = cmt.check(frameworks, script(source)[1]).findings()
+    holder = all_holders(finding for finding in growth if finding["kind"] == "growth")[0]
+    assert (holder["through"], *path_and_line(holder)) == ("cycle", "<Step>.me.loss", 7)

@@ -125,21 +125,29 @@ static void add_cycle(struct strays *strays, struct stray *start)
     heap_spread(heap);
 }
 
+/* One of the references is the walk's own. */
+static void add_held_from_outside(struct strays *strays, bool are_buffers)
+{
+    struct heap *heap = strays->heap;
+    EACH (stray, strays->list)
+        if (is_left(strays, stray) &&
+            (heap_role_of(heap, stray->object) >= ROLE_TENSOR) == are_buffers &&
+            reference_count(stray->object) > (ptrdiff_t)stray->inner_references + 1)
+            heap_add_root(heap, stray->object, (struct root){.kind = ROOT_UNNAMED});
+    heap_spread(heap);
+}
+
+static void add_buffers(void *strays)
+{
+    add_held_from_outside(strays, true);
+}
+
 static void sort_strays(void *argument)
 {
     struct strays *strays = argument;
     struct heap *heap = strays->heap;
     traverse_all(strays, count_reference);
-    /* Tensors come last, since one that a graph has saved looks held from outside too. One of the
-     * references is the walk's own. They get no turn if a graph or a gradient was left out. */
-    for (int is_buffers_turn = 0; is_buffers_turn <= !heap->is_partial; is_buffers_turn++) {
-        EACH (stray, strays->list)
-            if (is_left(strays, stray) &&
-                (heap_role_of(heap, stray->object) >= ROLE_TENSOR) == is_buffers_turn &&
-                reference_count(stray->object) > (ptrdiff_t)stray->inner_references + 1)
-                heap_add_root(heap, stray->object, (struct root){.kind = ROOT_UNNAMED});
-        heap_spread(heap);
-    }
+    add_held_from_outside(strays, false);
     traverse_all(strays, note_referrer);
     EACH (stray, strays->list) {
         struct stray *start = is_left(strays, stray) ? cycle_above(strays, stray) : NULL;
@@ -148,7 +156,7 @@ static void sort_strays(void *argument)
     }
 }
 
-void unreached_add(struct heap *heap)
+void unreached_add(struct heap *heap, void (*settle)(void *), void *argument)
 {
     struct strays strays = {.heap = heap};
     heap->is_among_unreached = true;
@@ -156,6 +164,11 @@ void unreached_add(struct heap *heap)
         each_tracked_object(note_stray, &strays);
     if (!heap->has_failed)
         with_threads_still(sort_strays, &strays);
+    /* A tensor that a graph has saved looks held from outside too, so tensors come after the graphs
+     * that cycles hold. They get no turn if a graph or a gradient was left out. */
+    settle(argument);
+    if (!heap->has_failed && !heap->is_partial)
+        with_threads_still(add_buffers, &strays);
     EACH (stray, strays.list)
         cpython.Py_DecRef(stray->object);
     free(strays.list.items);

@@ -6,7 +6,8 @@
 
 #include "preload/holders/heap.h"
 
-/* Adds them as roots, and spreads. All other roots must have had their turn. */
-void unreached_add(struct heap *heap);
+/* Adds them as roots, and spreads. All other roots must have had their turn. `settle` asks the
+ * tensors that have been reached so far. */
+void unreached_add(struct heap *heap, void (*settle)(void *), void *argument);
 
 #endif

@@ -26,8 +26,9 @@ static void spread(void *heap)
 }
 
 /* A tensor leads to more objects, which may lead to more tensors. */
-static void settle(struct walk *walk)
+static void settle(void *argument)
 {
+    struct walk *walk = argument;
     struct heap *heap = &walk->heap;
     while (!heap->has_failed && (heap->to_ask.count || heap->spread < heap->nodes.count)) {
         buffers_ask(heap, &walk->torch);
@@ -71,7 +72,7 @@ static bool search_rest(struct walk *walk, enum walk_reach reach)
     /* Before the unreached, among which the leaf tensors of spent graphs would be found. */
     torch_follow_spent(&walk->torch, &walk->heap);
     settle(walk);
-    unreached_add(&walk->heap);
+    unreached_add(&walk->heap, settle, walk);
     settle(walk);
     return !walk->heap.is_partial && !walk->heap.has_failed;
 }
