@@ -100,6 +100,7 @@ def test_source_as_editors_save_it(cmt, name, first_line, encoding, newline):
     (cmt.folder / "übung.py").write_text(source, encoding, newline=newline)
     holder = all_holders(cmt.check(sys.executable, "übung.py").findings())[0]
     assert path_and_line(holder) == (f"{name}[*]", 8)
+    assert holder["site"]["source"].startswith(f"{name}.append(")
 
 
 @pytest.mark.parametrize("version", VERSIONS)

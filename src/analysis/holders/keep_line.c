@@ -79,7 +79,6 @@ static void read_sources(struct keep_search *search)
                                : NULL;
         if (!text)
             continue;
-        text = python_source_decode(&accounting->scratch, text);
         *ARENA_PUSH(&accounting->scratch, search->sources) =
             (struct source){path, text, python_source_split(&accounting->scratch, text)};
     }

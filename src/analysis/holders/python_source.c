@@ -3,8 +3,6 @@
 #include "common/text.h"
 
 #include <ctype.h>
-#include <iconv.h>
-#include <regex.h>
 #include <string.h>
 
 bool is_word_character(char character)
@@ -169,48 +167,12 @@ static void link_scopes(statements *all)
     }
 }
 
-/* The encoding that a comment on the first two lines declares, or null. */
-static const char *declared_encoding(struct arena *arena, const char *source)
-{
-    regex_t pattern;
-    regmatch_t found[3];
-    if (regcomp(&pattern, "^([^\n]*\n)?[ \t\f]*#[^\n]*coding[:=][ \t]*([-_.[:alnum:]]+)",
-                REG_EXTENDED) != 0)
-        return NULL;
-    bool is_declared = regexec(&pattern, source, COUNT_OF(found), found, 0) == 0;
-    regfree(&pattern);
-    if (!is_declared)
-        return NULL;
-    const char *name =
-        arena_printf(arena, "%.*s", found[2].rm_eo - found[2].rm_so, source + found[2].rm_so);
-    /* Python's usual spelling of this one is unknown to iconv. */
-    return strcasecmp(name, "latin-1") == 0 ? "latin1" : name;
-}
-
-const char *python_source_decode(struct arena *arena, const char *bytes)
-{
-    char *text = arena_strdup(arena, bytes), *end = text;
-    for (const char *at = bytes; *at; at++)
-        if (!starts_with(at, "\r\n"))
-            *end++ = (char)(*at == '\r' ? '\n' : *at);
-    *end = '\0';
-    iconv_t converter = iconv_open("UTF-8", declared_encoding(arena, text) ?: "UTF-8");
-    if ((intptr_t)converter == -1)
-        return text;
-    size_t left = strlen(text), room = 4 * left;
-    char *converted = arena_alloc(arena, room + 1, 1), *in = text, *out = converted;
-    iconv(converter, &in, &left, &out, &room);
-    iconv_close(converter);
-    return left ? text : converted;
-}
-
 statements python_source_split(struct arena *arena, const char *source)
 {
     /* A string that is never closed gains a quote and a terminator at most. */
     char *room = arena_alloc(arena, strlen(source) + 2, 2);
     struct splitter splitter = {
         .arena = arena, .in = source, .out = room, .start = room, .line = 1};
-    splitter.in += starts_with(source, "\xef\xbb\xbf") ? 3 : 0;
     while (*splitter.in)
         read_next(&splitter);
     end_statement(&splitter);

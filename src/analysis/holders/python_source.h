@@ -20,9 +20,7 @@ struct statement {
 
 typedef LIST(struct statement) statements;
 
-/* The text as Python reads it: in UTF-8, and with a line feed for each kind of line end. */
-const char *python_source_decode(struct arena *arena, const char *bytes);
-/* The source has been decoded. */
+/* The source is in UTF-8, and its lines end in line feeds. */
 statements python_source_split(struct arena *arena, const char *source);
 
 /* Helpers for the text of a statement. */

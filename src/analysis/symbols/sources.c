@@ -1,8 +1,11 @@
 #include "analysis/symbols/sources.h"
 
+#include "common/text.h"
 #include "common/util.h"
 
 #include <ctype.h>
+#include <iconv.h>
+#include <regex.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -31,11 +34,52 @@ static const char *trimmed(char *start, char *end)
     return start;
 }
 
-static void read_lines(struct source_file *file, struct arena *arena, int descriptor, size_t size)
+/* The encoding that a comment on the first two lines declares, or null. */
+static const char *declared_encoding(struct arena *arena, const char *source)
 {
-    char *text = arena_alloc(arena, size + 1, 1), *end = text + size;
+    regex_t pattern;
+    regmatch_t found[3];
+    if (regcomp(&pattern, "^([^\n]*\n)?[ \t\f]*#[^\n]*coding[:=][ \t]*([-_.[:alnum:]]+)",
+                REG_EXTENDED) != 0)
+        return NULL;
+    bool is_declared = regexec(&pattern, source, COUNT_OF(found), found, 0) == 0;
+    regfree(&pattern);
+    if (!is_declared)
+        return NULL;
+    const char *name =
+        arena_printf(arena, "%.*s", found[2].rm_eo - found[2].rm_so, source + found[2].rm_so);
+    /* Python's usual spelling of this one is unknown to iconv. */
+    return strcasecmp(name, "latin-1") == 0 ? "latin1" : name;
+}
+
+/* The text as Python reads it: in UTF-8, and with a line feed for each kind of line end. */
+static char *decode_python(struct arena *arena, const char *bytes)
+{
+    char *text = arena_strdup(arena, bytes), *end = text;
+    for (const char *at = bytes; *at; at++)
+        if (!starts_with(at, "\r\n"))
+            *end++ = (char)(*at == '\r' ? '\n' : *at);
+    *end = '\0';
+    iconv_t converter = iconv_open("UTF-8", declared_encoding(arena, text) ?: "UTF-8");
+    if ((intptr_t)converter == -1)
+        return text;
+    size_t left = strlen(text), room = 4 * left;
+    char *converted = arena_alloc(arena, room + 1, 1), *in = text, *out = converted;
+    iconv(converter, &in, &left, &out, &room);
+    iconv_close(converter);
+    return left ? text : converted;
+}
+
+static void read_lines(struct source_file *file, struct arena *arena, const char *path,
+                       int descriptor, size_t size)
+{
+    char *text = arena_alloc(arena, size + 1, 1);
     if (read(descriptor, text, size) != (ssize_t)size)
         return;
+    text += starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
+    if (ends_with(path, ".py"))
+        text = decode_python(arena, text);
+    char *end = text + strlen(text);
     file->whole = arena_strdup(arena, text);
     for (char *line = text, *stop; line < end; line = stop + 1) {
         stop = memchr(line, '\n', (size_t)(end - line)) ?: end;
@@ -55,7 +99,7 @@ static const struct source_file *source_file(struct map *files, const struct roo
             continue;
         file->modified = modification_time(&status);
         if (status.st_size <= LARGEST_FILE)
-            read_lines(file, &files->arena, descriptor, (size_t)status.st_size);
+            read_lines(file, &files->arena, path, descriptor, (size_t)status.st_size);
         close(descriptor);
         unread = false;
     }
