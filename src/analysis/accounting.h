@@ -37,6 +37,7 @@ struct account {
     const char *bounded_by; /* "a deque with maxlen=100" */
     const char *wasted_by;  /* "a reference cycle" */
     bool is_of_one_step;    /* All of it belongs to one model in one step. */
+    bool may_be_set_up;     /* Its loop may only have gone through one model or one collection. */
 
     const struct known_section *advice; /* of the pool or framework that made it, or null */
     const char *segment_name;           /* the pool that it is a segment of, */

@@ -3,7 +3,8 @@
 #include <math.h>
 
 enum {
-    MANY_PASSES = 256, /* more than a model has layers, or a library has things to load */
+    MANY_PASSES = 256,          /* more than a model has layers, or a library has things to load */
+    MOST_STEPS_IN_MODEL = 4096, /* through its layers, or through a sequence */
     INNER_PASSES = 10,
     LIBRARY_POOL_SIZE = 64, /* Libraries make streams and events one by one, up to so many. */
     POOL_ROUNDING = 512,
@@ -123,10 +124,14 @@ static bool may_be_a_librarys_cache(const struct candidate *candidate)
     const struct account *account = candidate->account;
     if (!account->is_library)
         return false;
-    enum resource resource = account->record->resource;
+    const struct rec_account *record = account->record;
+    enum resource resource = record->resource;
     bool is_pooled = resource_classes[resource] == CLASS_HANDLE && resource != RESOURCE_CONTEXT;
+    /* PyTorch makes 128 streams in one call. */
+    bool came_at_once =
+        candidate->loop && record->last_serial - record->first_serial < record->allocated.count;
     if (account->is_left_by_create || resource == RESOURCE_EVENT ||
-        (is_pooled && !candidate->rise.is_regular))
+        (is_pooled && (came_at_once || !candidate->rise.is_regular)))
         return candidate->rise.steps < MANY_PASSES;
     return (is_pooled || !candidate->rise.is_regular) && candidate->rise.steps < LIBRARY_POOL_SIZE;
 }
@@ -187,7 +192,8 @@ const struct rec_failure *last_failure(const struct recording *recording)
 bool is_main_work(const struct accounting *accounting, const struct loop *loop)
 {
     if (loop->is_in_library)
-        return loop->passes >= MANY_PASSES && loop_works(loop);
+        return loop->passes >= (loop->is_in_model ? MOST_STEPS_IN_MODEL : MANY_PASSES) &&
+               loop->busiest_temporary;
     const struct rec_failure *failure = last_failure(accounting->recording);
     return loop->trains || loop->passes >= MANY_PASSES ||
            (double)MAX(loop->busiest_temporary, loop->waits) >= INNER_PASSES * loop->passes ||
@@ -238,10 +244,13 @@ static uint64_t work_before(const struct accounting *accounting, const struct lo
 /* With no marks, a steady rise may be a model that is built, or a last phase that gathers results.
  * Gives null where the loop rules that out. */
 static const char *doubt_about_loop(const struct accounting *accounting, const struct loop *loop,
-                                    const struct rec_account *record, double after)
+                                    const struct account *account, double after)
 {
+    const struct rec_account *record = account->record;
     const char *set_up =
         "it may be set-up; calling cumemtrace_mark in each iteration would settle it";
+    if (account->may_be_set_up)
+        return set_up;
     if (loop->trains)
         return NULL;
     if (after > 0.25)
@@ -319,7 +328,7 @@ static struct judgement weigh_rise(struct accounting *accounting, const struct c
     if (may_replace_others(accounting, candidate))
         return explained(GROWTH_RISING,
                          "it may be replacing another line's blocks; a longer run would settle it");
-    const char *doubt = loop ? doubt_about_loop(accounting, loop, record, after) : NULL;
+    const char *doubt = loop ? doubt_about_loop(accounting, loop, account, after) : NULL;
     return doubt ? rising(doubt) : (struct judgement){.outcome = GROWTH_GROWS};
 }
 

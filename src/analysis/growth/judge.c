@@ -121,6 +121,13 @@ static struct levels levels_of(const struct judge *judge, const struct candidate
     for (size_t i = 0; i <= REC_WINDOWS && first + (double)i * part.window <= part.end; i++)
         levels_append(&part, first + (double)i * part.window, (struct rec_amount){0});
     levels_add(&part, &own);
+    /* Its own clock stops with its allocations, and misses the frees that came later. */
+    const struct rec_account_history *history = &record->history;
+    bool fell_later = on->loop && history->changed_serial < on->loop->last &&
+                      record->live.count < history->top_count;
+    for (size_t i = 0; fell_later && i < part.length; i++)
+        if (part.at[i] >= passes_by(on->loop, history->changed_serial))
+            part.low[i] = record->live;
     return part;
 }
 

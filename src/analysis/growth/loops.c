@@ -38,7 +38,8 @@ static bool keeps_pace(const struct loop *loop, const struct alloc_clock *clock)
     size_t middle = clock->used / 2;
     double expected = ((double)(middle * clock->width) + 0.5) / (double)clock->allocations;
     return fabs(part_done(loop, clock, middle) - expected) <= slack &&
-           part_done(loop, clock, clock->used) - part_done(loop, clock, 0) >= 1 - 3 * slack;
+           part_done(loop, clock, clock->used) - part_done(loop, clock, 0) >=
+               MAX(1 - 3 * slack, 0.4);
 }
 
 /* A pool takes a segment only now and then, however regularly, so that cannot count passes. */
@@ -269,7 +270,8 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
         name_by_function(&survey, line);
     /* A loop inside a model's forward() goes through its layers, whoever wrote it. */
     for (; line->frame; line = line->parent)
-        loop->is_in_library |= same_text(line->frame->function, "forward");
+        loop->is_in_model |= same_text(line->frame->function, "forward");
+    loop->is_in_library |= loop->is_in_model;
     EACH (leaf, survey.leaves) {
         const struct rec_account *record = (*leaf)->account->record;
         loop->trains |= is_in_backward(accounting, record) &&
@@ -320,9 +322,12 @@ static void add_loops(struct accounting *accounting, struct call_node *node,
 struct loops_around loops_around(struct accounting *accounting, struct call_node *leaf)
 {
     struct loops_around loops = {0};
-    /* What recurs inside backward() goes through the layers. */
+    /* What recurs inside backward() or autograd.grad() goes through the layers. */
     for (struct call_node *node = leaf; node; node = node->parent)
-        leaf = is_backward_call(node) ? node : leaf;
+        leaf = is_backward_call(node) ||
+                       (node->frame && same_text(node->frame->function, "_engine_run_backward"))
+                   ? node
+                   : leaf;
     add_loops(accounting, leaf, &loops);
     return loops;
 }

@@ -16,7 +16,8 @@ struct loop {
     uint64_t waits;             /* for the GPU, from the pacemaker's first allocation to its last */
     uint64_t busiest_temporary; /* the most allocations of one account that frees them, or 0 */
     bool trains;                /* It calls backward(). */
-    bool is_in_library;         /* It is a library's own, or goes through a model's layers. */
+    bool is_in_library;         /* It is a library's own, or is in a model. */
+    bool is_in_model;           /* It is inside forward(). */
 };
 
 enum {
@@ -35,6 +36,13 @@ struct loops_around loops_around(struct accounting *accounting, struct call_node
 static inline bool loop_works(const struct loop *loop)
 {
     return loop->busiest_temporary || 2 * (double)loop->waits >= loop->passes;
+}
+
+/* How many passes were done at a moment. */
+static inline double passes_by(const struct loop *loop, uint64_t moment)
+{
+    return loop->passes * allocations_by(&loop->pacemaker, moment) /
+           (double)loop->pacemaker.allocations;
 }
 
 /* What the account held over the loop's passes, after the warm-up. */

@@ -1,64 +1,12 @@
 #include "analysis/memory/first_step.h"
 
-#include "analysis/memory/purpose.h"
+#include "analysis/purpose/models.h"
+#include "analysis/purpose/purpose.h"
+#include "analysis/purpose/set_up.h"
 #include "common/text.h"
 
 #include <math.h>
 #include <string.h>
-
-struct span {
-    uint64_t first, last; /* serial numbers */
-};
-
-typedef LIST(struct span) span_list;
-
-bool is_inside_model(const struct account *account)
-{
-    EACH (frame, account->trace->stack)
-        if (same_text((*frame)->function, "_call_impl"))
-            return true;
-    return false;
-}
-
-static bool is_in_engine(const struct recording *recording, const struct account *account)
-{
-    return recording->stacks.items[account->record->where.python].flags & STACK_BORROWED;
-}
-
-static void add_span(struct accounting *accounting, span_list *spans, const struct account *account)
-{
-    *ARENA_PUSH(&accounting->scratch, *spans) =
-        (struct span){account->record->first_serial, account->record->last_serial};
-}
-
-static bool takes_turns_with(const struct rec_account *record, span_list spans)
-{
-    if (record->last_serial - record->first_serial < record->allocated.count)
-        return false;
-    EACH (span, spans)
-        if (span->first < record->last_serial && span->last > record->first_serial)
-            return true;
-    return false;
-}
-
-/* The `models` of self.models[*].head, or null. */
-static const char *container_of(struct accounting *accounting, const struct rec_path *path)
-{
-    const char *text = recording_text(accounting->recording, path->text);
-    const char *end = strstr(text, "[*]");
-    const char *dot = end ? memrchr(text, '.', (size_t)(end - text)) : NULL;
-    const char *name = dot ? dot + 1 : text;
-    return end && *name != '<' ? accounting_printf(accounting, "%.*s", (int)(end - name), name)
-                               : NULL;
-}
-
-static bool is_part_of_model(const struct recording *recording, const char *container)
-{
-    EACH (layer, recording->layers)
-        if (same_text(recording_text(recording, layer->name), container))
-            return true;
-    return names_model_parts(container);
-}
 
 static bool makes_parameters(struct accounting *accounting, const struct frame *site)
 {
@@ -71,29 +19,14 @@ static bool makes_parameters(struct accounting *accounting, const struct frame *
     return false;
 }
 
-/* A variable of the library call that failed, such as `memo` in deepcopy(), holds its one model. */
-static bool is_of_failed_call(const struct recording *recording, const struct rec_path *path,
-                              const char *container, const struct trace *failed)
-{
-    if (!path->function || !starts_with(recording_text(recording, path->text), container))
-        return false;
-    EACH (frame, failed->stack)
-        if (!(*frame)->mine &&
-            same_text((*frame)->function, recording_text(recording, path->function)))
-            return true;
-    return false;
-}
-
 bool holds_piled_models(struct accounting *accounting, const struct rec_holding *holding)
 {
     const struct recording *recording = accounting->recording;
     const struct rec_path *path = &recording->paths.items[holding->path];
-    const char *container = container_of(accounting, path);
-    if (!holding->failure || !container || path->bound || path->entries < LEAST_PASSES ||
-        is_part_of_model(recording, container))
+    if (!holding->failure || path->bound || path->entries < LEAST_PASSES)
         return false;
     const struct trace *failed = trace_of_failure(accounting, holding->failure);
-    return !is_of_failed_call(recording, path, container, failed) &&
+    return may_hold_many_models(accounting, path, failed) &&
            makes_parameters(accounting, failed->site);
 }
 
@@ -105,42 +38,16 @@ static bool has_piled_models(struct accounting *accounting)
     return false;
 }
 
-/* Models that pile up are made in between the passes of earlier ones, and what backward() piles up
- * is made in between the program's own tensors. */
-static void find_model(struct accounting *accounting)
-{
-    const struct recording *recording = accounting->recording;
-    span_list passes = {0}, outside_engine = {0};
-    EACH_ACCOUNT (account, accounting) {
-        if (is_in_engine(recording, account) || is_inside_model(account))
-            add_span(accounting, &passes, account);
-        if (!is_in_engine(recording, account) && account->record->pool &&
-            account->record->where.python)
-            add_span(accounting, &outside_engine, account);
-    }
-    bool *has_label = arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof(bool));
-    bool is_one_model = !has_piled_models(accounting);
-    EACH (label, recording->labels)
-        has_label[label->account] |= is_one_model && label->kind >= MEMORY_PARAMETERS &&
-                                     label->kind <= MEMORY_OPTIMIZER_STATE;
-    EACH_ACCOUNT (account, accounting) {
-        if (is_in_engine(recording, account))
-            account->is_of_one_step = !takes_turns_with(account->record, outside_engine);
-        else if (has_label[account - accounting->accounts.items])
-            account->is_of_one_step = !takes_turns_with(account->record, passes);
-    }
-}
-
-/* What holds most of the account is a graph that has used each parameter once and is in no
- * container, or the expression that failed, such as a comprehension. */
+/* What holds most of the account is the graph of one pass, or the expression that failed, such as a
+ * comprehension. */
 static void find_unfinished(struct accounting *accounting)
 {
     EACH (holding, accounting->recording->holdings) {
         struct account *account = &accounting->accounts.items[holding->account];
         const struct rec_path *path = &accounting->recording->paths.items[holding->path];
-        if (!account->trace || holding->bytes <= account->record->history.most_bytes / 2)
+        if (!holds_most(holding, account))
             continue;
-        if (path->way == HOLD_GRAPH && path->passes == 1 && !(path->flags & PATH_PILES))
+        if (is_graph_of_one_pass(path))
             account->is_of_one_step |=
                 is_inside_model(account) || purpose_of(accounting, account) != PURPOSE_WORK;
         else if (path->way == HOLD_UNNAMED)
@@ -190,10 +97,21 @@ static bool ran_out(const struct recording *recording)
     return false;
 }
 
+static void find_model(struct accounting *accounting)
+{
+    struct models models = models_of(accounting);
+    if (has_piled_models(accounting))
+        memset(models.has_label, 0, accounting->accounts.count * sizeof(bool));
+    EACH_ACCOUNT (account, accounting)
+        account->is_of_one_step = is_of_one_model(accounting, &models, account);
+}
+
 void find_first_step(struct accounting *accounting)
 {
-    if (!ran_out(accounting->recording))
+    if (!ran_out(accounting->recording)) {
+        find_set_up(accounting);
         return;
+    }
     if (accounting->recording->labels.count > 1) {
         find_model(accounting);
         find_unfinished(accounting);

@@ -5,7 +5,8 @@
 
 #include "analysis/memory/moment.h"
 
-/* Sets `is_of_one_step`, before growth is judged. It does nothing if no allocation has failed. */
+/* Sets `is_of_one_step`, before growth is judged. If no allocation has failed, it sets the weaker
+ * `may_be_set_up` instead. */
 void find_first_step(struct accounting *accounting);
 
 /* A program that fails leaves behind the blocks of its set-up and of its last step, and that can
@@ -16,9 +17,6 @@ void discount_failed_steps(struct accounting *accounting);
 /* Whether memory ran out in the account's own loop, and not in what came after it. */
 bool failed_in_its_loop(struct accounting *accounting, uint32_t failure,
                         const struct account *account);
-
-/* Whether a torch.nn.Module was being called. */
-bool is_inside_model(const struct account *account);
 
 /* Whether the holding is of a failure to make one more model, and is a container of whole ones. */
 bool holds_piled_models(struct accounting *accounting, const struct rec_holding *holding);

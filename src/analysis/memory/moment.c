@@ -1,6 +1,6 @@
 #include "analysis/memory/moment.h"
 
-#include "analysis/memory/pointers.h"
+#include "analysis/purpose/pointers.h"
 #include "analysis/sorted.h"
 
 static bool lies_on(const struct rec_account *account, int device)

@@ -3,8 +3,9 @@
 #include "analysis/holders/holders.h"
 #include "analysis/memory/first_step.h"
 #include "analysis/memory/oom_hints.h"
-#include "analysis/memory/pointers.h"
-#include "analysis/memory/purpose.h"
+#include "analysis/purpose/models.h"
+#include "analysis/purpose/pointers.h"
+#include "analysis/purpose/purpose.h"
 #include "common/text.h"
 
 #include <string.h>

@@ -183,7 +183,7 @@ TEST(a_librarys_own_loop_is_not_the_users)
     for (int kind = 0; kind < 5; kind++) {
         begin(true);
         for (int layer = 0; layer < (kind == 3 ? 300 : 60); layer++) {
-            rig->library = "forward";
+            rig->library = kind == 3 ? "decode" : "forward";
             rig->library_line = 1;
             repeat(HELD, kind > 0);
             rig->library_line = 2;
@@ -315,6 +315,40 @@ TEST(a_buffer_that_is_made_anew_in_each_pass_carries_nothing_over)
         rig_free(rig, buffer);
     }
     END_WITH(GROWTH_RISING);
+}
+
+TEST(a_loop_in_forward_needs_more_passes_than_a_sequence_has)
+{
+    for (int passes = 300; passes < 10000; passes *= 16) {
+        begin(true);
+        rig->library = "forward";
+        for (int pass = 0; pass < passes; pass++) {
+            rig->library_line = 1;
+            repeat(HELD, 1);
+            rig->library_line = 2;
+            rig_alloc(rig, HELD, 4096);
+        }
+        END_WITH(passes > 300 ? GROWTH_GROWS : GROWTH_RISING);
+    }
+}
+
+/* Each trial has stacks of its own, which hold blocks only while it runs. */
+TEST(what_stacks_freed_after_their_last_allocation_is_not_in_their_sum)
+{
+    begin(true);
+    static const char *const models[] = {"mlp", "resnet", "lstm", "vit", "unet", "gan"};
+    for (size_t trial = 0; trial < COUNT_OF(models); trial++) {
+        rig->library = NULL;
+        repeat(TEMPORARY, 1);
+        rig->library = models[trial];
+        for (int layer = 0; layer < 10; layer++)
+            held[held_count++] = rig_alloc(rig, HELD, 4096);
+        rig->library = NULL;
+        repeat(OTHER, 20);
+        drop();
+    }
+    assert_int_not_equal(rig_outcome(rig, HELD), GROWTH_GROWS);
+    rig_close(rig);
 }
 
 TEST(a_librarys_handles_need_more_steps)
@@ -642,6 +676,8 @@ int main(void)
         cmocka_unit_test(a_gathered_pile_may_stay_until_the_end),
         cmocka_unit_test(a_librarys_uneven_blocks_need_more_steps),
         cmocka_unit_test(a_buffer_that_is_made_anew_in_each_pass_carries_nothing_over),
+        cmocka_unit_test(a_loop_in_forward_needs_more_passes_than_a_sequence_has),
+        cmocka_unit_test(what_stacks_freed_after_their_last_allocation_is_not_in_their_sum),
         cmocka_unit_test(a_librarys_handles_need_more_steps),
         cmocka_unit_test(a_librarys_events_may_wait_to_be_collected),
         cmocka_unit_test(a_few_buffers_for_each_worker_do_not_grow),

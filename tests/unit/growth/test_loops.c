@@ -156,6 +156,9 @@ static void a_comprehension_is_a_loop(void **state)
     struct rig *rig = rig_open_with_source("kept = [load(name) for name in names]\n");
     for (int i = 0; i < 50; i++)
         rig_alloc(rig, 1, 1000);
+    assert_int_equal(rig_outcome(rig, 1), GROWTH_RISING); /* It may only fill a collection. */
+    for (int i = 0; i < 5000; i++)
+        rig_alloc(rig, 1, 1000);
     assert_rate(rig, 1, "pass of the loop at script.py:1", 1000);
     rig_close(rig);
 }

@@ -1,5 +1,5 @@
 /* What the user's source and names say that a loop is for. A loop that loads a model makes the same
- * calls as one that leaks, so only they can tell the two apart once memory has run out. */
+ * calls as one that leaks, so only they can tell the two apart. */
 #ifndef CMT_PURPOSE_H
 #define CMT_PURPOSE_H
 
@@ -8,6 +8,7 @@
 enum {
     LEAST_PASSES = 3, /* in which something can be seen to pile up */
     MOST_LAYERS = 256,
+    MOST_TENSORS = 4096, /* of one model */
 };
 
 /* The line of the innermost loop's body that the call was made under; null if the source shows no
@@ -17,6 +18,9 @@ const struct frame *line_in_loop(struct accounting *accounting, const struct tra
 bool is_in_loop_of(struct accounting *accounting, const struct trace *trace,
                    const struct account *account);
 bool is_in_comprehension(const struct trace *trace);
+
+/* Whether its only loop does no more than make a block for each item of a collection. */
+bool fills_collection(struct accounting *accounting, const struct account *account);
 
 enum purpose {
     PURPOSE_UNKNOWN,

@@ -1,4 +1,4 @@
-#include "analysis/memory/pointers.h"
+#include "analysis/purpose/pointers.h"
 
 #include "analysis/holders/python_source.h"
 #include "common/text.h"

@@ -1,16 +1,12 @@
-#include "analysis/memory/purpose.h"
+#include "analysis/purpose/purpose.h"
 
 #include "analysis/growth/nesting.h"
-#include "analysis/memory/pointers.h"
+#include "analysis/purpose/pointers.h"
 #include "common/text.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
-
-enum {
-    MOST_TENSORS = 4096,
-};
 
 #define WORDS(...)        \
     (const char *const[]) \
@@ -104,9 +100,10 @@ const struct frame *line_in_loop(struct accounting *accounting, const struct tra
     return loops.count ? loops.items[loops.count - 1].frame : NULL;
 }
 
-/* Whether the account's loop came to an end and was begun anew. The loop may be null. */
-static bool was_run_again(struct accounting *accounting, const struct rec_account *record,
-                          const struct source_loop *loop)
+/* Whether allocations outside the loop, or marks, came between the account's. The loop may be null.
+ */
+static bool was_left_in_between(struct accounting *accounting, const struct rec_account *record,
+                                const struct source_loop *loop)
 {
     const struct rec_account_history *own = &record->history;
     for (size_t i = 0; loop && i < REC_PREDECESSORS; i++) {
@@ -119,9 +116,18 @@ static bool was_run_again(struct accounting *accounting, const struct rec_accoun
         if (series->marks >= LEAST_PASSES && series->windows[0].serial < record->last_serial &&
             series->last_serial > record->first_serial)
             return true;
+    return false;
+}
+
+/* Whether the account's loop came to an end and was begun anew. The loop may be null. */
+static bool was_run_again(struct accounting *accounting, const struct rec_account *record,
+                          const struct source_loop *loop)
+{
+    const struct rec_account_history *own = &record->history;
     /* A program that waits now and then, but not for each layer, waits for whole steps. */
     uint64_t waits = less(own->last_waits, own->first_waits);
-    return own->refill_serial || (waits > 1 && 2 * waits <= record->allocated.count);
+    return was_left_in_between(accounting, record, loop) || own->refill_serial ||
+           (waits > 1 && 2 * waits <= record->allocated.count);
 }
 
 bool is_in_loop_of(struct accounting *accounting, const struct trace *trace,
@@ -146,6 +152,44 @@ bool is_in_comprehension(const struct trace *trace)
             return true;
     }
     return false;
+}
+
+/* Whether the loop's body has nothing but this line, other allocations and uploads. */
+static bool has_bare_body(struct accounting *accounting, const struct source_loop *loop)
+{
+    size_t outside = strspn(loop->header, " \t");
+    for (uint32_t line = loop->line + 1;; line++) {
+        const char *text =
+            resolver_source_line(accounting->resolver, resolved_frame_of(loop->frame), line);
+        size_t indent = text ? strspn(text, " \t") : 0;
+        if (!text || (indent <= outside && !strchr("{#", text[indent])))
+            return line > loop->frame->line;
+        if (line != loop->frame->line && !strchr("{}/#", text[indent]) &&
+            !has_word(text, WORDS("for", "malloc", "create")) && !strstr(text, "HostToDevice"))
+            return false;
+    }
+}
+
+bool fills_collection(struct accounting *accounting, const struct account *account)
+{
+    const struct rec_account *record = account->record;
+    loop_list loops = loops_of(accounting, account->trace);
+    if (!loops.count || was_left_in_between(accounting, record, loops.items))
+        return false;
+    const char *header = loops.items->header;
+    if (!record->where.python) {
+        bool is_used = record->history.changed_waits > record->history.last_waits;
+        return is_used && record->history.last_waits == record->history.first_waits &&
+               has_bare_body(accounting, loops.items);
+    }
+    if (has_word(header, WORDS("parameters", "buffers", "modules")) || strstr(header, "state_dict"))
+        return true;
+    /* A pool's segments come in between, but no temporaries do. */
+    bool is_alone = record->last_serial - record->first_serial < 2 * record->allocated.count;
+    /* Before Python 3.12, a comprehension's line is in two frames. */
+    bool is_only_loop = same_text(header, loops.items[loops.count - 1].header);
+    return is_only_loop &&
+           (is_in_comprehension(account->trace) || (is_alone && strstr(header, ".items()")));
 }
 
 /* Names. */

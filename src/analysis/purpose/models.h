@@ -1,0 +1,35 @@
+/* Tells the tensors of one PyTorch model from a pile, by their labels, holders and order. */
+#ifndef CMT_MODELS_H
+#define CMT_MODELS_H
+
+#include "analysis/accounting.h"
+
+struct span {
+    uint64_t first, last; /* serial numbers */
+};
+
+typedef LIST(struct span) span_list;
+
+/* When a process ran its models, and which accounts hold their parameters or training state. */
+struct models {
+    span_list passes, outside_engine;
+    bool *has_label;
+};
+
+struct models models_of(struct accounting *accounting);
+bool takes_turns_with(const struct rec_account *record, span_list spans);
+bool is_of_one_model(const struct accounting *accounting, const struct models *models,
+                     const struct account *account);
+
+/* Whether a torch.nn.Module was being called. */
+bool is_inside_model(const struct account *account);
+
+/* Whether the path goes through a container that is no part of one model. The trace is that of the
+ * call which was under way. */
+bool may_hold_many_models(struct accounting *accounting, const struct rec_path *path,
+                          const struct trace *trace);
+bool holds_most(const struct rec_holding *holding, const struct account *account);
+/* It has used each parameter once, and is in no container. */
+bool is_graph_of_one_pass(const struct rec_path *path);
+
+#endif

@@ -1,0 +1,162 @@
+"""Correct scripts that go through hundreds of tensors once, and leaks that look like them.
+
+Each case runs in a process of its own, and keeps what it returns until Python exits.
+"""
+
+import copy
+import io
+import os
+import sys
+
+import torch
+from torch import nn
+
+
+def network(depth=150):
+    return nn.Sequential(*(nn.Linear(32, 32) for _ in range(depth)))
+
+
+def batch():
+    return torch.randn(4, 32, device="cuda")
+
+
+def train(model, steps=1):
+    optimizer = torch.optim.Adam(model.parameters())
+    for _ in range(steps):
+        optimizer.zero_grad()
+        model(batch()).sum().backward()
+        optimizer.step()
+    return model, optimizer
+
+
+def correct_one_step():
+    return train(network().cuda())
+
+
+def correct_three_steps():
+    return train(network().cuda(), 3)
+
+
+def correct_one_seed():
+    for _ in [0]:
+        result = train(network().cuda())
+    return result
+
+
+def correct_one_image():
+    model = network(300).cuda()
+    for image in [batch()]:
+        result = model(image)
+    return result
+
+
+def correct_few_models():
+    models = []
+    for _ in range(3):
+        models.append(nn.ModuleDict({"layers": network()}).cuda())
+    return models
+
+
+def correct_deeper_trials():
+    for depth in range(2, 14, 2):
+        model, optimizer = train(network(depth).cuda(), 10)
+    return model, optimizer
+
+
+def correct_task_gradients():
+    model = network(20).cuda()
+    parameters = list(model.parameters())
+    tasks = [torch.autograd.grad(model(batch()).sum(), parameters) for _ in range(3)]
+    return tasks, [sum(each) for each in zip(*tasks, strict=True)]
+
+
+def correct_average():
+    average = {}
+    for name, value in network().cuda().state_dict().items():
+        average[name] = value * 0.5 + 1
+    return average
+
+
+def correct_upload():
+    weights = network().state_dict()
+    return {name: value.cuda() for name, value in weights.items()}
+
+
+def correct_checkpoint():
+    file = io.BytesIO()
+    torch.save(network().cuda().state_dict(), file)
+    file.seek(0)
+    return torch.load(file)
+
+
+def correct_hook_on_each_layer():
+    model, outputs = network(300).cuda(), {}
+    for layer in model:
+        layer.register_forward_hook(lambda layer, _, out: outputs.__setitem__(layer, out * 2))
+    with torch.no_grad():
+        model(batch())
+    return outputs
+
+
+def correct_stream_for_each_device():
+    for device in range(1):
+        stream = torch.cuda.Stream(device)
+    return stream
+
+
+def leaks_outputs_of_one_input():
+    model, image, outputs = network(3).cuda(), batch(), []
+    for _ in range(100):
+        outputs.append(model(image))
+    return outputs
+
+
+def leaks_idle_models():
+    model, copies = network(3).cuda(), []
+    for _ in range(100):
+        copies.append(copy.deepcopy(model))
+    return copies
+
+
+def leaks_deeper_trials():
+    results = []
+    for depth in range(2, 14, 2):
+        results.append(train(network(depth).cuda(), 10))
+    return results
+
+
+def leaks_snapshots():
+    model, snapshots = network(3).cuda(), []
+    for _ in range(300):
+        snapshots.append([weight.detach().clone() for weight in model.parameters()])
+    return snapshots
+
+
+def leaks_graphs_in_a_comprehension():
+    model = network(3).cuda()
+    return [model(batch()) for _ in range(200)]
+
+
+def leaks_in_a_loop_over_tensors():
+    model, losses = network(3).cuda(), []
+    for tensor in [torch.ones(4, 32)] * 100:
+        losses.append(model(tensor.cuda()).sum())
+    return losses
+
+
+def run(names):
+    """A loop here would be one around every case, so it recurses."""
+    if not names:
+        return None
+    if os.fork() == 0:
+        print(names[0], os.getpid(), flush=True)
+        return globals()[names[0]]()
+    if os.wait()[1]:
+        sys.exit(f"{names[0]} failed")
+    return run(names[1:])
+
+
+# An optimizer imports much of PyTorch when it is first made.
+torch.optim.Adam(network(1).parameters())
+cases = [name for name in globals() if name.startswith(("correct_", "leaks_"))]
+kept = run(cases)

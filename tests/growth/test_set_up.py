@@ -1,0 +1,61 @@
+"""A long loop that only sets things up does not fail, and the leaks that resemble it do."""
+
+from pathlib import Path
+
+import pytest
+
+CASES = Path(__file__).parent / "programs/torch_set_up.py"
+
+
+def test_going_through_a_model_once_is_told_from_a_leak(cmt, frameworks):
+    result = cmt.run(frameworks, CASES, timeout=300)
+    assert result.status == 0, result.stderr
+    names = {int(pid): name for name, pid in map(str.split, result.stdout.splitlines())}
+    assert len(names) == 18
+    verdicts = {}
+    for process in result.report["processes"]:
+        last_line = cmt.cli("report", process["recording"]).stdout.splitlines()[-1]
+        verdicts[names[process["pid"]]] = last_line
+    failed = {name for name, line in verdicts.items() if "FAILED: " in line}
+    assert failed == {name for name in names.values() if name.startswith("leaks_")}, verdicts
+
+
+PROGRAM = """\
+#include <cuda_runtime_api.h>
+enum { COUNT = 400 };
+static void *a[COUNT], *b[COUNT];
+static char host[4096];
+static void %s(void)
+{
+    for (int i = 0; i < COUNT; i++) {
+        cudaMalloc(&a[i], 4096);
+        %s;
+    }
+}
+int main(void)
+{
+    %s();
+    cudaDeviceSynchronize();
+    for (int i = 0; i < COUNT; i++) {
+        cudaFree(a[i]);
+        cudaFree(b[i]);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("function", "statement", "fails"),
+    [
+        ("run", "cudaMalloc(&b[i], 4096)", False),
+        ("run", "cudaMemcpy(a[i], host, 4096, cudaMemcpyHostToDevice)", False),
+        ("load_weights", "cudaDeviceSynchronize()", False),
+        ("run", "cudaMemset(a[i], 0, 4096)", True),
+        ("run", "cudaMemcpy(host, a[i], 4096, cudaMemcpyDeviceToHost)", True),
+        ("run", "cudaDeviceSynchronize()", True),
+    ],
+)
+def test_native_loop_is_judged_by_its_body_and_its_name(cmt, function, statement, fails):
+    result = cmt.check(cmt.compile(PROGRAM % (function, statement, function)))
+    outcomes = {found["growth"]["outcome"] for found in result.findings("growth")}
+    assert (result.status, outcomes) == ((23, {"grows"}) if fails else (0, {"still-rising"}))
