@@ -4,6 +4,7 @@
 #define CMT_ACCOUNTING_H
 
 #include "analysis/blame/blame.h"
+#include "analysis/map.h"
 #include "common/options/options.h"
 #include "recording/reader.h"
 #include "report/notice.h"
@@ -60,6 +61,7 @@ struct accounting {
     size_t process_index;
     LIST(struct account) accounts; /* indexed like the recording's; item 0 is zeroed */
     struct arena scratch;          /* freed with the accounting */
+    struct map nestings;           /* by frame; likewise */
     struct resolver *resolver;
     struct findings *findings;
 };

@@ -77,6 +77,7 @@ bool analysis_add(struct analysis *analysis, const struct recording *recording, 
     }
     if (judged && analysis->observer)
         analysis->observer(analysis->observer_argument, &accounting);
+    map_free(&accounting.nestings);
     arena_free(&accounting.scratch);
     return judged;
 }

@@ -11,7 +11,7 @@ def test_going_through_a_model_once_is_told_from_a_leak(cmt, frameworks):
     result = cmt.run(frameworks, CASES, timeout=300)
     assert result.status == 0, result.stderr
     names = {int(pid): name for name, pid in map(str.split, result.stdout.splitlines())}
-    assert len(names) == 18
+    assert len(names) == 23
     verdicts = {}
     for process in result.report["processes"]:
         last_line = cmt.cli("report", process["recording"]).stdout.splitlines()[-1]
@@ -25,6 +25,10 @@ PROGRAM = """\
 enum { COUNT = 400 };
 static void *a[COUNT], *b[COUNT];
 static char host[4096];
+static void process(int i)
+{
+    cudaMalloc(&b[i], 4096);
+}
 static void %s(void)
 {
     for (int i = 0; i < COUNT; i++) {
@@ -53,6 +57,9 @@ int main(void)
         ("run", "cudaMemset(a[i], 0, 4096)", True),
         ("run", "cudaMemcpy(host, a[i], 4096, cudaMemcpyDeviceToHost)", True),
         ("run", "cudaDeviceSynchronize()", True),
+        ("run", "\n        cudaMemset(a[i], 0, 4096)", True),
+        ("run", "process(i)", True),
+        ("create_thumbnails", "cudaDeviceSynchronize()", True),
     ],
 )
 def test_native_loop_is_judged_by_its_body_and_its_name(cmt, function, statement, fails):

@@ -7,7 +7,7 @@
 struct builder {
     struct accounting *accounting;
     struct call_node *root;
-    struct map nodes, nestings;
+    struct map nodes;
 };
 
 static bool recurs(const struct account *account)
@@ -32,17 +32,15 @@ static bool enter_frame(struct builder *builder, struct call_node **node, const 
 {
     bool is_new;
     const uintptr_t address = (uintptr_t)frame;
-    struct nesting *nesting = MAP_AT(&builder->nestings, address, struct nesting, &is_new);
-    if (is_new)
-        *nesting = nesting_of(builder->accounting->resolver, frame);
-    for (size_t i = nesting->depth + 1; i-- > 0;) {
-        uint32_t line = i ? nesting->loop_lines[i - 1] : 0;
+    struct nesting nesting = nesting_of(builder->accounting, frame);
+    for (size_t i = nesting.depth + 1; i-- > 0;) {
+        uint32_t line = i ? nesting.loop_lines[i - 1] : 0;
         const uint64_t key[] = {(uintptr_t)*node, line ? (uintptr_t)frame->file : address, line};
         struct call_node **child = MAP_AT(&builder->nodes, key, struct call_node *, &is_new);
         if (!*child && !may_add)
             return false;
         const struct call_node model = {*node, frame, line,
-                                        .is_conditional = nesting->is_conditional[i]};
+                                        .is_conditional = nesting.is_conditional[i]};
         *node = *child = *child ?: add_child(builder, model);
     }
     return true;
@@ -123,7 +121,6 @@ struct call_node **call_tree_build(struct accounting *accounting)
     for (size_t i = 1; i < count; i++)
         add_account(accounting, places, i);
     map_free(&builder.nodes);
-    map_free(&builder.nestings);
     return places;
 }
 

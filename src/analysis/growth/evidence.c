@@ -1,5 +1,7 @@
 #include "analysis/growth/evidence.h"
 
+#include "common/text.h"
+
 #include <math.h>
 
 enum {
@@ -144,22 +146,31 @@ static bool was_dropped(const struct rec_account *record)
            2 * record->live.count < record->history.top_count;
 }
 
-/* After its last block, and while it was held, came one block of about its size. */
+static bool joins_tensors(const struct account *account)
+{
+    const char *source = account->trace->site ? account->trace->site->source : NULL;
+    return pattern_matches("cat(", source) || pattern_matches("concatenate(", source) ||
+           pattern_matches("stack(", source);
+}
+
+/* After its last block, and while it was held, came one block of about its size. Small tensors join
+ * into far less than their blocks, so then the drop or the source must confirm it. */
 static bool was_gathered(const struct accounting *accounting, const struct rec_account *record)
 {
     if (record->history.top_count <= LEAST_STEPS)
         return false;
     uint64_t until = was_dropped(record) ? record->history.changed_serial : UINT64_MAX;
     uint64_t most = record->history.top_bytes;
-    uint64_t least = less(
-        most, record->pool && was_dropped(record) ? POOL_ROUNDING * record->history.top_count : 0);
+    uint64_t rounding = record->pool ? POOL_ROUNDING * record->history.top_count : 0;
     account_span near = accounts_near(accounting, record->last_serial);
     EACH (account, near) {
         const struct rec_account *other = account->record;
-        if (other->first_serial > record->last_serial && other->first_serial <= until &&
-            !account->is_workspace && !is_seen_through(account) &&
-            other->allocated.count < LOOP_PASSES && other->history.largest_size > least / 3 &&
-            other->history.largest_size / 3 < most)
+        if (other->first_serial <= record->last_serial || other->first_serial > until ||
+            account->is_workspace || is_seen_through(account) ||
+            other->allocated.count >= LOOP_PASSES)
+            continue;
+        uint64_t least = less(most, was_dropped(record) || joins_tensors(account) ? rounding : 0);
+        if (other->history.largest_size > least / 3 && other->history.largest_size / 3 < most)
             return true;
     }
     return false;

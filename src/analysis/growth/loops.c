@@ -189,11 +189,11 @@ static bool count_by_calls(const struct survey *survey)
 
 /* Where a Python library's source shows no loop, it was called again and again. Gives the user's
  * line that did so, unless the source of that shows that it ran only once. */
-static const struct call_node *repeating_caller(struct resolver *resolver,
+static const struct call_node *repeating_caller(struct accounting *accounting,
                                                 const struct call_node *node)
 {
     for (; node->frame && !node->frame->mine; node = node->parent)
-        if (nesting_in_any_file(resolver, node->frame).depth)
+        if (nesting_in_any_file(accounting, node->frame).depth)
             return NULL;
     const struct frame *caller = node->frame ? node->parent->frame : NULL;
     return node->frame && (!node->frame->source || (caller && !caller->mine)) ? node : NULL;
@@ -227,7 +227,7 @@ static void name_by_function(const struct survey *survey, const struct call_node
     while (line->frame && !line->frame->python && !line->frame->mine && line->parent->frame)
         line = line->parent;
     if (line->frame && line->frame->python && !line->frame->mine) {
-        const struct call_node *caller = repeating_caller(survey->accounting->resolver, line);
+        const struct call_node *caller = repeating_caller(survey->accounting, line);
         loop->is_in_library |= !caller;
         line = caller ?: line;
     }

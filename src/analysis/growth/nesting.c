@@ -45,7 +45,7 @@ static void add_loop(struct nesting *nesting, uint32_t line)
         nesting->loop_lines[nesting->depth++] = line;
 }
 
-struct nesting nesting_in_any_file(struct resolver *resolver, const struct frame *frame)
+static struct nesting read_nesting(struct resolver *resolver, const struct frame *frame)
 {
     struct nesting nesting = {0};
     if (!frame->file)
@@ -70,4 +70,12 @@ struct nesting nesting_in_any_file(struct resolver *resolver, const struct frame
             break;
     }
     return nesting;
+}
+
+struct nesting nesting_in_any_file(struct accounting *accounting, const struct frame *frame)
+{
+    bool is_new;
+    const uintptr_t address = (uintptr_t)frame;
+    struct nesting *nesting = MAP_AT(&accounting->nestings, address, struct nesting, &is_new);
+    return is_new ? *nesting = read_nesting(accounting->resolver, frame) : *nesting;
 }

@@ -3,7 +3,7 @@
 #ifndef CMT_NESTING_H
 #define CMT_NESTING_H
 
-#include "analysis/blame/resolver.h"
+#include "analysis/accounting.h"
 
 enum {
     MOST_NESTED_LOOPS = 6
@@ -18,12 +18,12 @@ struct nesting {
 };
 
 /* Empty for a frame whose source is not at hand. */
-struct nesting nesting_in_any_file(struct resolver *resolver, const struct frame *frame);
+struct nesting nesting_in_any_file(struct accounting *accounting, const struct frame *frame);
 
 /* Empty for a library's frame too. */
-static inline struct nesting nesting_of(struct resolver *resolver, const struct frame *frame)
+static inline struct nesting nesting_of(struct accounting *accounting, const struct frame *frame)
 {
-    return frame->source ? nesting_in_any_file(resolver, frame) : (struct nesting){0};
+    return frame->source ? nesting_in_any_file(accounting, frame) : (struct nesting){0};
 }
 
 #endif

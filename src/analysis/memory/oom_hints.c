@@ -167,7 +167,7 @@ static const char *replacement_hint(struct accounting *accounting, const struct 
 {
     EACH (item, failed->stack) {
         const struct frame *frame = *item;
-        if (!frame->python || !frame->mine || !nesting_of(accounting->resolver, frame).depth)
+        if (!frame->python || !frame->mine || !nesting_of(accounting, frame).depth)
             continue;
         const char *source = frame->source, *end = skip_word(source);
         const char *name = accounting_printf(accounting, "%.*s", (int)(end - source), source);

@@ -53,8 +53,9 @@ static bool has_word(const char *text, const char *const *words)
 
 bool names_model_parts(const char *name)
 {
-    return has_word(name, parts) ||
-           has_word(name, WORDS("block", "module", "stage", "head", "ensemble"));
+    /* `weights` are a model's, but `saved_weights` are copies. */
+    return has_word(name, WORDS("layer", "block", "module", "stage", "ensemble")) ||
+           (!strchr(name, '_') && (has_word(name, parts) || has_word(name, WORDS("head"))));
 }
 
 /* Loops. */
@@ -73,7 +74,7 @@ static loop_list loops_of(struct accounting *accounting, const struct trace *tra
     loop_list loops = {0};
     for (size_t i = trace->stack.count; i-- > 0;) {
         const struct frame *frame = trace->stack.items[i];
-        struct nesting nesting = nesting_of(accounting->resolver, frame);
+        struct nesting nesting = nesting_of(accounting, frame);
         for (size_t depth = nesting.depth; depth-- > 0;) {
             uint32_t line = nesting.loop_lines[depth];
             const char *header =
@@ -154,44 +155,6 @@ bool is_in_comprehension(const struct trace *trace)
     return false;
 }
 
-/* Whether the loop's body has nothing but this line, other allocations and uploads. */
-static bool has_bare_body(struct accounting *accounting, const struct source_loop *loop)
-{
-    size_t outside = strspn(loop->header, " \t");
-    for (uint32_t line = loop->line + 1;; line++) {
-        const char *text =
-            resolver_source_line(accounting->resolver, resolved_frame_of(loop->frame), line);
-        size_t indent = text ? strspn(text, " \t") : 0;
-        if (!text || (indent <= outside && !strchr("{#", text[indent])))
-            return line > loop->frame->line;
-        if (line != loop->frame->line && !strchr("{}/#", text[indent]) &&
-            !has_word(text, WORDS("for", "malloc", "create")) && !strstr(text, "HostToDevice"))
-            return false;
-    }
-}
-
-bool fills_collection(struct accounting *accounting, const struct account *account)
-{
-    const struct rec_account *record = account->record;
-    loop_list loops = loops_of(accounting, account->trace);
-    if (!loops.count || was_left_in_between(accounting, record, loops.items))
-        return false;
-    const char *header = loops.items->header;
-    if (!record->where.python) {
-        bool is_used = record->history.changed_waits > record->history.last_waits;
-        return is_used && record->history.last_waits == record->history.first_waits &&
-               has_bare_body(accounting, loops.items);
-    }
-    if (has_word(header, WORDS("parameters", "buffers", "modules")) || strstr(header, "state_dict"))
-        return true;
-    /* A pool's segments come in between, but no temporaries do. */
-    bool is_alone = record->last_serial - record->first_serial < 2 * record->allocated.count;
-    /* Before Python 3.12, a comprehension's line is in two frames. */
-    bool is_only_loop = same_text(header, loops.items[loops.count - 1].header);
-    return is_only_loop &&
-           (is_in_comprehension(account->trace) || (is_alone && strstr(header, ".items()")));
-}
-
 /* Names. */
 
 static bool sets_up(const char *function)
@@ -248,4 +211,71 @@ enum purpose purpose_of(struct accounting *accounting, const struct account *acc
     const char *header = loops.count == 1 ? loops.items->header : NULL;
     return header && (has_word(header, units_of_work) || is_endless(header)) ? PURPOSE_WORK
                                                                              : PURPOSE_UNKNOWN;
+}
+
+/* Collections. */
+
+/* It allocates, uploads or stores a pointer, or it makes no call. */
+static bool is_bare_line(const char *text)
+{
+    return !strchr(text, '(') || strstr(text, "HostToDevice") || strstr(text, "_back(") ||
+           has_word(text, WORDS("for", "malloc", "create"));
+}
+
+static bool has_bare_body(struct accounting *accounting, const struct source_loop *loop)
+{
+    const uint32_t longest_body = 16;
+    size_t outside = strspn(loop->header, " \t");
+    for (uint32_t line = loop->line + 1; line <= loop->line + longest_body; line++) {
+        const char *text =
+            resolver_source_line(accounting->resolver, resolved_frame_of(loop->frame), line);
+        size_t indent = text ? strspn(text, " \t") : 0;
+        if (!text || strchr("{#/", text[indent]))
+            continue;
+        if (indent <= outside)
+            return true;
+        if (!is_bare_line(text))
+            return false;
+    }
+    return false;
+}
+
+/* A function of the user's in between may do any work, unless it only constructs a buffer. */
+static bool allocates_directly(const struct trace *trace, const struct source_loop *loop)
+{
+    const struct frame *site = trace->site;
+    return is_constructor(site->function) ||
+           (site->line == loop->frame->line && same_text(site->file, loop->frame->file));
+}
+
+static bool goes_through_tensors(const char *header)
+{
+    return strstr(header, "parameters(") || strstr(header, "buffers(") ||
+           strstr(header, "modules(") || strstr(header, "state_dict(");
+}
+
+bool fills_collection(struct accounting *accounting, const struct account *account)
+{
+    const struct rec_account *record = account->record;
+    const struct trace *trace = account->trace;
+    loop_list loops = loops_of(accounting, trace);
+    const struct source_loop *loop = loops.items;
+    if (!loops.count || was_left_in_between(accounting, record, loop))
+        return false;
+    if (!record->where.python) {
+        if (is_named_a_loader(trace))
+            return goes_through_layers(accounting, account, loops);
+        bool is_used = record->history.changed_waits > record->history.last_waits;
+        return is_used && record->history.last_waits == record->history.first_waits &&
+               allocates_directly(trace, loop) && has_bare_body(accounting, loop);
+    }
+    if (goes_through_tensors(loop->header))
+        return true;
+    /* Before Python 3.12, a comprehension's line is in two frames. */
+    bool is_only_loop = same_text(loop->header, loops.items[loops.count - 1].header);
+    /* A pool's segments come in between, but no temporaries do. */
+    bool is_alone = record->last_serial - record->first_serial < 2 * record->allocated.count;
+    return is_only_loop &&
+           (is_in_comprehension(trace) ? is_alone || allocates_directly(trace, loop)
+                                       : is_alone && strstr(loop->header, ".items()"));
 }

@@ -19,7 +19,7 @@ bool is_in_loop_of(struct accounting *accounting, const struct trace *trace,
                    const struct account *account);
 bool is_in_comprehension(const struct trace *trace);
 
-/* Whether its only loop does no more than make a block for each item of a collection. */
+/* Whether its loop ran once, and only made a block for each item of a collection or a model. */
 bool fills_collection(struct accounting *accounting, const struct account *account);
 
 enum purpose {

@@ -4,6 +4,7 @@
 #include "analysis/purpose/purpose.h"
 
 enum {
+    LEAST_ITEMS = 20, /* A shorter loop that only allocates does not fail anyway. */
     MANY_MODELS = 20, /* more than an ensemble has */
 };
 
@@ -11,7 +12,7 @@ enum {
 struct holders {
     uint64_t one_model_bytes, other_bytes;
     uint64_t most_models; /* in one container */
-    bool is_one_graph;
+    bool is_one_graph, has_graphs;
 };
 
 static void count_holding(struct accounting *accounting, const struct rec_holding *holding,
@@ -27,6 +28,7 @@ static void count_holding(struct accounting *accounting, const struct rec_holdin
         holders->other_bytes += holding->bytes;
     else
         holders->one_model_bytes += holding->bytes;
+    holders->has_graphs |= path->way == HOLD_GRAPH;
     holders->is_one_graph |= is_graph_of_one_pass(path) && holds_most(holding, account);
 }
 
@@ -45,8 +47,7 @@ static bool may_be_set_up(struct accounting *accounting, const struct models *mo
          holders.one_model_bytes > 4 * holders.other_bytes) ||
         (holders.is_one_graph && is_inside_model(account)))
         return true;
-    return (purpose_of(accounting, account) == PURPOSE_LAYERS ||
-            fills_collection(accounting, account)) &&
+    return count >= LEAST_ITEMS && !holders.has_graphs && fills_collection(accounting, account) &&
            !takes_turns_with(account->record, models->passes);
 }
 

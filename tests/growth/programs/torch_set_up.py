@@ -98,6 +98,14 @@ def correct_hook_on_each_layer():
     return outputs
 
 
+def correct_predictions():
+    model, predictions = network(3).cuda(), []
+    with torch.no_grad():
+        for _ in range(100):
+            predictions.append(model(batch()).argmax(1))
+    return predictions, torch.cat(predictions)
+
+
 def correct_stream_for_each_device():
     for device in range(1):
         stream = torch.cuda.Stream(device)
@@ -142,6 +150,35 @@ def leaks_in_a_loop_over_tensors():
     for tensor in [torch.ones(4, 32)] * 100:
         losses.append(model(tensor.cuda()).sum())
     return losses
+
+
+def leaks_graphs_of_no_module():
+    weight = batch().requires_grad_()
+    return [(batch() * weight).sum() for _ in range(200)]
+
+
+def leaks_beside_a_comprehension():
+    seen = []
+
+    def score():
+        seen.append(batch() * 2 + batch())
+        return seen[-1].sum().item()
+
+    return seen, [score() for _ in range(200)]
+
+
+def leaks_in_a_sweep():
+    fields = []
+    for parameters in range(300):
+        fields.append(batch() * parameters)
+    return fields
+
+
+def leaks_saved_weights():
+    model, saved_weights = network(3).cuda(), []
+    for _ in range(100):
+        saved_weights.append(copy.deepcopy(model))
+    return saved_weights
 
 
 def run(names):
