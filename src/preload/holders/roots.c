@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -178,7 +179,8 @@ static bool is_at_exit(const struct heap *heap)
 {
     const void *frame = python_frames_top_of(cpython.PyThreadState_Get());
     struct python_place place;
-    return heap->is_inside_call && !python_frames_read(&frame, &place) && gettid() == getpid();
+    return heap->is_inside_call && !python_frames_read(&frame, &place) &&
+           syscall(SYS_gettid) == getpid();
 }
 
 /* Python keeps the error that has ended a program, which is not why the memory is there. In a
