@@ -1,5 +1,6 @@
 #include "analysis/purpose/models.h"
 
+#include "analysis/growth/call_tree.h"
 #include "analysis/purpose/purpose.h"
 #include "common/text.h"
 
@@ -11,11 +12,6 @@ bool is_inside_model(const struct account *account)
         if (same_text((*frame)->function, "_call_impl"))
             return true;
     return false;
-}
-
-static bool is_in_engine(const struct recording *recording, const struct account *account)
-{
-    return recording->stacks.items[account->record->where.python].flags & STACK_BORROWED;
 }
 
 static void add_span(struct accounting *accounting, span_list *spans, const struct account *account)
@@ -81,9 +77,9 @@ struct models models_of(struct accounting *accounting)
     struct models models = {
         .has_label = arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof(bool))};
     EACH_ACCOUNT (account, accounting) {
-        if (is_in_engine(recording, account) || is_inside_model(account))
+        if (is_in_backward(accounting, account->record) || is_inside_model(account))
             add_span(accounting, &models.passes, account);
-        if (!is_in_engine(recording, account) && account->record->where.python)
+        if (!is_in_backward(accounting, account->record) && account->record->where.python)
             add_span(accounting, &models.outside_engine, account);
     }
     EACH (label, recording->labels)
@@ -97,7 +93,7 @@ struct models models_of(struct accounting *accounting)
 bool is_of_one_model(const struct accounting *accounting, const struct models *models,
                      const struct account *account)
 {
-    if (is_in_engine(accounting->recording, account))
+    if (is_in_backward(accounting, account->record))
         return !takes_turns_with(account->record, models->outside_engine);
     return models->has_label[account - accounting->accounts.items] &&
            !takes_turns_with(account->record, models->passes);
