@@ -1,5 +1,6 @@
 #include "ledger/holders.h"
 
+#include "ledger/holders/block_sort.h"
 #include "ledger/internal.h"
 
 #include <stdlib.h>
@@ -140,10 +141,9 @@ static bool is_in_framework(const struct ledger *ledger, const struct rec_accoun
     return pool && pool->is_framework;
 }
 
-static int by_address(const void *left, const void *right)
+static uint64_t by_address(const struct live_block *block)
 {
-    const struct live_block *a = left, *b = right;
-    return COMPARE(a->address, b->address);
+    return block->address;
 }
 
 struct live_block *ledger_live_blocks(struct ledger *ledger, size_t *count)
@@ -173,12 +173,11 @@ struct live_block *ledger_live_blocks(struct ledger *ledger, size_t *count)
     }
     holders->listed_serial = ledger->totals->allocations;
     ledger_leave(ledger);
-    if (!*count) {
-        free(blocks);
-        return NULL;
-    }
-    qsort(blocks, *count, sizeof *blocks, by_address);
-    return blocks;
+    if (*count && live_blocks_sort(blocks, *count, by_address))
+        return blocks;
+    *count = 0;
+    free(blocks);
+    return NULL;
 }
 
 uint32_t ledger_path(struct ledger *ledger, const struct path_words *words)
@@ -266,16 +265,14 @@ static void watch_graph(struct holders *holders, struct rec_path *path,
 
 /* What a walk found. */
 
-static int by_path_and_age(const void *left, const void *right)
+static uint64_t by_own_path(const struct live_block *block)
 {
-    const struct live_block *a = left, *b = right;
-    return a->path != b->path ? COMPARE(a->path, b->path) : COMPARE(a->serial, b->serial);
+    return block->path;
 }
 
-static int by_account_and_path(const void *left, const void *right)
+static uint64_t by_account_and_path(const struct live_block *block)
 {
-    const struct live_block *a = left, *b = right;
-    return a->account != b->account ? COMPARE(a->account, b->account) : COMPARE(a->path, b->path);
+    return (uint64_t)block->account << 32 | block->path;
 }
 
 static int by_path(const void *left, const void *right)
@@ -357,6 +354,7 @@ static void put_paths(struct ledger *ledger, const struct walk_result *result)
         const struct live_block *oldest = block;
         struct rec_amount all = {0}, competing = {0};
         for (; block < end && block->path == oldest->path; block++) {
+            oldest = block->serial < oldest->serial ? block : oldest;
             all = (struct rec_amount){all.count + 1, all.bytes + block->size};
             if (failure && competes(ledger, block))
                 competing = (struct rec_amount){competing.count + 1, competing.bytes + block->size};
@@ -443,8 +441,8 @@ static bool count_walk(struct ledger *ledger, const struct walk_result *result)
 /* The blocks are sorted outside the lock, for which other threads' allocations wait. */
 void ledger_put_walk(struct ledger *ledger, struct walk_result *result)
 {
-    qsort(result->blocks, result->block_count, sizeof *result->blocks, by_path_and_age);
-    if (!ledger_enter(ledger))
+    if (!live_blocks_sort(result->blocks, result->block_count, by_own_path) ||
+        !ledger_enter(ledger))
         return;
     bool has_room = count_walk(ledger, result);
     if (has_room) {
@@ -453,8 +451,8 @@ void ledger_put_walk(struct ledger *ledger, struct walk_result *result)
         put_block_paths(ledger, result);
     }
     ledger_leave(ledger);
-    qsort(result->blocks, result->block_count, sizeof *result->blocks, by_account_and_path);
-    if (!has_room || !ledger_enter(ledger))
+    if (!has_room || !live_blocks_sort(result->blocks, result->block_count, by_account_and_path) ||
+        !ledger_enter(ledger))
         return;
     put_accounts(ledger, result);
     ledger_leave(ledger);

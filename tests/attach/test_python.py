@@ -79,6 +79,23 @@ def test_start_sees_a_frameworks_blocks(cmt, frameworks, framework, when):
     assert report["verdict"] == "clean"
 
 
+def test_many_tensors_are_listed_in_slices_and_all_found(cmt, frameworks):
+    result = cmt.untraced(frameworks, PROGRAMS / "many_tensors.py")
+    assert result.status == 0, result.stderr
+    facts = json.loads(result.stdout)
+    assert facts["most_in_a_slice"] < 0.7 * facts["objects"]
+    assert facts["collects"] == [True, True]
+    many = dict.fromkeys(["log[*]['wide']", "log[*]['tall']", "cache[*]"], 15000)
+    assert facts["held"] == many | {"odd[*]": 20, "shared[*]": 20, "heir[0][0][0][0][0]": 1}
+    [process] = report_of(cmt, "report", *cmt.recordings())["processes"]
+    rows = process["devices"][0]["peak"]["parts"][0]["rows"]
+    assert {(row["shape"], row["dtype"]) for row in rows if row["count"] == 15000} == {
+        ("2x64", "float32"),
+        ("64x2", "float32"),
+        ("128", "int32"),
+    }
+
+
 STARTS_ITSELF = """
 import cumemtrace, gpu, os
 early = gpu.Buffer(1 << 20)

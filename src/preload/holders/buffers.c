@@ -5,6 +5,8 @@
 #include <string.h>
 
 #define ARRAY_INTERFACE "__cuda_array_interface__"
+#define CUPY_ARRAY "cupy._core.core._ndarray_base"
+#define CUPY_POINTER "cupy.cuda.memory.MemoryPointer"
 
 /* The class may be any of the bases, and its name is a common one. */
 static bool is_model(object *type)
@@ -25,8 +27,8 @@ enum role buffer_role(object *type)
     } known[] = {
         {TORCH_TENSOR, ROLE_TENSOR},
         {TORCH_STORAGE, ROLE_STORAGE},
-        {"cupy._core.core._ndarray_base", ROLE_CUPY_ARRAY},
-        {"cupy.cuda.memory.MemoryPointer", ROLE_CUPY_POINTER},
+        {CUPY_ARRAY, ROLE_CUPY_ARRAY},
+        {CUPY_POINTER, ROLE_CUPY_POINTER},
     };
     for (size_t i = 0; i < COUNT_OF(known); i++)
         if (base_named(type, known[i].base))
@@ -49,6 +51,29 @@ static object *get(object *value, const char *name)
     return value ? call_getter(getter_of(type_of(value), name), value) : NULL;
 }
 
+/* CuPy's own getters, which are looked up when the first array or pointer is met. */
+struct cupy {
+    const struct getter *data, *base, *bytes, *address;
+};
+
+static void meet_cupy_array(struct cupy *cupy, object *array)
+{
+    if (cupy->data)
+        return;
+    object *class = base_named(type_of(array), CUPY_ARRAY);
+    cupy->data = getter_of(class, "data");
+    cupy->base = getter_of(class, "base");
+    cupy->bytes = getter_of(class, "nbytes");
+}
+
+static uint64_t cupy_address(struct cupy *cupy, object *pointer)
+{
+    if (!pointer || pointer == cpython._Py_NoneStruct)
+        return 0;
+    cupy->address = cupy->address ?: getter_of(base_named(type_of(pointer), CUPY_POINTER), "ptr");
+    return take_number(call_getter(cupy->address, pointer));
+}
+
 static object *call(object *value, const char *name)
 {
     return call_native(class_item(type_of(value), name), value);
@@ -60,13 +85,13 @@ static void claim_whole(struct heap *heap, uint32_t node, uint64_t address)
     heap_claim(heap, node, block, block ? block->size : 0);
 }
 
-static void ask_cupy_array(struct heap *heap, uint32_t node, object *array)
+static void ask_cupy_array(struct heap *heap, struct cupy *cupy, uint32_t node, object *array)
 {
-    object *pointer = get(array, "data");
-    const struct live_block *block = heap_block_at(heap, take_number(get(pointer, "ptr")));
+    meet_cupy_array(cupy, array);
+    object *pointer = call_getter(cupy->data, array);
+    const struct live_block *block = heap_block_at(heap, cupy_address(cupy, pointer));
     cpython.Py_DecRef(pointer);
-    object *base = base_named(type_of(array), "cupy._core.core._ndarray_base");
-    heap_claim(heap, node, block, take_number(call_getter(getter_of(base, "nbytes"), array)));
+    heap_claim(heap, node, block, take_number(call_getter(cupy->bytes, array)));
 }
 
 static void ask_jax_array(struct heap *heap, uint32_t node, object *array)
@@ -104,30 +129,32 @@ static void ask_cuda_array(struct heap *heap, uint32_t node, object *array)
     cpython.Py_DecRef(interface);
 }
 
-static bool is_inside_cupy_array(const struct heap *heap, const struct node *node)
+static bool is_inside_cupy_array(const struct heap *heap, struct cupy *cupy,
+                                 const struct node *node)
 {
     if (node->edge != EDGE_REFERENCE || heap->nodes.items[node->parent].role != ROLE_CUPY_ARRAY)
         return false;
     object *array = heap->nodes.items[node->parent].object;
-    object *part = get(array, node->role == ROLE_CUPY_ARRAY ? "base" : "data");
+    meet_cupy_array(cupy, array);
+    object *part = call_getter(node->role == ROLE_CUPY_ARRAY ? cupy->base : cupy->data, array);
     cpython.Py_DecRef(part);
     return part == node->object;
 }
 
-static void ask(struct heap *heap, struct torch *torch, uint32_t node)
+static void ask(struct heap *heap, struct torch *torch, struct cupy *cupy, uint32_t node)
 {
     struct node asked = heap->nodes.items[node];
     object *value = asked.object;
     /* A CuPy array's base and pointer would make a small view of a block look like all of it. */
     if ((asked.role == ROLE_CUPY_ARRAY || asked.role == ROLE_CUPY_POINTER) &&
-        is_inside_cupy_array(heap, &asked))
+        is_inside_cupy_array(heap, cupy, &asked))
         return;
     switch (asked.role) {
     case ROLE_CUPY_ARRAY:
-        ask_cupy_array(heap, node, value);
+        ask_cupy_array(heap, cupy, node, value);
         break;
     case ROLE_CUPY_POINTER:
-        claim_whole(heap, node, take_number(get(value, "ptr")));
+        claim_whole(heap, node, cupy_address(cupy, value));
         break;
     case ROLE_JAX_ARRAY:
         ask_jax_array(heap, node, value);
@@ -142,9 +169,20 @@ static void ask(struct heap *heap, struct torch *torch, uint32_t node)
     }
 }
 
+static object *tensor_to_ask(const struct heap *heap, size_t turn)
+{
+    const struct node *node =
+        turn < heap->to_ask.count ? &heap->nodes.items[heap->to_ask.items[turn]] : NULL;
+    return node && node->role == ROLE_TENSOR ? node->object : NULL;
+}
+
 void buffers_ask(struct heap *heap, struct torch *torch)
 {
-    for (size_t i = 0; i < heap->to_ask.count && !heap->has_failed; i++)
-        ask(heap, torch, heap->to_ask.items[i]);
+    struct cupy cupy = {0};
+    for (size_t i = 0; i < heap->to_ask.count && !heap->has_failed; i++) {
+        torch_fetch_ahead(torch, tensor_to_ask(heap, i + 2), tensor_to_ask(heap, i + 5),
+                          tensor_to_ask(heap, i + 8));
+        ask(heap, torch, &cupy, heap->to_ask.items[i]);
+    }
     heap->to_ask.count = 0;
 }

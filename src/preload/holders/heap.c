@@ -8,11 +8,13 @@
 enum {
     DEEPEST = 40,
     FETCHED_AHEAD = 32,
+    NEAR_BLOCKS = 8,
     LEAST_CROWD = 4096,
     MOST_CROWD = 1 << 20,
     ATTRIBUTES_BEFORE = 32, /* an instance */
     LIST_ITEMS = 8,         /* after the header */
     DICT_KEYS = 16,
+    TENSOR_AUTOGRAD = 24, /* in a c10::TensorImpl */
     MOST_NATIVE_BYTES = 256,
     ROLE_BITS =
         8, /* The rest of a type's entry is how many bytes native code has in its objects. */
@@ -123,9 +125,14 @@ void heap_own(struct heap *heap, object *value)
         cpython.Py_DecRef(value);
 }
 
-struct live_block *heap_block_at(const struct heap *heap, uint64_t address)
+/* What a container holds was mostly allocated in order, so the latest answer narrows the search. */
+struct live_block *heap_block_at(struct heap *heap, uint64_t address)
 {
-    size_t low = 0, high = heap->block_count;
+    size_t low = heap->recent_block - MIN(heap->recent_block, NEAR_BLOCKS);
+    size_t high = MIN(heap->recent_block + NEAR_BLOCKS, heap->block_count);
+    if (heap->blocks[low].address > address ||
+        (high < heap->block_count && heap->blocks[high].address <= address))
+        low = 0, high = heap->block_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
         if (heap->blocks[middle].address <= address)
@@ -133,6 +140,7 @@ struct live_block *heap_block_at(const struct heap *heap, uint64_t address)
         else
             high = middle;
     }
+    heap->recent_block = low ? low - 1 : 0;
     struct live_block *block = low ? &heap->blocks[low - 1] : NULL;
     return block && address - block->address < block->size ? block : NULL;
 }
@@ -151,7 +159,7 @@ void heap_claim(struct heap *heap, uint32_t node, const struct live_block *block
                LIST_ADD(heap->views, (struct view){node, (uint32_t)(block - heap->blocks), bytes}));
 }
 
-static struct live_block *block_starting_at(const struct heap *heap, uint64_t address)
+static struct live_block *block_starting_at(struct heap *heap, uint64_t address)
 {
     if (address < heap->blocks[0].address || address > heap->blocks[heap->block_count - 1].address)
         return NULL;
@@ -335,9 +343,10 @@ static void follow_node(struct visit *visit, uint32_t index)
         follow_references(visit, index);
 }
 
-/* For two nodes that are soon to be followed. A list, a dictionary and up to 3.12 an instance have
- * their references in a block apart, which can be fetched once the object itself is there. GCC
- * takes a function that only fetches for one with no effect, and drops it unless it is inlined. */
+/* For two nodes that are soon to be followed. A tensor, a list, a dictionary and up to 3.12 an
+ * instance have their references in a block apart, which can be fetched once the object itself is
+ * there. GCC takes a function that only fetches for one with no effect, and drops it unless it is
+ * inlined. */
 __attribute__((always_inline)) static inline void fetch_ahead(const struct heap *heap,
                                                               size_t sooner_node, size_t later_node)
 {
@@ -346,7 +355,9 @@ __attribute__((always_inline)) static inline void fetch_ahead(const struct heap 
     __builtin_prefetch(later + python_layout.header);
     const object *sooner = heap->nodes.items[sooner_node].object;
     unsigned long flags = as_type(type_of(sooner))->flags;
-    if (flags & TYPE_IS_LIST)
+    if (heap->nodes.items[sooner_node].role == ROLE_TENSOR)
+        __builtin_prefetch(FIELD(char *, sooner, python_layout.header) + TENSOR_AUTOGRAD);
+    else if (flags & TYPE_IS_LIST)
         __builtin_prefetch(FIELD(void *, sooner, python_layout.header + LIST_ITEMS));
     else if (flags & TYPE_IS_DICT)
         __builtin_prefetch(FIELD(void *, sooner, python_layout.header + DICT_KEYS));

@@ -112,7 +112,7 @@ struct heap {
 
     struct live_block *blocks;
     struct claim *claims; /* indexed like the blocks */
-    size_t block_count;
+    size_t block_count, recent_block;
     LIST(struct leaf_use) leaf_uses;
     LIST(struct view) views;
 };
@@ -137,7 +137,7 @@ void heap_own(struct heap *heap, object *value);
 void heap_end_waiting(struct heap *heap);
 
 /* The block that the address lies in, or null. */
-struct live_block *heap_block_at(const struct heap *heap, uint64_t address);
+struct live_block *heap_block_at(struct heap *heap, uint64_t address);
 /* A pinned node has so many bytes of the block in view. The block may be null. */
 void heap_claim(struct heap *heap, uint32_t node, const struct live_block *block, uint64_t bytes);
 

@@ -18,17 +18,25 @@ enum {
     LONGEST_KEY = 24, /* A longer key is more likely to be data than a name. */
     MOST_FILES = 500,
     MOST_KEYS = 4,
+    KNOWN_KEYS = 61,
     MOST_ATTRIBUTES = 32,
     LEAST_VIEWED_BLOCK = 4096,
+};
+
+struct known_key {
+    const object *key;
+    bool is_short;
 };
 
 struct writing {
     struct heap *heap;
     struct ledger *ledger;
     struct trail trail;
-    struct table known; /* from the hash of a path's words to its index */
+    struct table known;   /* from the hash of a path's words to its index */
+    struct table written; /* from the hash of a chain to the same */
     struct table shape_of;
     path_shapes shapes;
+    struct known_key *keys;
 };
 
 /* The steps that are written, from the root. */
@@ -95,7 +103,7 @@ static const struct root *root_of(const struct writing *writing, const struct st
     return &writing->heap->roots.items[step->root];
 }
 
-static bool is_short_key(object *key)
+static bool reads_well(object *key)
 {
     if (cpython.PyUnicode_GetLength(key) > LONGEST_KEY)
         return false;
@@ -106,6 +114,15 @@ static bool is_short_key(object *key)
     return strlen(name.text) + 4 < sizeof name.text;
 }
 
+/* A container's entries mostly have the same few keys. */
+static bool is_short_key(const struct writing *writing, object *key)
+{
+    struct known_key *known = &writing->keys[(uintptr_t)key / 16 % KNOWN_KEYS];
+    if (known->key != key)
+        *known = (struct known_key){key, reads_well(key)};
+    return known->is_short;
+}
+
 static bool is_folded(const struct writing *writing, const struct step *step)
 {
     uint32_t siblings = parent_of(writing, step)->children;
@@ -113,7 +130,7 @@ static bool is_folded(const struct writing *writing, const struct step *step)
     case STEP_INDEX:
         return siblings > 1;
     case STEP_KEY:
-        return siblings > MOST_KEYS || !is_short_key(step->name);
+        return siblings > MOST_KEYS || !is_short_key(writing, step->name);
     case STEP_ATTRIBUTE:
         return siblings > MOST_ATTRIBUTES;
     default:
@@ -345,6 +362,35 @@ static uint32_t path_of(struct writing *writing, const struct chain *chain, enum
     return path;
 }
 
+/* Chains with the same hash have the same words. Those of a container's entries mostly do, and to
+ * write the words out for each would take longer than the search. */
+static uint64_t hash_of_chain(const struct writing *writing, const struct chain *chain,
+                              enum hold_way way)
+{
+    uint64_t bound = chain->entry ? owner_of(writing, chain->entry)->bound : 0;
+    struct fingerprint print = {(uint64_t)way << 1 | chain->goes_on, 0};
+    print = fingerprint_mix(print, (uintptr_t)chain->steps[0], bound);
+    for (size_t i = 1; i < chain->length; i++) {
+        const struct step *step = chain->steps[i];
+        bool has_name = !is_folded(writing, step);
+        print = fingerprint_mix(print, step->form, has_name);
+        if (has_name)
+            print = fingerprint_mix(print, (uintptr_t)step->name ^ (uintptr_t)step->native_name,
+                                    step->index);
+    }
+    return print.low | 1ULL << 63;
+}
+
+static uint32_t remembered_path_of(struct writing *writing, const struct chain *chain,
+                                   enum hold_way way)
+{
+    uint64_t key = hash_of_chain(writing, chain, way);
+    uint32_t path = (uint32_t)table_get(&writing->written, key);
+    if (!path)
+        table_set(&writing->written, key, path = path_of(writing, chain, way));
+    return path;
+}
+
 static struct path_shape *shape_of(struct writing *writing, uint32_t path)
 {
     if (!table_get(&writing->shape_of, path) &&
@@ -365,7 +411,7 @@ static void write_block(struct writing *writing, size_t block)
     /* What piles up behind a gradient is its graph, and not the model's layers. */
     if (way != HOLD_CYCLE && !(way == HOLD_GRAPH && ends_at_gradient(writing, &chain)))
         cut_at_pile(writing, &chain);
-    uint32_t path = heap->blocks[block].path = path_of(writing, &chain, way);
+    uint32_t path = heap->blocks[block].path = remembered_path_of(writing, &chain, way);
     if (way == HOLD_GRAPH)
         last->graph_path = path;
     struct path_shape *shape = path && chain.entry ? shape_of(writing, path) : NULL;
@@ -480,7 +526,8 @@ static int by_path(const void *left, const void *right)
 
 path_shapes paths_write(struct heap *heap, struct ledger *ledger)
 {
-    struct writing writing = {.heap = heap, .ledger = ledger};
+    struct known_key keys[KNOWN_KEYS] = {0};
+    struct writing writing = {.heap = heap, .ledger = ledger, .keys = keys};
     if (!heap->has_failed)
         trail_build(&writing.trail, heap);
     if (!heap->has_failed) {
@@ -491,6 +538,7 @@ path_shapes paths_write(struct heap *heap, struct ledger *ledger)
         qsort(writing.shapes.items, writing.shapes.count, sizeof *writing.shapes.items, by_path);
     trail_free(&writing.trail);
     table_free(&writing.known);
+    table_free(&writing.written);
     table_free(&writing.shape_of);
     return writing.shapes;
 }

@@ -12,21 +12,48 @@ static uint32_t anchor_of(const struct heap *heap, uint32_t node)
 
 struct step *trail_step_of(const struct trail *trail, const struct heap *heap, uint32_t node)
 {
-    return &trail->steps.items[table_get(&trail->of_node, anchor_of(heap, node))];
+    return &trail->steps.items[trail->of_node[anchor_of(heap, node)]];
 }
 
-/* An object can be on the trail twice, since a path goes once around a cycle. */
-static uint64_t child_key(size_t parent, const object *child)
+/* Objects that lie close get slots that do, which spares most cache misses. */
+static size_t hash_of_object(const object *value)
 {
-    return ((uintptr_t)child + parent * 0x9e3779b97f4a7c15) | 1ULL << 63;
+    uintptr_t address = (uintptr_t)value;
+    return (address / 1024 * 0x9e3779b97f4a7c15 >> 32) + address % 1024 / 32;
+}
+
+/* An object can be on the trail twice, since a path goes once around a cycle. So a step is known by
+ * its parent too. The slot holds 0 if there is no such step. */
+static uint32_t *slot_of_child(const struct trail *trail, size_t parent, const object *child)
+{
+    for (size_t index = hash_of_object(child);; index++) {
+        uint32_t *slot = &trail->of_object[index & (trail->of_object_size - 1)];
+        const struct step *step = &trail->steps.items[*slot];
+        if (!*slot || (step->object == child && step->parent == parent))
+            return slot;
+    }
+}
+
+static void index_children(struct trail *trail, struct heap *heap)
+{
+    trail->of_object_size = 1;
+    while (trail->of_object_size < 3 * trail->steps.count)
+        trail->of_object_size *= 2;
+    trail->of_object = calloc(trail->of_object_size, sizeof *trail->of_object);
+    if (!heap_check(heap, trail->of_object != NULL))
+        return;
+    for (uint32_t i = 1; i < trail->steps.count; i++) {
+        const struct step *step = &trail->steps.items[i];
+        if (step->form == STEP_HIDDEN)
+            *slot_of_child(trail, step->parent, step->object) = i;
+    }
 }
 
 /* A path is as long as the search is deep, which bounds the recursion. */
 static uint32_t add_step(struct trail *trail, struct heap *heap, uint32_t index)
 {
-    uint32_t known = (uint32_t)table_get(&trail->of_node, index);
-    if (known)
-        return known;
+    if (trail->of_node[index])
+        return trail->of_node[index];
     const struct node *node = &heap->nodes.items[index];
     struct step step = {.object = node->object, .node = index, .oldest = UINT64_MAX};
     if (node->edge == EDGE_ROOT) {
@@ -40,11 +67,9 @@ static uint32_t add_step(struct trail *trail, struct heap *heap, uint32_t index)
         step.native_name = "grad";
     }
     uint32_t added = (uint32_t)trail->steps.count;
-    if (!heap_check(
-            heap, LIST_ADD(trail->steps, step) && table_set(&trail->of_node, index, added) &&
-                      (node->edge != EDGE_REFERENCE ||
-                       table_set(&trail->of_object, child_key(step.parent, node->object), added))))
+    if (!heap_check(heap, LIST_ADD(trail->steps, step)))
         return 0;
+    trail->of_node[index] = added;
     trail->steps.items[step.parent].children++;
     return added;
 }
@@ -61,13 +86,15 @@ static void ask_owner(struct heap *heap, struct step *step)
         cpython.PyErr_Clear();
         heap_own(heap, step->dict);
     }
-    step->bound =
-        take_number(call_getter(getter_of(base_named(type, DEQUE), "maxlen"), step->object));
+    if (heap_role_of(heap, step->object) == ROLE_BOUNDED)
+        step->bound =
+            take_number(call_getter(getter_of(base_named(type, DEQUE), "maxlen"), step->object));
 }
 
 void trail_build(struct trail *trail, struct heap *heap)
 {
-    if (!heap_check(heap, LIST_ADD(trail->steps, (struct step){0})))
+    trail->of_node = calloc(heap->nodes.count, sizeof *trail->of_node);
+    if (!heap_check(heap, trail->of_node && LIST_ADD(trail->steps, (struct step){0})))
         return;
     for (size_t i = 0; i < heap->block_count && !heap->has_failed; i++)
         if (heap->claims[i].node) {
@@ -82,13 +109,14 @@ void trail_build(struct trail *trail, struct heap *heap)
         if (step->children)
             ask_owner(heap, step);
     }
+    index_children(trail, heap);
 }
 
 void trail_free(struct trail *trail)
 {
     free(trail->steps.items);
-    table_free(&trail->of_node);
-    table_free(&trail->of_object);
+    free(trail->of_node);
+    free(trail->of_object);
 }
 
 /* Words. Each function looks at the references of one step's object, and names those of its
@@ -103,8 +131,8 @@ struct naming {
 static struct step *child_for(const struct naming *naming, const object *value)
 {
     struct trail *trail = naming->trail;
-    uint64_t key = child_key((size_t)(naming->owner - trail->steps.items), value);
-    struct step *child = &trail->steps.items[table_get(&trail->of_object, key)];
+    size_t owner = (size_t)(naming->owner - trail->steps.items);
+    struct step *child = &trail->steps.items[*slot_of_child(trail, owner, value)];
     return value && child->object == value && child->form == STEP_HIDDEN && !child->part ? child
                                                                                          : NULL;
 }
@@ -183,7 +211,8 @@ static void name_entries(const struct naming *naming, object *dict)
             name_child(naming, value, STEP_INDEX, NULL, number);
         else
             name_child(naming, value, STEP_ITEM, NULL, 0);
-        name_child(naming, key, STEP_ITEM, NULL, 0);
+        if (!has_type_flag(key, TYPE_IS_STRING) || has_type_flag(key, TYPE_IS_COLLECTED))
+            name_child(naming, key, STEP_ITEM, NULL, 0);
     }
 }
 

@@ -48,7 +48,10 @@ struct step {
 
 struct trail {
     LIST(struct step) steps; /* A parent comes before its children. */
-    struct table of_node, of_object;
+    uint32_t *of_node;       /* indexed like the heap's nodes */
+    /* A hash table of the steps that their parents refer to. Its size is a power of two. */
+    uint32_t *of_object;
+    size_t of_object_size;
 };
 
 /* It may make objects, so the threads must be running. */

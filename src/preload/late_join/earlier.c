@@ -6,6 +6,7 @@
 #include "preload/driver/driver.h"
 #include "preload/driver/side_table.h"
 #include "preload/holders/holders.h"
+#include "preload/late_join/slices.h"
 #include "preload/pools/python_api.h"
 #include "preload/process/tracer.h"
 #include "preload/system/exports.h"
@@ -180,7 +181,10 @@ void earlier_book_blocks(void)
     object *names = py.Py_BuildValue("{}");
     py.Py_DecRef(names ? run(earlier_blocks_script, FILE_INPUT, names, names, NULL) : NULL);
     py.PyErr_Clear();
-    object *listing = names ? py.PyDict_GetItemString(names, "listing") : NULL;
+    object *lister = names ? py.PyDict_GetItemString(names, "list_pools") : NULL;
+    object *listing =
+        lister ? slices_call(lister, py.PyDict_GetItemString(names, "give_way")) : NULL;
+    py.PyErr_Clear();
     const char *text = listing ? text_of(listing) : NULL;
     void *thread = release_gil();
     if (text)
@@ -190,6 +194,7 @@ void earlier_book_blocks(void)
                     "the frameworks' blocks from before tracing began could not be listed");
     end_listing();
     take_gil(thread);
+    py.Py_DecRef(listing);
     /* The script's functions refer to its names, so they would wait for the collector. */
     py.Py_DecRef(names ? py.PyObject_CallMethod(names, "clear", NULL) : NULL);
     py.Py_DecRef(names);

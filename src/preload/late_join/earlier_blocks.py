@@ -1,12 +1,13 @@
 """Lists what the pools of PyTorch and CuPy hold. The tracer runs this in a process that it joins.
 
-It leaves lines of "KIND DEVICE ADDRESS SIZE" in `listing`. The kind is S for a segment, T for a
-block of PyTorch's and C for one of CuPy's, and a segment comes before its blocks. It imports no
+`list_pools` gives lines of "KIND DEVICE ADDRESS SIZE". The kind is S for a segment, T for a block
+of PyTorch's and C for one of CuPy's, and a segment comes before its blocks. It imports no
 framework, and starts none.
 """
 
 import gc
 import operator
+import os
 import sys
 from itertools import chain, compress, repeat, tee
 
@@ -16,10 +17,16 @@ if TYPE_CHECKING:
     from typing import Any
 
 
+def give_way() -> None:
+    """As it enters any function, Python hands the GIL to a thread that has waited long enough."""
+
+
 def torch_lines(cuda: "Any") -> "Iterator[str]":
     if not cuda.is_initialized() or cuda.get_allocator_backend() != "native":
         return
-    for segment in cuda.memory_snapshot():
+    segments = cuda.memory_snapshot()[::-1]
+    while segments:  # To drop them all at the end would be one long pause.
+        segment = segments.pop()
         device = segment["device"]
         # An expandable segment is given back in pieces, by handles that PyTorch does not tell.
         if not segment.get("is_expandable"):
@@ -43,20 +50,26 @@ def cupy_lines(memory: "Any") -> "Iterator[str]":
             yield f"C {block.device_id} {block.ptr} {block.size}\n"
 
 
-def list_pools() -> str:
-    lines: list[str] = []
+def pool_lines() -> "Iterator[str]":
     if hasattr(sys.modules.get("torch.cuda"), "memory_snapshot"):
-        lines += torch_lines(sys.modules["torch.cuda"])
+        yield from torch_lines(sys.modules["torch.cuda"])
     if hasattr(sys.modules.get("cupy.cuda.memory"), "PooledMemory"):
-        lines += cupy_lines(sys.modules["cupy.cuda.memory"])
-    return "".join(lines)
+        yield from cupy_lines(sys.modules["cupy.cuda.memory"])
 
 
-# A collection would pause the job, and free the cycles that may be the very leak.
-collects = gc.isenabled()
-gc.disable()
-try:
-    listing = list_pools()
-finally:
-    if collects:
-        gc.enable()
+def list_pools() -> str:
+    """A collection would pause the job, and free the cycles that may be the very leak."""
+    if "torch.cuda" not in sys.modules and "cupy.cuda.memory" not in sys.modules:
+        return ""
+    to_undo = [gc.enable] if gc.isenabled() else []
+
+    def undo() -> None:
+        while to_undo:
+            to_undo.pop()()
+
+    os.register_at_fork(after_in_child=undo)  # The job goes on meanwhile.
+    gc.disable()
+    try:
+        return "".join(pool_lines())
+    finally:
+        undo()

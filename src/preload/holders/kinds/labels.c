@@ -2,6 +2,7 @@
 
 #include "ledger/moments/labels.h"
 #include "preload/holders/kinds/models.h"
+#include "preload/python/fingerprint.h"
 #include "preload/python/frames.h"
 
 #include <inttypes.h>
@@ -29,10 +30,15 @@ struct content {
 struct labelling {
     struct heap *heap;
     struct ledger *ledger;
+    const struct torch *torch;
     struct table purposes;
     const struct getter *shape, *dtype; /* The first is null if it may not be asked. */
     const object *recent_dtype;
     char dtype_name[LONGEST_DTYPE];
+    /* Many tensors are alike, so these are remembered. */
+    struct table labels; /* by the hash of all that a label says */
+    const object *recent_code;
+    bool is_recent_code_passing;
 };
 
 static bool is_models(enum memory_kind kind)
@@ -41,21 +47,28 @@ static bool is_models(enum memory_kind kind)
 }
 
 /* Only a local of a forward method has it, or one of PyTorch's own code. */
-static bool is_passing(const struct heap *heap, const struct node *node)
+static bool is_passing(struct labelling *labelling, const struct node *node)
 {
+    const struct heap *heap = labelling->heap;
     while (node->edge == EDGE_REFERENCE)
         node = &heap->nodes.items[node->parent];
     const struct root *root = node->edge == EDGE_ROOT ? &heap->roots.items[node->parent] : NULL;
     if (!root || root->kind != ROOT_LOCAL)
         return false;
-    char file[LONGEST_FILE];
-    python_place_file(&(struct python_place){.code = (const char *)root->code}, file, sizeof file);
-    return strstr(file, "/torch/") ||
-           is_text(FIELD(object *, root->code, python_layout.name), "forward");
+    if (root->code != labelling->recent_code) {
+        char file[LONGEST_FILE];
+        python_place_file(&(struct python_place){.code = (const char *)root->code}, file,
+                          sizeof file);
+        labelling->recent_code = root->code;
+        labelling->is_recent_code_passing =
+            strstr(file, "/torch/") ||
+            is_text(FIELD(object *, root->code, python_layout.name), "forward");
+    }
+    return labelling->is_recent_code_passing;
 }
 
 /* A tensor that wraps others, as a DTensor does, has its memory in them. */
-static struct purpose purpose_at(const struct labelling *labelling, uint32_t index)
+static struct purpose purpose_at(struct labelling *labelling, uint32_t index)
 {
     const struct node *nodes = labelling->heap->nodes.items, *node = &nodes[index];
     for (int level = 0; level <= DEEPEST_WRAPPER; level++) {
@@ -71,7 +84,7 @@ static struct purpose purpose_at(const struct labelling *labelling, uint32_t ind
     if (nodes[index].edge == EDGE_GRAPH)
         return (struct purpose){MEMORY_ACTIVATIONS, 0};
     return (struct purpose){
-        is_passing(labelling->heap, &nodes[index]) ? MEMORY_TEMPORARIES : MEMORY_TENSORS, 0};
+        is_passing(labelling, &nodes[index]) ? MEMORY_TEMPORARIES : MEMORY_TENSORS, 0};
 }
 
 /* A model's tensors may lie side by side in a flat buffer. Any others in one block are views of the
@@ -91,9 +104,9 @@ static void add_view(struct content *content, struct purpose purpose, object *te
     }
 }
 
-static void write_shape(const struct labelling *labelling, object *tensor, char *text, size_t size)
+static void write_shape(object *shape, char *text, size_t size)
 {
-    object *shape = call_getter(labelling->shape, tensor), *item;
+    object *item;
     uint64_t extent;
     size_t length = 0;
     snprintf(text, size, "%s", shape ? "scalar" : "");
@@ -101,13 +114,11 @@ static void write_shape(const struct labelling *labelling, object *tensor, char 
         if (read_number(item, &extent))
             length +=
                 (size_t)snprintf(text + length, size - length, "%s%" PRIu64, i ? "x" : "", extent);
-    cpython.Py_DecRef(shape);
 }
 
 /* PyTorch has one object for each dtype, which lives for ever, and whose class is final. */
-static const char *dtype_of(struct labelling *labelling, object *tensor)
+static const char *name_of_dtype(struct labelling *labelling, object *dtype)
 {
-    object *dtype = call_getter(labelling->dtype, tensor);
     if (dtype != labelling->recent_dtype) {
         /* PyObject_Repr would run the program's signal handlers, and a Ctrl-C would be lost. */
         object *name = dtype ? as_type(type_of(dtype))->repr(dtype) : NULL;
@@ -118,9 +129,22 @@ static const char *dtype_of(struct labelling *labelling, object *tensor)
             python_string_copy(name, labelling->dtype_name, sizeof labelling->dtype_name);
         cpython.Py_DecRef(name);
     }
-    cpython.Py_DecRef(dtype);
     const char *dot = strchr(labelling->dtype_name, '.');
     return dot ? dot + 1 : NULL;
+}
+
+static uint64_t hash_of_label(const struct live_block *block, const struct label_words *words,
+                              object *shape, const object *dtype)
+{
+    struct fingerprint print = {(uintptr_t)dtype, 0};
+    print = fingerprint_mix(print, (uint64_t)block->account << 32 | words->layer, words->bytes);
+    print = fingerprint_mix(print, words->kind, shape != NULL);
+    object *item;
+    uint64_t extent;
+    for (ptrdiff_t i = 0; (item = tuple_item(shape, i)); i++)
+        if (read_number(item, &extent))
+            print = fingerprint_mix(print, extent, (uint64_t)i);
+    return print.low | 1ULL << 63;
 }
 
 static uint32_t label_content(struct labelling *labelling, const struct live_block *block,
@@ -130,15 +154,24 @@ static uint32_t label_content(struct labelling *labelling, const struct live_blo
     bool fills_block = content->bytes <= block->size && block->size - content->bytes < slack;
     struct label_words words = {content->purpose.kind, content->purpose.layer,
                                 .bytes = block->size};
-    char shape[LONGEST_SHAPE];
     if (fills_block)
         words.bytes = content->bytes;
-    if (fills_block && content->tensor && labelling->shape) {
-        write_shape(labelling, content->tensor, shape, sizeof shape);
-        words.shape = shape;
-        words.dtype = dtype_of(labelling, content->tensor);
+    object *tensor = fills_block && labelling->shape ? content->tensor : NULL;
+    object *shape = call_getter(labelling->shape, tensor);
+    object *dtype = call_getter(labelling->dtype, tensor);
+    uint64_t key = hash_of_label(block, &words, shape, dtype);
+    uint32_t label = (uint32_t)table_get(&labelling->labels, key);
+    if (!label) {
+        char text[LONGEST_SHAPE];
+        write_shape(shape, text, sizeof text);
+        words.shape = tensor ? text : NULL;
+        words.dtype = name_of_dtype(labelling, dtype);
+        label = ledger_label(labelling->ledger, block, &words);
+        table_set(&labelling->labels, key, label);
     }
-    return ledger_label(labelling->ledger, block, &words);
+    cpython.Py_DecRef(shape);
+    cpython.Py_DecRef(dtype);
+    return label;
 }
 
 /* An expression that is being evaluated holds tensors with no name. A block that has been there
@@ -161,9 +194,13 @@ static void label_blocks(struct labelling *labelling, struct content *contents, 
         if (heap->nodes.items[view->node].role == ROLE_TENSOR)
             add_view(&contents[view->block], purpose_at(labelling, view->node),
                      heap->nodes.items[view->node].object, view->bytes);
-    for (size_t i = 0; i < heap->block_count; i++)
+    for (size_t i = 0; i < heap->block_count; i++) {
+        if (i + 8 < heap->block_count)
+            torch_fetch_ahead(labelling->torch, NULL, contents[i + 4].tensor,
+                              contents[i + 8].tensor);
         if (contents[i].purpose.kind)
             labels[i] = label_content(labelling, &heap->blocks[i], &contents[i]);
+    }
     label_strays(labelling, labels);
     ledger_put_labels(labelling->ledger, heap->blocks, labels, heap->block_count);
 }
@@ -173,7 +210,7 @@ void labels_write(struct heap *heap, struct torch *torch, struct ledger *ledger)
     if (!torch->guard || heap->has_failed)
         return;
     object *class = module_item("torch._C", "TensorBase");
-    struct labelling labelling = {heap, ledger,
+    struct labelling labelling = {heap, ledger, torch,
                                   .shape = torch_is_tracing() ? NULL : getter_of(class, "shape"),
                                   .dtype = getter_of(class, "dtype")};
     models_read(heap, torch, ledger, &labelling.purposes);
@@ -184,4 +221,5 @@ void labels_write(struct heap *heap, struct torch *torch, struct ledger *ledger)
     free(contents);
     free(labels);
     table_free(&labelling.purposes);
+    table_free(&labelling.labels);
 }
