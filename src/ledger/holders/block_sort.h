@@ -8,6 +8,6 @@
 typedef uint64_t live_block_key(const struct live_block *block);
 
 /* False, with the order unchanged, if there was no memory. */
-bool live_blocks_sort(struct live_block *blocks, size_t count, live_block_key *key_of);
+bool live_blocks_sort(struct live_block *blocks, size_t count, live_block_key *order);
 
 #endif
