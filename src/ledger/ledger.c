@@ -133,19 +133,6 @@ void ledger_describe_device(struct ledger *ledger, int device, const char *name,
     ledger_leave(ledger);
 }
 
-void ledger_async_reserve(struct ledger *ledger, int device, uint64_t bytes)
-{
-    if (!ledger_enter(ledger))
-        return;
-    struct rec_device *record = device_record(ledger, device);
-    if (record) {
-        record_begin(&record->sequence);
-        record->async_reserve_kib = (uint32_t)MIN(bytes >> 10, UINT32_MAX);
-        record_end(&record->sequence);
-    }
-    ledger_leave(ledger);
-}
-
 struct rec_event make_event(struct ledger *ledger, enum rec_event_kind kind,
                             const struct call_facts *call, const struct rec_block *block)
 {

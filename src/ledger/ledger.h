@@ -155,7 +155,14 @@ void ledger_balance(struct ledger *ledger, struct rec_balance *sample);
 
 void ledger_describe_device(struct ledger *ledger, int device, const char *name,
                             uint64_t free_bytes, uint64_t total_bytes);
-void ledger_async_reserve(struct ledger *ledger, int device, uint64_t bytes);
+
+/* What a device's stream-ordered pools hold, in use or not. */
+struct async_reserve {
+    uint64_t bytes;
+    uint64_t rounding; /* the most of it that no block of the program's has needed */
+};
+
+void ledger_async_reserve(struct ledger *ledger, int device, struct async_reserve reserve);
 void ledger_mark(struct ledger *ledger, const char *label, uint64_t time);
 /* The program has waited for the GPU, which shows that a loop works. It takes no lock. */
 void ledger_count_wait(struct ledger *ledger);

@@ -277,7 +277,7 @@ struct rec_device {
     uint32_t sequence;
     int32_t device;
     uint32_t name;                   /* text */
-    uint32_t async_reserve_kib;      /* what cudaMallocAsync's pool held when last asked */
+    uint32_t async_reserve_kib;      /* what the stream-ordered pools held when last asked */
     uint64_t live_bytes, peak_bytes; /* CLASS_GPU */
     uint64_t total_bytes;
     uint64_t capacity; /* free memory plus live_bytes when last asked: what the blocks can reach */

@@ -78,13 +78,15 @@ def test_a_limit_of_zero_is_a_limit(cmt):
     assert check(cmt, "0").status == 23
 
 
+POOL_ROUNDING = 32 * MIB
+
+
 def over_budget(cmt, *arguments):
-    options = ["--sim-memory", "8G", "--max-peak", "4G"]
+    options = ["--max-peak", "4G", *([] if cmt.gpu else ["--sim-memory", "8G"])]
     return cmt.check(cmt.program("oom_budget"), *arguments, options=options)
 
 
-@pytest.mark.simulator
-@pytest.mark.parametrize("way", ["kept", "unsynchronized", "named"])
+@pytest.mark.parametrize("way", ["kept", "eager-query", "named", "current", "graph"])
 def test_drivers_cache_is_in_the_peak_and_in_its_gate(cmt, way):
     result = over_budget(cmt, way)
     assert (result.status, result.finding("peak")["bytes"]) == (23, 6 * GIB)
@@ -93,8 +95,28 @@ def test_drivers_cache_is_in_the_peak_and_in_its_gate(cmt, way):
     assert "Peak 6 GiB." in result.stderr
 
 
-@pytest.mark.simulator
-@pytest.mark.parametrize("way", ["released", "trimmed", "reused"])
+@pytest.mark.parametrize("way", ["named-async", "current-async", "graph-async"])
+def test_one_pool_does_not_use_the_cache_of_another(cmt, way):
+    result = over_budget(cmt, way)
+    assert result.status == 23
+    assert kinds(peak_of(result)) == {"blocks": 3 * GIB, "cache": 3 * GIB - 2 * POOL_ROUNDING}
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        "eager",
+        "eager-event",
+        "eager-plainly",
+        "trimmed",
+        "async",
+        "named-eager",
+        "named-trimmed",
+        "named-destroyed",
+        "current-destroyed",
+        "graph-trimmed",
+    ],
+)
 def test_cache_that_is_gone_or_in_use_again_does_not_count(cmt, way):
     result = over_budget(cmt, way)
     assert (result.status, kinds(peak_of(result))) == (0, {"blocks": 3 * GIB})

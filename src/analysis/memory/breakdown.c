@@ -12,7 +12,6 @@
 
 enum {
     MOST_ROWS = 200,
-    POOL_STEP = 32 << 20,    /* by which the driver's pools grow */
     PROCESSES_WITH_MAPS = 8, /* A later one has a map only if its peak is the highest so far. */
 };
 
@@ -139,7 +138,7 @@ static void add_blocks(struct sorting *sorting)
 static bool has_async_blocks(const struct recording *recording, int device)
 {
     EACH (account, recording->accounts)
-        if (account->device == device && account->flags & ACCOUNT_ASYNC)
+        if (account->device == device && account->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH))
             return true;
     return false;
 }
@@ -224,58 +223,18 @@ static bool gets_map(const struct accounting *accounting)
     return users <= PROCESSES_WITH_MAPS || is_highest;
 }
 
-/* Only the balance sheet knows the cache of a pool that the program has named, or of its graphs.
- * Gives the sample that shows more than the peak and those pools' rounding, or null. */
-static const struct rec_balance *higher_sample(const struct recording *recording,
-                                               const struct rec_moment *peak)
-{
-    uint64_t pools = 2; /* the device's own, and its graphs' */
-    EACH (account, recording->accounts)
-        pools += account->resource == RESOURCE_MEMORY_POOL ? account->history.most_count : 0;
-    uint64_t most = peak->bytes + pools * POOL_STEP;
-    const struct rec_balance *highest = NULL;
-    EACH (sample, recording->balances)
-        if (sample->device == peak->device && sample->driver_pools &&
-            sample->blocks + sample->driver_pools > most) {
-            most = sample->blocks + sample->driver_pools;
-            highest = sample;
-        }
-    return highest;
-}
-
-/* A sample has only the sum of its blocks. */
-static const struct breakdown *break_down_sample(struct accounting *accounting,
-                                                 const struct rec_balance *sample)
-{
-    struct arena *arena = &accounting->report->arena;
-    struct breakdown *breakdown = ARENA_NEW(arena, struct breakdown);
-    breakdown->time = sample->time;
-    breakdown->bytes = sample->blocks + sample->driver_pools;
-    *ARENA_PUSH(arena, breakdown->parts) = (struct memory_part){
-        MEMORY_CACHE, accounting_printf(accounting, ASYNC_POOL), .bytes = sample->driver_pools};
-    if (sample->blocks)
-        *ARENA_PUSH(arena, breakdown->parts) =
-            (struct memory_part){MEMORY_BLOCKS, .bytes = sample->blocks};
-    qsort(breakdown->parts.items, breakdown->parts.count, sizeof *breakdown->parts.items,
-          largest_part_first);
-    return breakdown;
-}
-
 static void describe_peak(struct accounting *accounting, const struct rec_moment *record,
                           struct device_use *use)
 {
     struct process *process = accounting->process;
-    const struct rec_balance *sample = higher_sample(accounting->recording, record);
-    uint64_t bytes = sample ? sample->blocks + sample->driver_pools : record->bytes;
     /* The ledger's other sums leave out the contexts and the driver's cache. */
-    use->peak_bytes = MAX(use->peak_bytes, bytes);
-    if (bytes > process->peak_bytes) {
-        process->peak_bytes = bytes;
-        process->peak_time = sample ? sample->time : record->time;
+    use->peak_bytes = MAX(use->peak_bytes, record->bytes);
+    if (record->bytes > process->peak_bytes) {
+        process->peak_bytes = record->bytes;
+        process->peak_time = record->time;
     }
     struct moment moment = moment_rebuild(accounting, record);
-    use->peak =
-        sample ? break_down_sample(accounting, sample) : break_down(&moment, gets_map(accounting));
+    use->peak = break_down(&moment, gets_map(accounting));
 }
 
 void describe_peaks(struct accounting *accounting)

@@ -2,7 +2,6 @@
 
 #include "analysis/memory/gaps.h"
 #include "analysis/sorted.h"
-#include "common/text.h"
 
 struct segment {
     uint64_t address, size;
@@ -91,31 +90,14 @@ static void add_opaque_segments(struct accounting *accounting, const struct acco
     use->reserved += account->record->live.bytes;
 }
 
-static bool has_made_pools(const struct accounting *accounting)
-{
-    EACH_ACCOUNT (account, accounting)
-        if (account->record->resource == RESOURCE_MEMORY_POOL)
-            return true;
-    return false;
-}
-
-/* A program that names a pool and has made none means the device's own. */
-static bool draws_on_async_pool(const struct accounting *accounting,
-                                const struct rec_account *record, bool has_others)
-{
-    const char *call = recording_text(accounting->recording, record->call);
-    return (record->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH)) == ACCOUNT_ASYNC &&
-           (!has_others || starts_with(call, "cuMemAllocAsync"));
-}
-
-/* Its blocks are ordinary ones, and its gaps are the driver's secret. */
+/* The driver's pools, as one. Their blocks are ordinary ones, and their gaps its secret. */
 static void describe_async_pool(struct accounting *accounting, const struct rec_device *device)
 {
     struct rec_amount live = {0};
-    bool has_others = has_made_pools(accounting);
     EACH_ACCOUNT (account, accounting)
         if (account->record->device == device->device &&
-            draws_on_async_pool(accounting, account->record, has_others))
+            account->record->resource == RESOURCE_DEVICE &&
+            account->record->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH))
             add_amount(&live, account->record->live);
     uint64_t reserved = MAX((uint64_t)device->async_reserve_kib << 10, live.bytes);
     *ARENA_PUSH(&accounting->report->arena, accounting->process->pools) = (struct pool_use){

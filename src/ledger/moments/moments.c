@@ -2,7 +2,6 @@
  * a few stores, and each of its blocks is saved at most once, when it is freed. */
 #include "ledger/moments/moments.h"
 
-#include "common/text.h"
 #include "ledger/internal.h"
 
 #include <stdlib.h>
@@ -22,11 +21,11 @@ struct moment {
     size_t used, count, room;
 };
 
-/* cudaMallocAsync's own pool keeps what its blocks took until the driver says that it has less. Its
- * rounding is left out, so that a peak does not depend on when the driver was asked. */
+/* The stream-ordered pools keep what their blocks took until the driver says that they have less.
+ * They may have more, if one could not use what another keeps. Their rounding is left out, so that
+ * a peak does not depend on when the driver was asked. */
 struct async_pool {
     uint64_t live, kept;
-    uint32_t call; /* text: the latest call that was found to draw on it */
 };
 
 /* A device, or the host. */
@@ -121,17 +120,9 @@ static bool is_above_peak(const struct place *place)
                 ?: COMPARE(place->pool_bytes, place->peak_pool_bytes)) > 0;
 }
 
-/* The tracer does not ask a pool that the program names what it has given back. */
-static bool draws_on_async_pool(const struct ledger *ledger, struct place *place,
-                                const struct rec_account *account)
+static bool draws_on_async_pool(const struct place *place, const struct rec_account *account)
 {
-    if ((account->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH)) != ACCOUNT_ASYNC ||
-        place->device == NO_DEVICE)
-        return false;
-    if (account->call != place->async.call &&
-        starts_with(writer_at(ledger->writer, TABLE_TEXT, account->call), "cuMemAllocAsync"))
-        place->async.call = account->call;
-    return account->call == place->async.call;
+    return account->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH) && place->device != NO_DEVICE;
 }
 
 /* The driver gives its cache up rather than refuse a block that has no other room. */
@@ -246,7 +237,7 @@ void moments_after_alloc(struct ledger *ledger, const struct rec_account *accoun
     if (block->serial <= place->latest_serial)
         unsave_block(ledger, place, block);
     count_bytes(place, account, block->size);
-    bool is_async = draws_on_async_pool(ledger, place, account);
+    bool is_async = draws_on_async_pool(place, account);
     place->async.live += is_async ? block->size : 0;
     if (is_async || cache_of(place))
         update_cache(ledger, place);
@@ -264,7 +255,7 @@ void moments_before_free(struct ledger *ledger, const struct rec_account *accoun
         return;
     const struct rec_block *block = block_at(ledger, slot);
     count_bytes(place, account, -block->size);
-    if (draws_on_async_pool(ledger, place, account))
+    if (draws_on_async_pool(place, account))
         place->async.live -= block->size;
     if (block->serial <= place->latest_serial)
         save_block(ledger, place, slot, thread);
@@ -281,6 +272,22 @@ void ledger_context_bytes(struct ledger *ledger, int device, uint64_t bytes)
         update_cache(ledger, place);
         if (is_above_peak(place))
             take_peak(ledger, place);
+    }
+    ledger_leave(ledger);
+}
+
+void ledger_async_reserve(struct ledger *ledger, int device, struct async_reserve reserve)
+{
+    if (!ledger_enter(ledger))
+        return;
+    struct place *place = device_place(ledger, device);
+    struct rec_device *record = device_record(ledger, device);
+    if (place && record) {
+        record_begin(&record->sequence);
+        record->async_reserve_kib = (uint32_t)MIN(reserve.bytes >> 10, UINT32_MAX);
+        record_end(&record->sequence);
+        uint64_t needed = reserve.bytes - MIN(reserve.rounding, reserve.bytes);
+        place->async.kept = MAX(place->async.kept, needed);
     }
     ledger_leave(ledger);
 }

@@ -30,19 +30,18 @@ static void locate(struct allocation *a, CUdeviceptr address, bool names_pool)
 }
 
 BUSY_HANDLER finish(struct allocation *a, const CUdeviceptr *address, CUstream stream,
-                    bool names_pool)
+                    void *named_pool)
 {
     if (a->status || !*address)
         return alloc_end(a, 0);
-    async_pool_touched();
     stream = call_stream(a->call, stream);
     if (capture_includes(stream)) {
         plan_alloc(capture_graph(stream), a->call, *address, a->size, driver_current().device);
         return a->status;
     }
-    locate(a, *address, names_pool);
-    if (!names_pool)
-        async_pool_drawn_on(a->device);
+    locate(a, *address, named_pool);
+    if (a->resource == RESOURCE_DEVICE)
+        async_pool_drawn_on(a->device, named_pool, a->size);
     return alloc_end(a, *address);
 }
 
@@ -60,7 +59,7 @@ BUSY_HANDLER on_alloc(const struct call *call, CUdeviceptr *address, size_t size
     struct allocation a = request(call, size);
     while (alloc_attempt(&a))
         a.status = REAL(call, (CUdeviceptr *, size_t, CUstream))(address, size, stream);
-    return finish(&a, address, stream, false);
+    return finish(&a, address, stream, NULL);
 }
 
 static CUresult on_alloc_from_pool(const struct call *call, CUdeviceptr *address, size_t size,
@@ -70,7 +69,7 @@ static CUresult on_alloc_from_pool(const struct call *call, CUdeviceptr *address
     while (alloc_attempt(&a))
         a.status =
             REAL(call, (CUdeviceptr *, size_t, void *, CUstream))(address, size, pool, stream);
-    return finish(&a, address, stream, true);
+    return finish(&a, address, stream, pool);
 }
 
 SELDOM static CUresult capture_free(const struct call *call, CUdeviceptr address, CUstream stream)
@@ -87,7 +86,7 @@ BUSY_HANDLER on_free(const struct call *call, CUdeviceptr address, CUstream stre
         return capture_free(call, address, stream);
     struct release release;
     CUresult status;
-    async_pool_touched();
+    async_pool_refilled();
     free_begin(&release, call, RESOURCE_DEVICE, address);
     if (!quarantine_takes(&release, false, &status))
         status = REAL(call, (CUdeviceptr, CUstream))(address, stream);
@@ -101,13 +100,3 @@ HOOK_WITH(ptsz, cuMemAllocFromPoolAsync, 0, on_alloc_from_pool,
           (CUdeviceptr *address, size_t size, void *pool, CUstream stream),
           (address, size, pool, stream))
 HOOK_WITH(ptsz, cuMemFreeAsync, 0, on_free, (CUdeviceptr address, CUstream stream), (address, stream))
-
-static CUresult on_trim(const struct call *call, void *pool, size_t keep)
-{
-    CUresult status = REAL(call, (void *, size_t))(pool, keep);
-    if (status == CUDA_SUCCESS)
-        async_pool_ask();
-    return status;
-}
-
-HOOK(cuMemPoolTrimTo, 0, on_trim, (void *pool, size_t keep), (pool, keep))

@@ -1,6 +1,7 @@
 #include "preload/cuda/graph_plan.h"
 
 #include "common/util.h"
+#include "preload/device_use/async_pool.h"
 #include "preload/driver/side_table.h"
 #include "preload/intercept/booking.h"
 
@@ -102,6 +103,7 @@ static void run_step(const struct step *step, uint64_t time)
     struct call_facts call = step->call;
     call.time = time;
     if (!step->frees) {
+        async_pool_drawn_on(step->block.device, NULL, step->block.size);
         book_alloc(tracer.ledger, &call, &step->block);
         return;
     }

@@ -1,7 +1,6 @@
-/* Handles that hold memory: streams, events, modules, libraries, pools, textures and surfaces. */
+/* Handles that hold memory: streams, events, modules, libraries, textures and surfaces. */
 #include "preload/cuda/handle.h"
 
-#include "preload/device_use/balance.h"
 #include "preload/driver/capture_state.h"
 #include "preload/driver/driver.h"
 
@@ -19,19 +18,21 @@ CUresult handle_made(const struct call *call, enum resource resource, enum lifet
     return alloc_end(&a, status ? 0 : (uintptr_t)*handle);
 }
 
+CUresult handle_destroyed(struct release *release, CUresult status)
+{
+    /* The driver may find a dead handle out by looking for its context. */
+    if (status == CONTEXT_IS_DESTROYED && !release->pending.booked)
+        free_end_as(release, FREE_REJECTED, status);
+    else
+        free_end(release, status);
+    return status;
+}
+
 CUresult handle_destroy(const struct call *call, enum resource resource, void *handle)
 {
     struct release release;
     free_begin(&release, call, resource, (uintptr_t)handle);
-    if (resource == RESOURCE_MEMORY_POOL)
-        balance_wait();
-    CUresult status = REAL(call, (void *))(handle);
-    /* The driver may find a dead handle out by looking for its context. */
-    if (status == CONTEXT_IS_DESTROYED && !release.pending.booked)
-        free_end_as(&release, FREE_REJECTED, status);
-    else
-        free_end(&release, status);
-    return status;
+    return handle_destroyed(&release, REAL(call, (void *))(handle));
 }
 
 static CUresult on_stream_destroy(const struct call *call, CUstream stream)
@@ -118,10 +119,3 @@ HOOK_DESTROYS(cuModuleUnload, MODULE)
 HOOK_MAKES(cuLibraryLoadData, LIBRARY, BEYOND_CONTEXT, LIBRARY_PARAMETERS, LIBRARY_ARGUMENTS)
 HOOK_MAKES(cuLibraryLoadFromFile, LIBRARY, BEYOND_CONTEXT, LIBRARY_PARAMETERS, LIBRARY_ARGUMENTS)
 HOOK_DESTROYS(cuLibraryUnload, LIBRARY)
-
-/* A pool's blocks outlive it, so its end takes none of them. */
-HOOK_MAKES(cuMemPoolCreate, MEMORY_POOL, BEYOND_CONTEXT, (void **made, void *properties),
-           (made, properties))
-HOOK_MAKES(cuMemPoolImportFromShareableHandle, MEMORY_POOL, BEYOND_CONTEXT,
-           (void **made, void *shared, int type, uint64_t flags), (made, shared, type, flags))
-HOOK_DESTROYS(cuMemPoolDestroy, MEMORY_POOL)

@@ -20,6 +20,8 @@ CUresult handle_made(const struct call *call, enum resource resource, enum lifet
                      CUresult status, void *const *handle);
 /* Forwards a call whose only argument is what it destroys. */
 CUresult handle_destroy(const struct call *call, enum resource resource, void *handle);
+/* Its second half, for a hook that has more to do before the driver's call. */
+CUresult handle_destroyed(struct release *release, CUresult status);
 
 /* The parameter that receives the handle must be named `made`. */
 #define HOOK_MAKES(symbol, resource, lifetime, parameters, arguments)          \

@@ -1,4 +1,5 @@
 /* Plain memory: device, pitched, managed and pinned. */
+#include "preload/device_use/async_pool.h"
 #include "preload/intercept/booking.h"
 #include "preload/intercept/quarantine.h"
 
@@ -57,6 +58,9 @@ BUSY_HANDLER free_memory(const struct call *call, enum resource resource, uint64
     status = REAL(call, (uint64_t))(address);
     if (status == CUDA_SUCCESS)
         quarantine_after_free(&release);
+    /* This free is a wait too, at which the block's pool gives memory up. */
+    if (release.pending.booked && release.pending.account_flags & ACCOUNT_ASYNC)
+        async_pool_ask();
     return free_end(&release, status);
 }
 

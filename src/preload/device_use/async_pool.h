@@ -1,15 +1,22 @@
-/* What the driver's pool for cudaMallocAsync has reserved. To ask at each call would cost too much,
- * so it is asked when the program waits for the GPU, which is also when the pool shrinks. */
+/* What the driver's stream-ordered pools have reserved, that of graphs included. To ask at each
+ * call would cost too much, so they are asked when they may have shrunk, or grown by a step. */
 #ifndef CMT_ASYNC_POOL_H
 #define CMT_ASYNC_POOL_H
 
-/* The device's own pool has handed out a block. */
-void async_pool_drawn_on(int device);
-/* Any pool may have grown, or may shrink now. */
-void async_pool_touched(void);
+#include <stdint.h>
 
-/* These keep errno. The second asks only if a pool has been used since the last wait. */
+/* All of these keep errno. */
+
+/* A pool has handed out a block, which is not booked yet. The pool is null unless it was named. */
+void async_pool_drawn_on(int device, void *pool, uint64_t size);
+/* A block has gone back to a pool, which may shrink at the next wait. */
+void async_pool_refilled(void);
+/* Nothing is asked between these two, which go around the driver's call. */
+void async_pool_begin_destroy(void *pool);
+void async_pool_end_destroy(void);
+
 void async_pool_ask(void);
+/* Asks only if a pool has been used since the last wait. */
 void async_pool_after_wait(void);
 
 #endif

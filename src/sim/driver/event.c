@@ -71,12 +71,15 @@ cu_status event_synchronize(struct event *event)
 {
     if (!object_find(event, OBJECT_EVENT))
         return CU_INVALID_HANDLE;
+    pools_release_excess(event->object.context->device);
     return context_wait(event->object.context);
 }
 
 cu_status event_query(struct event *event)
 {
-    cu_status status = event_synchronize(event);
+    if (!object_find(event, OBJECT_EVENT))
+        return CU_INVALID_HANDLE;
+    cu_status status = context_wait(event->object.context);
     return !status && event->recorded && getenv("CUDASIM_BUSY") ? CU_NOT_READY : status;
 }
 

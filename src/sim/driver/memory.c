@@ -68,7 +68,10 @@ static cu_status release(void *address, unsigned kinds)
     struct block *block = block_at(address);
     if (!block || !(kinds & 1U << block->kind))
         return CU_INVALID_VALUE;
+    struct device *pooled_on = block->kind == BLOCK_POOLED ? block->device : NULL;
     object_destroy(block);
+    if (pooled_on)
+        pools_release_excess(pooled_on);
     return CU_OK;
 }
 

@@ -108,6 +108,12 @@ cu_status stream_destroy(struct stream *stream)
     return object_destroy_handle(stream, OBJECT_STREAM);
 }
 
+cu_status stream_query(struct stream *stream)
+{
+    cu_status status = resolve_uncaptured(&stream);
+    return status ? status : context_wait(stream->object.context);
+}
+
 cu_status stream_synchronize(struct stream *stream)
 {
     cu_status status = resolve_uncaptured(&stream);

@@ -10,9 +10,10 @@
 
 static const char *way;
 
-static bool is(const char *name)
+/* A way is made of words, as in "named-trimmed". */
+static bool has(const char *word)
 {
-    return strcmp(way, name) == 0;
+    return strstr(way, word) != NULL;
 }
 
 /* After so many allocations, the tracer samples the balance sheet only once a second. */
@@ -25,59 +26,90 @@ static void outlast_samples(void)
     }
 }
 
-/* The first allocations bring samples, and a handle counts as one. */
-static void bring_samples(void)
+static void fill_cache_of_graphs(void)
+{
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    void *block;
+    cudaStreamCreate(&stream);
+    cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+    cudaMallocAsync(&block, 3 * GIB, stream);
+    cudaFreeAsync(block, stream);
+    cudaStreamEndCapture(stream, &graph);
+    cudaGraphInstantiate(&exec, graph, 0);
+    cudaGraphLaunch(exec, stream);
+    cudaStreamSynchronize(stream);
+    cudaGraphExecDestroy(exec);
+    cudaGraphDestroy(graph);
+    cudaStreamDestroy(stream);
+    if (has("trimmed"))
+        cudaDeviceGraphMemTrim(0);
+}
+
+static void wait_for_gpu(void)
 {
     cudaEvent_t event;
-    for (int i = 0; i < 20; i++) {
+    if (has("query")) {
+        while (cudaStreamQuery(0) == cudaErrorNotReady)
+            ;
+    } else if (has("event")) {
         cudaEventCreate(&event);
+        cudaEventRecord(event, 0);
+        cudaEventSynchronize(event);
         cudaEventDestroy(event);
+    } else {
+        cudaDeviceSynchronize();
     }
 }
 
-static cudaMemPool_t fill_cache(void)
+static void fill_cache(cudaMemPool_t pool)
 {
-    struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
-                                          .location = {.type = cudaMemLocationTypeDevice}};
-    uint64_t threshold = is("released") || is("unsynchronized") ? 0 : UINT64_MAX;
-    cudaMemPool_t pool;
+    uint64_t threshold = has("eager") ? 0 : UINT64_MAX;
     void *block;
-    if (is("named"))
-        cudaMemPoolCreate(&pool, &properties);
-    else
-        cudaDeviceGetDefaultMemPool(&pool, 0);
     cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &threshold);
-    if (is("named")) {
+    if (has("named"))
         cudaMallocFromPoolAsync(&block, 3 * GIB, pool, 0);
-    } else {
-        outlast_samples();
+    else
         cudaMallocAsync(&block, 3 * GIB, 0);
+    if (has("plainly")) {
+        cudaFree(block);
+        return;
     }
     cudaFreeAsync(block, 0);
-    if (!is("unsynchronized"))
-        cudaDeviceSynchronize();
-    if (is("trimmed"))
+    wait_for_gpu();
+    if (has("trimmed"))
         cudaMemPoolTrimTo(pool, 0);
-    return pool;
+    if (has("destroyed"))
+        cudaMemPoolDestroy(pool);
 }
 
 int main(int count, char **arguments)
 {
+    struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
+                                          .location = {.type = cudaMemLocationTypeDevice}};
+    cudaMemPool_t usual, made;
     void *held, *more;
     way = arguments[count - 1];
     cudaSetDevice(getenv("RANK") && strcmp(getenv("RANK"), "1") == 0);
-    if (is("failure") || is("negative")) {
+    if (has("failure") || has("negative")) {
         cudaMalloc(&held, 3 * GIB);
-        return !cudaMalloc(&more, is("failure") ? 6 * GIB : -GIB) || cudaFree(held);
+        return !cudaMalloc(&more, has("failure") ? 6 * GIB : -GIB) || cudaFree(held);
     }
-    cudaMemPool_t pool = fill_cache();
-    if (is("reused"))
+    cudaDeviceGetDefaultMemPool(&usual, 0);
+    cudaMemPoolCreate(&made, &properties);
+    outlast_samples();
+    if (has("current"))
+        cudaDeviceSetMemPool(0, made);
+    if (has("graph"))
+        fill_cache_of_graphs();
+    else
+        fill_cache(has("named") || has("current") ? made : usual);
+    cudaDeviceSetMemPool(0, usual);
+    if (has("async"))
         cudaMallocAsync(&held, 3 * GIB, 0);
     else
         cudaMalloc(&held, 3 * GIB);
-    if (is("named"))
-        bring_samples();
     cudaFree(held);
-    cudaMemPoolTrimTo(pool, 0);
-    return is("named") && cudaMemPoolDestroy(pool);
+    return !has("destroyed") && cudaMemPoolDestroy(made);
 }
