@@ -1,4 +1,4 @@
-"""Spins until its input ends, and prints the longest time for which it stood still.
+"""Spins, and for each line of input prints the longest time that it stood still since the last.
 
 Usage: pause_worker.py TENSORS
 """
@@ -16,8 +16,13 @@ else:
     ctypes.CDLL("libcuda.so.1").cuInit(0)
 print("ready", flush=True)
 longest, last = 0.0, time.perf_counter()
-while not select.select([sys.stdin], [], [], 0)[0]:
+while True:
+    is_asked = select.select([sys.stdin], [], [], 0)[0]
     for _ in range(1000):
         now = time.perf_counter()
         longest, last = max(longest, now - last), now
-print(longest)
+    if is_asked:
+        if not sys.stdin.readline():
+            break
+        print(longest, flush=True)
+        longest = 0.0

@@ -140,17 +140,27 @@ def test_a_large_cache_only_fails_if_nothing_leaves_it(cmt, job, evicts):
     pytest.importorskip("cupy")
     source = f"""
 import cupy, select, sys
-cache = {{key: cupy.empty(512, "uint8") for key in range(5000)}}
+input("ready")
+for _ in range(2):
+    cache = None
+    cache = {{key: cupy.empty(512, "uint8") for key in range(1000)}}
+input("filled")
 for key in range(10**6):
     {"del cache[key]" if evicts else ""}
-    cache[key + 5000] = cupy.empty(512, "uint8")
+    cache[key + 1000] = cupy.empty(512, "uint8")
     if key % 20 == 0:
         print("served", flush=True)
     select.select([], [], [], 0.005)
 """
     (cmt.folder / "cache.py").write_text(source)
-    process = job(sys.executable, "cache.py", word="served")
+    process = job(sys.executable, "cache.py")
+    # What one attach has seen allocated is earlier memory to the next.
     succeed(cmt, "attach", process.pid)
+    process.send("\n")
+    process.wait_for("filled")
+    succeed(cmt, "detach", process.pid)
+    succeed(cmt, "attach", process.pid)
+    process.send("\n")
     serve_more(process, 4)
     [rise] = findings(report_of(cmt, "report", "--pid", process.pid), "growth")
     assert rise["failing"] != evicts

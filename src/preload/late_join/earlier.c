@@ -9,6 +9,7 @@
 #include "preload/late_join/slices.h"
 #include "preload/pools/python_api.h"
 #include "preload/process/tracer.h"
+#include "preload/system/events.h"
 #include "preload/system/exports.h"
 
 #include <stdlib.h>
@@ -76,27 +77,52 @@ void earlier_take_balance(void)
 SIDE_TABLE(freed);
 static _Atomic bool is_listing;
 
-static bool is_earlier(const struct pool_ref *pool, uint64_t address)
-{
-    struct block_key key = {address, RESOURCE_POOL_BLOCK, (uint32_t)pool->known};
-    struct rec_account account;
-    return !ledger_find(tracer.ledger, key, NULL, &account) || account.flags & ACCOUNT_EARLIER;
-}
+/* Where a block was allocated since tracing began, no earlier one can be. A loop uses the same
+ * addresses again and again, so some are remembered, each with its pool added. */
+enum {
+    REUSED_BITS = 12
+};
+static _Atomic uint64_t reused[1 << REUSED_BITS];
 
-void earlier_note_free(const struct pool_ref *pool, uint64_t address)
+static void forget_reused(void)
+{
+    for (size_t i = 0; i < COUNT_OF(reused); i++)
+        atomic_store_explicit(&reused[i], 0, memory_order_relaxed);
+}
+ON_EVENT(TRACER_STOPPED, forget_reused);
+
+/* False if the block is known not to be an earlier one. */
+__attribute__((noinline)) static bool count_if_earlier(struct block_key key)
 {
     int saved;
-    if (tracer_ledger() && tracer_enter(&saved)) {
-        if (is_earlier(pool, address))
-            rec_earlier_frees_count(tracer.writer.header, tracer_time());
-        tracer_leave(saved);
-    }
-    if (!is_listing)
-        return;
+    if (!tracer_ledger() || !tracer_enter(&saved))
+        return true;
+    struct rec_account account;
+    bool is_earlier =
+        !ledger_find(tracer.ledger, key, NULL, &account) || account.flags & ACCOUNT_EARLIER;
+    if (is_earlier)
+        rec_earlier_frees_count(tracer.writer.header, tracer_time());
+    tracer_leave(saved);
+    return is_earlier;
+}
+
+SELDOM static void note_while_listing(uint64_t address)
+{
     side_lock(&freed);
     if (is_listing && !side_find(&freed, address))
         side_add(&freed, address, sizeof(struct side_entry));
     side_unlock(&freed);
+}
+
+void earlier_note_free(const struct pool_ref *pool, uint64_t address)
+{
+    struct block_key key = {address, RESOURCE_POOL_BLOCK, (uint32_t)pool->known};
+    _Atomic uint64_t *place = &reused[address * 0x9e3779b97f4a7c15 >> (64 - REUSED_BITS)];
+    if (atomic_load_explicit(place, memory_order_relaxed) != address + key.pool &&
+        !count_if_earlier(key))
+        atomic_store_explicit(place, address + key.pool, memory_order_relaxed);
+    if (is_listing)
+        note_while_listing(address);
 }
 
 static void end_listing(void)

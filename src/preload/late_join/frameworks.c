@@ -54,12 +54,21 @@ static bool find_module(const char *name, struct dl_phdr_info *module)
 
 /* PyTorch. */
 
+static void *_Atomic original_report_usage;
+
+/* This is called twice for each tensor, so it passes the gate itself, with no thunk. */
 static void on_torch_usage(void *block, int64_t change, size_t allocated, size_t reserved,
                            struct device device)
 {
+    if (!gate_enter()) {
+        __typeof__(report_usage) *untraced = original_report_usage;
+        untraced(block, change, allocated, reserved, device);
+        return;
+    }
     if (change < 0)
         earlier_note_free(&known_pools[POOL_TORCH], (uintptr_t)block);
     report_usage(block, change, allocated, reserved, device);
+    gate_leave();
 }
 
 /* A slot that the loader has yet to fill would be filled at its first use, so the original is taken
@@ -69,9 +78,9 @@ static void hook_torch(void)
     static const struct {
         const char *caller, *symbol;
         void *hook;
-        bool uses_ledger;
+        bool needs_thunk;
     } imports[] = {
-        {"/libc10_cuda.so", REPORT_USAGE, on_torch_usage, true},
+        {"/libc10_cuda.so", REPORT_USAGE, on_torch_usage, false},
         {"/libc10_cuda.so", REPORT_OUT_OF_MEMORY, report_out_of_memory, true},
         {"/libtorch_cpu.so", COMPUTE_DEPENDENCIES, compute_dependencies, true},
         {"/libtorch_cuda.so", BLAS_HANDLE, blas_handle, false},
@@ -83,7 +92,9 @@ static void hook_torch(void)
                           ? dynamic_slot(&module, imports[i].symbol)
                           : NULL;
         void *original = slot ? exports_find(imports[i].symbol) : NULL;
-        if (original && imports[i].uses_ledger)
+        if (original && imports[i].hook == (void *)on_torch_usage)
+            original_report_usage = original;
+        if (original && imports[i].needs_thunk)
             patch_through_gate(&module, slot, original, imports[i].hook);
         else if (original)
             patch_directly(&module, slot, original, imports[i].hook);
