@@ -18,6 +18,13 @@ def holders(finding):
     return {holder["path"]: holder for holder in finding.get("held_by", ())}
 
 
+def other_python(version):
+    python = Path(os.environ.get("CMT_PYTHONS", REPO / ".deps/pythons"), version, "bin/python3")
+    if not python.exists():
+        pytest.skip(f"{python} is not installed")
+    return python
+
+
 def test_a_pytorch_server_gets_its_holder_and_rate(cmt, job, frameworks, keep):
     server = job(frameworks, PROGRAMS / "torch_server.py", word="served")
     untraced = ask(server, "digest()")
@@ -85,6 +92,7 @@ def test_many_tensors_are_listed_in_slices_and_all_found(cmt, frameworks):
     facts = json.loads(result.stdout)
     assert facts["most_in_a_slice"] < 0.7 * facts["objects"]
     assert facts["collects"] == [True, True]
+    assert facts["reserved"][0] == facts["reserved"][1]
     many = dict.fromkeys(["log[*]['wide']", "log[*]['tall']", "cache[*]"], 15000)
     assert facts["held"] == many | {"odd[*]": 20, "shared[*]": 20, "heir[0][0][0][0][0]": 1}
     [process] = report_of(cmt, "report", *cmt.recordings())["processes"]
@@ -125,14 +133,39 @@ def test_start_makes_marks_and_report_work(cmt, job):
 @pytest.mark.simulator
 @pytest.mark.parametrize("version", ["3.9", "3.14t"])
 def test_other_versions_of_python_are_joined(cmt, job, version):
-    python = Path(os.environ.get("CMT_PYTHONS", REPO / ".deps/pythons"), version, "bin/python3")
-    if not python.exists():
-        pytest.skip(f"{python} is not installed")
-    process = job(python, "-c", STARTS_ITSELF)
+    process = job(other_python(version), "-c", STARTS_ITSELF)
     report = report_of(cmt, "report", "--pid", process.pid)
     assert "kept[*]" in holders(*findings(report, "growth"))
     assert "could not be listed" not in notices(report)
     assert process.finish("\n").status == 0
+
+
+FREEZES = """
+import cumemtrace, gc, gpu, sys, types
+memory = sys.modules["cupy.cuda.memory"] = types.ModuleType("memory")
+class PooledMemory:
+    device_id, size = 0, 512
+class MemoryPointer:
+    def __init__(self, address):
+        self.mem = PooledMemory()
+        self.mem.ptr = address
+memory.PooledMemory, memory.MemoryPointer = PooledMemory, MemoryPointer
+context = gpu.Buffer(1000)
+frozen = [MemoryPointer(address) for address in (512, 1024)]
+gc.freeze()
+later = MemoryPointer(2048)
+cumemtrace.start()
+print(cumemtrace.totals().pool_bytes)
+"""
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize("version", ["3.9", "3.12", "3.13", "3.14", "3.14t", "3.15"])
+def test_frozen_pointers_are_found_in_each_version_of_python(cmt, version):
+    result = cmt.untraced(other_python(version), "-c", FREEZES)
+    is_noted = "before gc.freeze()" in notices(report_of(cmt, "report", *cmt.recordings()))
+    expected = ("512\n", True) if version.endswith("t") else (f"{3 * 512}\n", False)
+    assert (result.stdout, is_noted) == expected, result.stderr
 
 
 @pytest.mark.parametrize("evicts", [True, False])

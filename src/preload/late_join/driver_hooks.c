@@ -4,6 +4,7 @@
 #include "preload/driver/driver.h"
 #include "preload/intercept/hook.h"
 #include "preload/late_join/dispatch_slot.h"
+#include "preload/late_join/earlier.h"
 #include "preload/late_join/gate.h"
 #include "preload/late_join/patches.h"
 #include "preload/stack/module.h"
@@ -15,6 +16,7 @@
 static struct dl_phdr_info driver;
 static const char *unhooked; /* This is the first function that could not be hooked. */
 static void (*after_start)(void);
+static CUresult (*free_hook)(CUdeviceptr);
 
 static CUresult on_init(unsigned flags)
 {
@@ -26,6 +28,22 @@ static CUresult on_init(unsigned flags)
         tracer_leave(saved);
     }
     return status;
+}
+
+static CUresult on_free(CUdeviceptr address)
+{
+    earlier_note_driver_free(address);
+    return free_hook(address);
+}
+
+static void *wrapper_for(const struct hook *hook)
+{
+    if (same_text(hook->symbol, "cuInit"))
+        return (void *)on_init;
+    if (!same_text(hook->symbol, "cuMemFree_v2"))
+        return hook->dynamic;
+    free_hook = hook->dynamic;
+    return (void *)on_free;
 }
 
 static bool is_in_driver(const void *address)
@@ -47,8 +65,7 @@ static void install(const struct hook *row)
      */
     if (is_sound && (!hook->found || is_in_driver(*slot)))
         hook->found = *slot;
-    void *wrapper = same_text(hook->symbol, "cuInit") ? (void *)on_init : hook->dynamic;
-    if (!is_sound || !patch_through_gate(&driver, slot, hook->found, wrapper))
+    if (!is_sound || !patch_through_gate(&driver, slot, hook->found, wrapper_for(hook)))
         unhooked = hook->symbol;
 }
 

@@ -6,6 +6,7 @@
 #include "preload/driver/driver.h"
 #include "preload/driver/side_table.h"
 #include "preload/holders/holders.h"
+#include "preload/late_join/frozen.h"
 #include "preload/late_join/slices.h"
 #include "preload/pools/python_api.h"
 #include "preload/process/tracer.h"
@@ -73,9 +74,15 @@ void earlier_take_balance(void)
 
 /* Blocks. */
 
-/* These are the addresses that were freed since the pools were asked. */
+/* These are the blocks and segments that were freed since the pools were asked. */
 SIDE_TABLE(freed);
 static _Atomic bool is_listing;
+
+/* A segment has the address of its first block, which is even. */
+static uint64_t freed_key(uint64_t address, bool is_segment)
+{
+    return address + is_segment;
+}
 
 /* Where a block was allocated since tracing began, no earlier one can be. A loop uses the same
  * addresses again and again, so some are remembered, each with its pool added. */
@@ -106,11 +113,11 @@ __attribute__((noinline)) static bool count_if_earlier(struct block_key key)
     return is_earlier;
 }
 
-SELDOM static void note_while_listing(uint64_t address)
+SELDOM static void note_while_listing(uint64_t key)
 {
     side_lock(&freed);
-    if (is_listing && !side_find(&freed, address))
-        side_add(&freed, address, sizeof(struct side_entry));
+    if (is_listing && !side_find(&freed, key))
+        side_add(&freed, key, sizeof(struct side_entry));
     side_unlock(&freed);
 }
 
@@ -122,7 +129,13 @@ void earlier_note_free(const struct pool_ref *pool, uint64_t address)
         !count_if_earlier(key))
         atomic_store_explicit(place, address + key.pool, memory_order_relaxed);
     if (is_listing)
-        note_while_listing(address);
+        note_while_listing(freed_key(address, false));
+}
+
+void earlier_note_driver_free(uint64_t address)
+{
+    if (is_listing)
+        note_while_listing(freed_key(address, true));
 }
 
 static void end_listing(void)
@@ -141,7 +154,7 @@ static void book(const struct new_block *block)
 {
     struct call_facts facts = {EARLIER_CALL, .time = tracer_time()};
     side_lock(&freed);
-    if (!(block->key.pool && side_find(&freed, block->key.address)) &&
+    if (!side_find(&freed, freed_key(block->key.address, !block->key.pool)) &&
         !ledger_find(tracer.ledger, block->key, NULL, NULL))
         ledger_alloc(tracer.ledger, &facts, block);
     side_unlock(&freed);
@@ -204,7 +217,7 @@ void earlier_book_blocks(void)
     if (!run || !text_of || !release_gil || !take_gil || !python_api_find())
         return;
     is_listing = true;
-    object *names = py.Py_BuildValue("{}");
+    object *names = py.Py_BuildValue("{sN}", "frozen_of_type", frozen_finder());
     py.Py_DecRef(names ? run(earlier_blocks_script, FILE_INPUT, names, names, NULL) : NULL);
     py.PyErr_Clear();
     object *lister = names ? py.PyDict_GetItemString(names, "list_pools") : NULL;

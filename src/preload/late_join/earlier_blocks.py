@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
+    def frozen_of_type(wanted: type) -> "list[Any]":
+        """The tracer provides this."""
+
 
 def give_way() -> None:
     """As it enters any function, Python hands the GIL to a thread that has waited long enough."""
@@ -44,7 +47,8 @@ def objects_of_type(wanted: type) -> "list[Any]":
 
 def cupy_lines(memory: "Any") -> "Iterator[str]":
     """CuPy's pool does not know the blocks that it has handed out, so their pointers are sought."""
-    for pointer in objects_of_type(memory.MemoryPointer):
+    frozen = frozen_of_type(memory.MemoryPointer) if gc.get_freeze_count() else []
+    for pointer in objects_of_type(memory.MemoryPointer) + frozen:
         block = pointer.mem
         if type(block) is memory.PooledMemory and block.ptr:
             yield f"C {block.device_id} {block.ptr} {block.size}\n"

@@ -30,9 +30,9 @@ extern __attribute__((visibility("hidden"))) struct python_layout python_layout;
  * returns the reason, as the rest of a sentence that begins with the version. */
 const char *python_layout_learn(const char *version);
 
-static inline void *python_type_of(const void *object)
+static inline void *python_type_of(const void *value)
 {
-    return FIELD(void *, object, python_layout.header - (int)sizeof(void *));
+    return FIELD(void *, value, python_layout.header - (int)sizeof(void *));
 }
 
 #endif

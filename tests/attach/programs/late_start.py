@@ -1,5 +1,6 @@
 """Calls start() before or after a framework is imported and used, and prints what it then sees."""
 
+import gc
 import json
 import sys
 
@@ -24,8 +25,10 @@ else:
     pool = cupy.get_default_memory_pool()
     in_use, reserved = pool.used_bytes, pool.total_bytes
 
-weights = [make(4096) for _ in range(50)]
+weights = [make(4096) for _ in range(30)]
 dropped = make(1 << 20)
+gc.freeze()  # The module gc no longer lists what is there so far.
+weights += [make(4096) for _ in range(20)]
 cumemtrace.start()
 del dropped
 with cumemtrace.trial() as trial:

@@ -32,6 +32,7 @@ torch._C._free_And_Remove_DeleterFn(stale[0][0][0].untyped_storage()._cdata)
 torch._C._set_storage_data_ptr_access_error_msg(stale[0][0][0].untyped_storage()._cdata, "gone")
 heir = [[[[[make(128)]]]]]
 assert heir[0][0][0][0][0].data_ptr() == address
+segments = [make(5 << 20) for _ in range(3)]
 
 made, children = [sys.getallocatedblocks()], []
 is_starting = True
@@ -42,6 +43,9 @@ def watch():
         made.append(sys.getallocatedblocks())
         if not gc.isenabled() and not children:
             children.append(os.fork() or os._exit(gc.isenabled()))
+        if made[-1] > made[0] + COUNT and segments:  # PyTorch has listed them by now.
+            segments.clear()
+            torch.cuda.empty_cache()
 
 
 sys.setswitchinterval(0.0001)
@@ -54,6 +58,7 @@ facts = {
     "objects": max(made) - made[0],
     "most_in_a_slice": max(after - before for before, after in zip(made, made[1:])),
     "collects": [gc.isenabled(), *(os.waitpid(child, 0)[1] != 0 for child in children)],
+    "reserved": [torch.cuda.memory_reserved(), cumemtrace.totals().bytes],
     "held": {holder.path: holder.count for holder in cumemtrace.snapshot().held_by},
 }
 print(json.dumps(facts))
