@@ -60,7 +60,7 @@ struct account_key {
 
 /* Stacks are numbered densely, so their numbers spread a loop's accounts over a small cache. */
 enum {
-    RECENT_ACCOUNTS = 256
+    RECENT_ACCOUNTS = 1024
 };
 
 struct recent_account {
@@ -81,7 +81,7 @@ struct range {
 
 /* A pool's segments are whole pages, so a page's number spreads them over a small cache. */
 enum {
-    RECENT_RANGES = 64,
+    RECENT_RANGES = 1024,
     RANGE_PAGE_BITS = 21
 };
 

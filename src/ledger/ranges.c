@@ -25,13 +25,24 @@ static void **tree_of(struct ledger *ledger, const struct address *address)
     return pool ? &pool->ranges : &ledger->ranges;
 }
 
+static struct range *recent_at(struct ledger *ledger, uint64_t page)
+{
+    return &ledger->recent_ranges[page % RECENT_RANGES];
+}
+
+static void forget_recent(struct ledger *ledger, const struct range *range)
+{
+    uint64_t first = range->start >> RANGE_PAGE_BITS, last = (range->end - 1) >> RANGE_PAGE_BITS;
+    for (uint64_t page = first; page <= last && page - first < RECENT_RANGES; page++)
+        if (recent_at(ledger, page)->slot == range->slot)
+            *recent_at(ledger, page) = (struct range){0};
+}
+
 static void erase(struct ledger *ledger, void **tree, struct range *range)
 {
     tdelete(range, tree, compare);
-    for (struct range *recent = ledger->recent_ranges;
-         tree == &ledger->ranges && recent < ledger->recent_ranges + RECENT_RANGES; recent++)
-        if (recent->slot == range->slot)
-            *recent = (struct range){0};
+    if (tree == &ledger->ranges)
+        forget_recent(ledger, range);
     free(range);
 }
 
@@ -105,7 +116,7 @@ SELDOM struct range *range_overlapping(struct ledger *ledger, uint64_t address, 
 
 struct range *range_around(struct ledger *ledger, uint64_t address)
 {
-    struct range *recent = &ledger->recent_ranges[(address >> RANGE_PAGE_BITS) % RECENT_RANGES];
+    struct range *recent = recent_at(ledger, address >> RANGE_PAGE_BITS);
     if (address < recent->start || address >= recent->end) {
         const struct range *range = range_overlapping(ledger, address, 1);
         *recent = range ? *range : (struct range){0};

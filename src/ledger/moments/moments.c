@@ -4,7 +4,12 @@
 
 #include "ledger/internal.h"
 
+#include <stdalign.h>
 #include <stdlib.h>
+
+enum {
+    CACHE_LINE = 64
+};
 
 enum moment_kind {
     AT_PEAK,
@@ -28,22 +33,23 @@ struct async_pool {
     uint64_t live, kept;
 };
 
-/* A device, or the host. */
+/* A device, or the host. What a booking uses is one cache line, which moves between threads. */
 struct place {
-    uint64_t bytes, pool_bytes;
+    alignas(CACHE_LINE) uint64_t bytes;
+    uint64_t pool_bytes;
     uint64_t peak_bytes, peak_pool_bytes, peak_cache;
     uint64_t latest_serial; /* No younger block is part of any moment. */
-    uint64_t context_bytes;
     struct async_pool async;
+    uint64_t context_bytes;
     int device;
     struct moment moments[MOMENT_KINDS];
 };
 
 SELDOM static struct place *add_place(struct ledger *ledger, int device)
 {
-    struct place *place = ledger->places[device + 1] = calloc(1, sizeof *place);
+    struct place *place = ledger->places[device + 1] = aligned_alloc(CACHE_LINE, sizeof *place);
     if (place)
-        place->device = device;
+        *place = (struct place){.device = device};
     else
         record_loss(ledger);
     return place;

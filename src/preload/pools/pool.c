@@ -75,9 +75,8 @@ EVERY_CALL void pool_on_free(struct pool_ref *pool, uint64_t address)
     bool is_judged = !pool->is_framework && !tracer.is_forked;
     if (is_judged ? tracer_start() : tracer_ledger()) {
         struct release release;
-        struct block_key key = key_in(pool, address);
-        ledger_expect(tracer.ledger, key);
-        free_begin_as(&release, pool->call, key, is_judged ? BOTH_STACKS : NO_STACKS);
+        free_begin_as(&release, pool->call, key_in(pool, address),
+                      is_judged ? BOTH_STACKS : NO_STACKS);
         if (release.pending.booked || is_judged)
             free_end_as(&release, release.pending.booked ? FREE_DONE : FREE_REJECTED, 0);
     }

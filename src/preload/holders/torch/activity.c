@@ -14,86 +14,90 @@ enum {
     PATIENCE_NS = 20000000,
 };
 
-enum stage {
-    STAGE_OUTSIDE,
-    STAGE_OPERATING, /* PyTorch has let go of the GIL. */
-    STAGE_RETURNING, /* It has asked to get it back. */
-    STAGE_COUNT,
-};
-
 typedef int setter(object *tensor, object *value, void *closure);
 
 /* Each thread counts itself, so that a forked child knows what is left. */
-static __thread enum stage own_stage;
-static __thread int own_assignments, own_destructors;
-static _Atomic int threads_at[STAGE_COUNT], assignments, destructors;
+static __thread unsigned own_assignments, own_destructors;
+/* An operation lasts until its thread has the GIL again. These are changed only under the GIL. */
+static _Atomic unsigned operations, returns_ended, assignments, destructors;
+/* A thread has asked for the GIL back, after an operation or after anything else. */
+static _Atomic unsigned returns_begun, other_returns;
 static setter *assign_gradient;
 static uint64_t watched_since;
 
 static struct dl_phdr_info module;
 static struct getter *getters;
 static _Atomic bool has_tried, is_watching;
-/* Each watch counts from zero, since a thread may have left its stage unseen after the last one. */
+/* Each watch counts from zero, since an operation may have ended unseen after the last one. */
 static _Atomic unsigned watches;
-static __thread unsigned own_watch;
+static __thread unsigned operation_watch; /* 0 unless the thread is in an operation */
 
-static enum stage counted_stage(void)
+static bool is_operating(void)
 {
-    return own_watch == watches ? own_stage : STAGE_OUTSIDE;
+    return operation_watch && operation_watch == watches;
 }
 
 static void forget_other_threads(void)
 {
-    for (enum stage stage = STAGE_OPERATING; stage < STAGE_COUNT; stage++)
-        threads_at[stage] = stage == counted_stage();
+    operations = is_operating();
+    returns_begun = returns_ended = other_returns = 0;
     assignments = own_assignments;
     destructors = own_destructors;
 }
 ON_EVENT(PROCESS_FORKED, forget_other_threads);
 
-static void move_to(enum stage stage)
+/* This runs several times in each operation, and the GIL spares it a barrier. */
+static void add_under_gil(_Atomic unsigned *counter, int change)
 {
-    if (stage != STAGE_OUTSIDE)
-        threads_at[stage]++;
-    if (counted_stage() != STAGE_OUTSIDE)
-        threads_at[own_stage]--;
-    own_stage = stage;
-    own_watch = watches;
+    if (python_layout.is_free_threaded) {
+        *counter += (unsigned)change;
+        return;
+    }
+    unsigned value = atomic_load_explicit(counter, memory_order_relaxed);
+    atomic_store_explicit(counter, value + (unsigned)change, memory_order_relaxed);
 }
 
-static int others_at(enum stage stage)
+static void set_operating(bool operates)
 {
-    return threads_at[stage] - (counted_stage() == stage);
+    add_under_gil(&operations, operates - is_operating());
+    operation_watch = operates ? watches : 0;
 }
 
 /* PyTorch's own threads let go of the GIL for good, and work only while a caller waits for them. */
-static void *release_gil(void)
+EVERY_CALL static void *release_gil(void)
 {
-    move_to(python_frames_top() ? STAGE_OPERATING : STAGE_OUTSIDE);
+    set_operating(python_frames_top_of(cpython.PyThreadState_Get()) != NULL);
     return cpython.PyEval_SaveThread();
 }
 
-static void regain_gil(void *thread)
+EVERY_CALL static void regain_gil(void *thread)
 {
-    move_to(STAGE_RETURNING);
-    cpython.PyEval_RestoreThread(thread);
-    move_to(STAGE_OUTSIDE);
+    if (is_operating()) {
+        returns_begun++;
+        cpython.PyEval_RestoreThread(thread);
+        add_under_gil(&returns_ended, 1);
+        set_operating(false);
+    } else {
+        other_returns++;
+        cpython.PyEval_RestoreThread(thread);
+        other_returns--;
+    }
 }
 
 /* The old gradient's finalizers run in here, and a walk may begin in one of those. */
 static int count_assignment(object *tensor, object *value, void *closure)
 {
-    own_assignments++, assignments++;
+    own_assignments++, add_under_gil(&assignments, 1);
     int result = assign_gradient(tensor, value, closure);
-    own_assignments--, assignments--;
+    own_assignments--, add_under_gil(&assignments, -1);
     return result;
 }
 
-static void count_destructor(object *value)
+EVERY_CALL static void count_destructor(object *value)
 {
-    own_destructors++, destructors++;
+    own_destructors++, add_under_gil(&destructors, 1);
     cpython._Py_Dealloc(value);
-    own_destructors--, destructors--;
+    own_destructors--, add_under_gil(&destructors, -1);
 }
 
 static bool replace_setter(setter *old, setter *new)
@@ -115,7 +119,7 @@ static bool redirect(object *class)
     if (!replace_setter(assign_gradient, count_assignment))
         return false;
     watches++;
-    threads_at[STAGE_OPERATING] = threads_at[STAGE_RETURNING] = 0;
+    operations = 0;
     watched_since = clock_ns(CLOCK_MONOTONIC);
     /* In this order, no thread can be counted in and never out. */
     return dynamic_redirect(&module, "_Py_Dealloc", (void *)count_destructor) &&
@@ -146,7 +150,7 @@ bool activity_watch(void)
 
 bool activity_in_operation(void)
 {
-    return others_at(STAGE_OPERATING) > 0;
+    return (int)(operations - is_operating() - (returns_begun - returns_ended)) > 0;
 }
 
 uint64_t activity_settle(bool has_other_threads)
@@ -165,8 +169,7 @@ bool activity_in_destructor(void)
     return destructors > 0;
 }
 
-/* A thread only ever moves on to the later stage, so in this order none is missed. */
 bool activity_may_drop_gradient(void)
 {
-    return assignments || activity_in_operation() || others_at(STAGE_RETURNING) > 0;
+    return assignments || operations > is_operating() || other_returns;
 }
