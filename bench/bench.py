@@ -19,11 +19,12 @@ import framework_rows
 import gpu_rows
 import holder_rows
 import host_rows
+import pool_rows
 from figures import Failed, Unavailable
 from rig import HERE, Rig
 
-HOST_ROWS = host_rows.ROWS + holder_rows.ROWS + attach_rows.HOST_ROWS
-GPU_ROWS = gpu_rows.ROWS + framework_rows.ROWS + attach_rows.GPU_ROWS
+HOST_ROWS = host_rows.ROWS + holder_rows.ROWS + pool_rows.HOST_ROWS + attach_rows.HOST_ROWS
+GPU_ROWS = gpu_rows.ROWS + framework_rows.ROWS + pool_rows.GPU_ROWS + attach_rows.GPU_ROWS
 ROWS = {row.__name__.replace("_", "-"): row for row in GPU_ROWS + HOST_ROWS}
 GROUPS = {"gpu": GPU_ROWS, "host": HOST_ROWS}
 
