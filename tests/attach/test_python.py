@@ -168,6 +168,24 @@ def test_frozen_pointers_are_found_in_each_version_of_python(cmt, version):
     assert (result.stdout, is_noted) == expected, result.stderr
 
 
+def test_a_long_listing_is_waited_for_and_not_taken_for_a_kept_gil(cmt):
+    source = """
+import cumemtrace, gpu, sys, time, types
+block = {"state": "active_allocated", "address": 512, "size": 512}
+segment = {"device": 0, "is_expandable": True, "blocks": [block]}
+sys.modules["torch.cuda"] = types.SimpleNamespace(
+    is_initialized=lambda: True,
+    get_allocator_backend=lambda: "native",
+    memory_snapshot=lambda: time.sleep(5.3) or [segment],
+)
+context = gpu.Buffer(1000)
+cumemtrace.start()
+print(cumemtrace.totals().pool_bytes)
+"""
+    assert cmt.untraced(sys.executable, "-c", source).stdout == "512\n"
+    assert "GIL" not in notices(report_of(cmt, "report", *cmt.recordings()))
+
+
 @pytest.mark.parametrize("evicts", [True, False])
 def test_a_large_cache_only_fails_if_nothing_leaves_it(cmt, job, evicts):
     pytest.importorskip("cupy")

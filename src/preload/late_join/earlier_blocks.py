@@ -27,7 +27,11 @@ def give_way() -> None:
 def torch_lines(cuda: "Any") -> "Iterator[str]":
     if not cuda.is_initialized() or cuda.get_allocator_backend() != "native":
         return
-    segments = cuda.memory_snapshot()[::-1]
+    try:  # If the job records its history, that would take far longer than the blocks.
+        segments = cuda.memory_snapshot(include_traces=False)
+    except TypeError:
+        segments = cuda.memory_snapshot()
+    segments.reverse()
     while segments:  # To drop them all at the end would be one long pause.
         segment = segments.pop()
         device = segment["device"]

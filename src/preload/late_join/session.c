@@ -27,16 +27,17 @@ enum {
     PAUSE_NS = 500000,
     SECONDS_FOR_CALLS = 2,
     SECONDS_FOR_GIL = 5,
+    SECONDS_FOR_LISTING = 10,
 };
 
 static struct lock lock; /* It is held while a request is served. */
-static _Atomic bool is_exiting, is_meeting_python;
+static _Atomic bool is_exiting, is_meeting_python, awaits_gil;
 static bool traces_itself; /* The program has asked, and relies on it from then on. */
 
 static void forget_request(void)
 {
     lock = (struct lock){0};
-    is_meeting_python = false;
+    is_meeting_python = awaits_gil = false;
 }
 ON_EVENT(PROCESS_FORKED, forget_request);
 
@@ -159,6 +160,7 @@ static bool has_cuda_started(void)
 static void with_gil(void)
 {
     frameworks_hook_cupy();
+    awaits_gil = false;
     if (tracer.writer.header->flags & REC_USED_CUDA)
         earlier_book_blocks();
 }
@@ -177,6 +179,11 @@ static bool has_met_python(void)
     return !is_meeting_python || is_exiting;
 }
 
+static bool has_had_gil(void)
+{
+    return !awaits_gil || has_met_python();
+}
+
 /* Another thread may keep the GIL for good, so it is a thread of its own that waits for it. */
 static void meet_python(void)
 {
@@ -186,7 +193,7 @@ static void meet_python(void)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &mask);
     pthread_t thread;
-    is_meeting_python = true;
+    is_meeting_python = awaits_gil = true;
     if (pthread_create(&thread, NULL, on_python_thread, NULL) == 0) {
         pthread_detach(thread);
     } else {
@@ -194,11 +201,14 @@ static void meet_python(void)
         gate_leave();
     }
     pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    if (!wait_for(has_met_python, SECONDS_FOR_GIL))
+    if (!wait_for(has_had_gil, SECONDS_FOR_GIL))
         ledger_note(
             tracer.ledger, NOTE_UNSEEN,
             "a thread kept Python's GIL when tracing began, so CuPy's blocks and the earlier "
             "ones were missed until it let go");
+    else if (!wait_for(has_met_python, SECONDS_FOR_LISTING))
+        ledger_note(tracer.ledger, NOTE_REMARK,
+                    "the frameworks' earlier blocks took long to list, and were missing meanwhile");
 }
 
 /* Nothing is allowed that would change what the job does, or print on its stderr by itself. */
