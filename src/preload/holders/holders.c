@@ -46,6 +46,8 @@ enum {
     HEAD_START_NS = 50000000,
     MOST_PAUSES = 25000,
     MOST_PAUSES_FOR_DUMP = 1000,
+    PAUSES_FOR_HELPER = 100,
+    PAUSES_FOR_ALL_HELPERS = 1000,
     TAKES_ARGUMENTS = 1, /* METH_VARARGS */
 };
 
@@ -62,6 +64,7 @@ static struct schedule {
     _Atomic bool is_call_pending, is_helper_waiting, is_walking, is_dump_wanted;
     _Atomic int visitors; /* threads of ours that have the GIL or wait for it */
     _Atomic int users;    /* threads that may use the ledger from outside a hook */
+    _Atomic uint64_t pauses_for_helpers;
     _Atomic bool has_piled, has_torch, has_cupy;
     /* Only the thread that walks uses these. */
     uint64_t spent, names_time, rest_time; /* of the processor */
@@ -312,10 +315,22 @@ static void wish_for(unsigned wishes, bool needs_helper)
     }
 }
 
+/* On a busy machine the thread could end, and its locals with it, before the helper has a turn. */
+static void let_helper_begin(void)
+{
+    for (int i = 0; state.is_helper_waiting && i < PAUSES_FOR_HELPER &&
+                    state.pauses_for_helpers++ < PAUSES_FOR_ALL_HELPERS;
+         i++)
+        lock_pause(PAUSE_NS);
+}
+
 /* A thread with no Python frames works for one that has, such as a caller of backward(). */
 static void wish_from_hook(unsigned wishes)
 {
-    wish_for(wishes, tracer_learn_thread_id() != (uint32_t)tracer.pid && python_frames_top());
+    bool needs_helper = tracer_learn_thread_id() != (uint32_t)tracer.pid && python_frames_top();
+    wish_for(wishes, needs_helper);
+    if (needs_helper && wishes & (WISH_PILE | WISH_FAILURE) && !cpython.PyGILState_Check())
+        let_helper_begin();
 }
 
 /* A helper gets the GIL while the main thread is in PyTorch, where less can be read. So the main

@@ -20,6 +20,7 @@ typedef int object_visitor(object *, void *);
 #define INTERPRETER_FUNCTIONS(X) \
     X(int, Py_IsInitialized, void) \
     X(int, Py_AddPendingCall, int (*)(void *), void *) \
+    X(int, PyGILState_Check, void) \
     X(int, PyGILState_Ensure, void) \
     X(void, PyGILState_Release, int) \
     X(void *, PyEval_SaveThread, void) \

@@ -13,7 +13,7 @@ import walks
 from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
-AT_ONCE = min(8, len(os.sched_getaffinity(0)))
+AT_ONCE = min(16, len(os.sched_getaffinity(0)))
 
 
 def train(model, loader, results):
