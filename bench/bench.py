@@ -47,8 +47,10 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--against",
         type=Path,
+        action="append",
+        default=[],
         metavar="TREE",
-        help="another build, which takes turns with this one in the GPU rows",
+        help="another build, which takes turns with this one in the GPU rows; may be repeated",
     )
     parser.add_argument("--rounds", type=int, default=61, help="turns for each worker")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the large counts")
@@ -63,7 +65,7 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"no row is called {name}; there are {', '.join([*GROUPS, *ROWS])}")
     if arguments.rounds < 1 or arguments.scale <= 0:
         parser.error("--rounds and --scale must be positive")
-    for tree in filter(None, [arguments.prefix, arguments.against]):
+    for tree in arguments.prefix, *arguments.against:
         if not (tree / "lib/libcumemtrace.so").exists():
             parser.error(f"{tree} has no lib/libcumemtrace.so")
     return arguments
@@ -114,7 +116,7 @@ def main() -> int:
             arguments.rounds,
             arguments.scale,
             arguments.profile,
-            arguments.against and arguments.against.resolve(),
+            [tree.resolve() for tree in arguments.against],
         )
         failures = [name for name in names if not run_row(name, rig, gpu)]
     return 1 if failures else 0

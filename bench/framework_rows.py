@@ -9,7 +9,7 @@ from pathlib import Path
 
 from figures import MB, SECONDS, Sample, Unavailable, require, show
 from gpu_rows import show_ratios, sides_for
-from profiler import profile
+from profiler import profiled
 from rig import HERE, Rig
 from turns import Pace, Side
 
@@ -33,10 +33,9 @@ def torch_command(job: str) -> list[object]:
 def compare(rig: Rig, command: list[object], limit: float, pace: Pace, **peers: Side) -> None:
     recordings = rig.new_folder()
     sides = sides_for(rig, command, recordings) | peers
-    results = rig.interleave(sides, pace)
+    with profiled(rig, sides, pace) as results:
+        show_ratios(results, limit)
     require_pool_blocks(rig, recordings)
-    show_ratios(results, limit)
-    profile(rig, sides, pace)
 
 
 def require_pool_blocks(rig: Rig, recordings: Path) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from figures import FINE_RATIO, NS, show
-from profiler import profile
+from profiler import profiled
 from rig import Rig, recorded_bytes
 from turns import BRIEF_TURNS, Pace, Results, Side
 
@@ -17,9 +17,9 @@ SANITIZER_ROUNDS = 5
 
 def sides_for(rig: Rig, command: Sequence[object], recordings: Path) -> dict[str, Side]:
     sides = {"untraced": Side(command), "traced": Side(command, rig.traced(recordings))}
-    if rig.other_prefix:
-        other = {"LD_PRELOAD": str(rig.other_prefix / "lib/libcumemtrace.so")}
-        sides["other build"] = Side(command, rig.traced(rig.new_folder()) | other)
+    for tree in rig.other_prefixes:
+        other = {"LD_PRELOAD": str(tree / "lib/libcumemtrace.so")}
+        sides[str(tree)] = Side(command, rig.traced(rig.new_folder()) | other)
     if sanitizer := shutil.which("compute-sanitizer", path=rig.toolkit / "bin"):
         checked = [sanitizer, "--leak-check", "full", *command]
         sides["compute-sanitizer"] = Side(
@@ -34,20 +34,17 @@ def show_ratios(results: Results, limit: float | None) -> None:
     show("untraced", results["untraced"], NS)
     show("added by tracing", results["traced"] - results["untraced"], NS)
     show("traced / untraced", results["traced"] / results["untraced"], FINE_RATIO, limit)
-    for peer in "other build", "recorder", "compute-sanitizer":
-        if peer in results:
+    for peer in results.sides:
+        if peer not in ("untraced", "traced"):
             show(f"{peer} / untraced", results[peer] / results["untraced"], FINE_RATIO)
 
 
-def compare(rig: Rig, job: str, limit: float | None, pace: Pace) -> Results:
+def compare(rig: Rig, job: str, limit: float, pace: Pace) -> None:
     recordings = rig.new_folder()
     sides = sides_for(rig, [rig.gpu_worker, job], recordings)
-    results = rig.interleave(sides, pace)
-    recorded_bytes(recordings)
-    show_ratios(results, limit)
-    if limit:
-        profile(rig, sides, pace)
-    return results
+    with profiled(rig, sides, pace) as results:
+        recorded_bytes(recordings)
+        show_ratios(results, limit)
 
 
 def malloc(rig: Rig) -> None:
@@ -62,7 +59,11 @@ def malloc_async(rig: Rig) -> None:
 
 def launch(rig: Rig) -> None:
     """kernel launch"""
-    launcher = compare(rig, "launches", None, Pace()).fact("traced", "launcher").strip()
+    recordings = rig.new_folder()
+    results = rig.interleave(sides_for(rig, [rig.gpu_worker, "launches"], recordings), Pace())
+    recorded_bytes(recordings)
+    show_ratios(results, None)
+    launcher = results.fact("traced", "launcher").strip()
     show("hooks in front of cuLaunchKernel", int(str(rig.library) == launcher), "{}", 0)
 
 

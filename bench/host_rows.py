@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from figures import MB, NS, RATIO, SECONDS, Sample, require, show
-from profiler import profile
+from profiler import profiled
 from rig import Rig, recorded_bytes
 from turns import BRIEF_TURNS, Pace, Side, environment, parse_facts, strings
 
@@ -36,18 +36,19 @@ def simulated_pair(rig: Rig, job: str, limit: float | None, pace: Pace) -> None:
         heap = [rig.host_worker, "heap-pairs"]
         sides["malloc"] = Side(heap, rig.simulator, 1)
         sides["heaptrack"] = Side(["heaptrack", *heap], rig.simulator, 1, is_peer=True)
-    results = rig.interleave(sides, pace)
-    recorded_bytes(recordings)
-    added = results["traced"] - results["untraced"]
-    show("untraced", results["untraced"], NS)
-    show("added by tracing", added, NS)
-    show("one unw_backtrace", results["unw_backtrace"], NS)
-    show("added / unw_backtrace", added / results["unw_backtrace"], RATIO, limit)
-    if "heaptrack" in results:
-        show("added by heaptrack to malloc + free", results["heaptrack"] - results["malloc"], NS)
-    elif job == "pairs":
-        print("  heaptrack was not measured")
-    profile(rig, sides, pace)
+    with profiled(rig, sides, pace) as results:
+        recorded_bytes(recordings)
+        added = results["traced"] - results["untraced"]
+        show("untraced", results["untraced"], NS)
+        show("added by tracing", added, NS)
+        show("one unw_backtrace", results["unw_backtrace"], NS)
+        show("added / unw_backtrace", added / results["unw_backtrace"], RATIO, limit)
+        if "heaptrack" in results:
+            show(
+                "added by heaptrack to malloc + free", results["heaptrack"] - results["malloc"], NS
+            )
+        elif job == "pairs":
+            print("  heaptrack was not measured")
 
 
 def pair(rig: Rig) -> None:

@@ -6,7 +6,7 @@ import sys
 
 from framework_rows import need, require_pool_blocks
 from gpu_rows import show_ratios
-from profiler import profile
+from profiler import profiled
 from rig import HERE, Rig
 from turns import Pace, Side
 
@@ -26,10 +26,9 @@ def compare(rig: Rig, framework: str, *packages: str) -> None:
         "untraced": Side(command, SETTINGS),
         "traced": Side(command, SETTINGS | rig.traced(recordings)),
     }
-    results = rig.interleave(sides, PACE)
+    with profiled(rig, sides, PACE) as results:
+        show_ratios(results, LIMIT)
     require_pool_blocks(rig, recordings)
-    show_ratios(results, LIMIT)
-    profile(rig, sides, PACE)
 
 
 def jax(rig: Rig) -> None:

@@ -17,7 +17,7 @@ from pathlib import Path
 
 from figures import Failed, Unavailable, require
 from rig import Rig
-from turns import Pace, Side, Worker, take_turns, warm_workers
+from turns import Pace, Results, Side, Worker, take_turns, warm_workers
 
 PERIOD_NS = 211_000  # no divisor of the kernel's tick
 TURN = 0.05  # seconds
@@ -126,25 +126,23 @@ def show_shares(title: str, samples: Counter[str]) -> None:
         show_line(f"  {name}", f"{count / total:.0%}")
 
 
-def profile(rig: Rig, sides: dict[str, Side], pace: Pace) -> None:
+def profile(rig: Rig, workers: list[Worker], pace: Pace) -> None:
     """Runs the untraced and the traced side again, under perf."""
-    if not rig.wants_profile:
-        return
     for tool in "perf", "addr2line":
         if not shutil.which(tool):
             raise Unavailable(f"the profile needs {tool}")
-    sides = {name: sides[name] for name in ("untraced", "traced")}
+    sides = "untraced", "traced"
+    workers = [worker for worker in workers if worker.name in sides]
     samples = rig.new_folder() / "perf.data"
     operations: Counter[str] = Counter()
     sleeps: Counter[str] = Counter()
-    with warm_workers(sides, pace, rig.folder) as workers:
-        before = [(count_operations(worker), count_sleeps(worker)) for worker in workers]
-        with sampling(workers, samples):
-            results = take_turns(workers, replace(pace, seconds=TURN), rig.rounds)
-        for worker, (operations_before, sleeps_before) in zip(workers, before):
-            operations[worker.name] += count_operations(worker) - operations_before
-            sleeps[worker.name] += count_sleeps(worker) - sleeps_before
-        processes = {one.process.pid: (one.name, load_address(one, rig.library)) for one in workers}
+    before = [(count_operations(worker), count_sleeps(worker)) for worker in workers]
+    with sampling(workers, samples):
+        results = take_turns(workers, replace(pace, seconds=TURN), rig.rounds)
+    for worker, (operations_before, sleeps_before) in zip(workers, before):
+        operations[worker.name] += count_operations(worker) - operations_before
+        sleeps[worker.name] += count_sleeps(worker) - sleeps_before
+    processes = {one.process.pid: (one.name, load_address(one, rig.library)) for one in workers}
 
     modules: dict[str, Tally] = {name: {} for name in sides}
     offsets: Counter[int] = Counter()
@@ -166,3 +164,12 @@ def profile(rig: Rig, sides: dict[str, Side], pace: Pace) -> None:
         raise Unavailable("the tracer's layers and functions need a build with -g")
     show_shares("the tracer's layers", layers)
     show_shares("its functions", functions)
+
+
+@contextmanager
+def profiled(rig: Rig, sides: dict[str, Side], pace: Pace) -> Iterator[Results]:
+    """Gives the sides' times. If a profile is wanted, it follows what the caller shows of them."""
+    with warm_workers(sides, pace, rig.folder) as workers:
+        yield take_turns(workers, pace, rig.rounds)
+        if rig.wants_profile:
+            profile(rig, workers, pace)

@@ -26,9 +26,9 @@ class Rig:
         rounds: int,
         scale: float,
         wants_profile: bool,
-        other_prefix: Path | None,
+        other_prefixes: list[Path],
     ) -> None:
-        self.wants_profile, self.other_prefix = wants_profile, other_prefix
+        self.wants_profile, self.other_prefixes = wants_profile, other_prefixes
         self.prefix, self.folder, self.rounds, self.scale = prefix, folder, rounds, scale
         self.cli = prefix / "bin/cumemtrace"
         self.library = prefix / "lib/libcumemtrace.so"

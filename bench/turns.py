@@ -121,10 +121,10 @@ class Results:
     """results[side] is the side's nanoseconds per operation in each round."""
 
     def __init__(self, rounds: list[dict[str, list[Facts]]]) -> None:
-        self.rounds = rounds
+        self.rounds, self.sides = rounds, list(rounds[0])
 
     def __contains__(self, side: str) -> bool:
-        return side in self.rounds[0]
+        return side in self.sides
 
     def __getitem__(self, side: str) -> Sample:
         return self.figure(side, "ns")
