@@ -76,7 +76,7 @@ function findingFacts(model, finding) {
   const phrase = kind === "handle" && finding.words.height !== 1 ? plural : one;
   const rate = finding.per_iteration;
   const bytes = finding.shortage?.requested ?? finding.bytes;
-  const held = ["leak", "growth", "live", "retained"].includes(finding.kind);
+  const { held } = finding.words;
   const what = held && !finding.count ? ["What", heightText(model, finding), phrase,
       finding.growth?.held_at_exit ? "held until Python exited" : "freed in the end"]
     : kind === "handle" ? ["What", held ? number(finding.count) : finding.call ?? one, held ? phrase : one]

@@ -34,14 +34,14 @@ static json_t *finding_words(const struct report *report, const struct finding *
     struct arena arena = {0};
 
     json_t *words = json_pack(
-        "{s:o, s:o, s:o, s:o, s:s, s:s, s:b, s:b, s:o, s:o}", "headline",
+        "{s:o, s:o, s:o, s:o, s:s, s:s, s:b, s:b, s:b, s:o, s:o}", "headline",
         json_of_text(finding_headline(&arena, finding)), "growth",
         json_of_text(growth_text(&arena, finding)), "owners",
         json_of_text(owners_text(&arena, report, finding)), "forecast",
         json_of_text(forecast_text(&arena, report, finding)), "excuse", excuse_text(finding),
         "doubt", doubt_text(finding), "attention", deserves_attention(finding), "misuse",
-        kind_has(finding->kind, IS_BAD_CALL), "rate", json_of_text(finding_rate(&arena, finding)),
-        "height", json_of_count(pile_height(finding)));
+        kind_has(finding->kind, IS_BAD_CALL), "held", kind_has(finding->kind, HOLDS_MEMORY), "rate",
+        json_of_text(finding_rate(&arena, finding)), "height", json_of_count(pile_height(finding)));
     arena_free(&arena);
     return words;
 }
