@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -94,6 +95,42 @@ def test_loop_that_leaks_is_told_from_one_that_loads(cmt, shape, cause, marker, 
 
     cured = cmt.run(program, shape, "cured")
     assert (cured.status, cured.findings("out-of-memory")) == (0, [])
+
+
+def test_two_causes_that_only_together_leave_no_room_are_both_named(cmt):
+    program = cmt.program("oom_causes")
+    finding = cmt.run(program, "leak-and-cache").finding("out-of-memory")
+    shortage = finding["shortage"]
+    assert shortage["explanation"].startswith(
+        "a leak: 200 MiB piled up and arena kept 768 MiB unused, which left"
+    )
+    assert shortage["cause_bytes"] >= shortage["missing_bytes"] > 768 * MIB
+    assert f"causes.c:{line_of('causes.c', 'leaks a little')}" in finding["hint"]
+    assert "; also have the pool arena give back" in finding["hint"]
+    assert cmt.run(program, "leak-and-cache", "cured").status == 0
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize("mebibytes", [1, 1 << 30])
+def test_the_gpu_is_not_blamed_for_pinned_memory(cmt, mebibytes):
+    source = f"""
+        #include <cuda_runtime_api.h>
+        #include <sys/resource.h>
+        int main(void)
+        {{
+            void *block;
+            cudaMalloc(&block, 1);
+            struct rlimit limit;
+            getrlimit(RLIMIT_AS, &limit);
+            setrlimit(RLIMIT_AS, &(struct rlimit){{4UL << 30, limit.rlim_max}});
+            return cudaMallocHost(&block, ({mebibytes}UL << 20) + (8UL << 30));
+        }}
+    """
+    result = cmt.run(cmt.compile(source), options=["--quiet"])
+    finding = result.finding("out-of-memory")
+    assert finding["resource"] == "pinned"
+    assert not finding["shortage"].get("cause"), result.stderr
+    assert not finding["shortage"].get("total_bytes")
 
 
 def test_other_processes_are_named_and_ending_them_cures_it(cmt, keep):
@@ -213,6 +250,8 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
         ("preloaded", "too-large", "less at once"),
         ("fragmentation", "fragmentation", "expandable_segments:True"),
         ("cache", "cache", "free_all_blocks()"),
+        ("cache_and_pieces", "cache", "free_all_blocks() before this allocation; also set PYTORCH"),
+        ("over_cap_and_gpu", "too-large", "less"),
         ("cap", "cap", "set_per_process_memory_fraction"),
         ("cap_in_backward", "cap", "set_per_process_memory_fraction"),
         ("too_large", "too-large", "smaller batch"),
@@ -243,6 +282,9 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
     assert kinds(in_backward["shortage"]["memory"])["activations"] >= 3 * 64 * MIB
     assert found[ends["kept_errors"]["pid"]]["count"] == 2
     assert found[ends["cap"]["pid"]]["shortage"]["cap"] == pytest.approx(256 * MIB, abs=1)
+    over_both = found[ends["over_cap_and_gpu"]["pid"]]["shortage"]
+    assert over_both["missing_bytes"] > 2048 * MIB
+    assert re.search(r"MiB over the .*, and [\d.]+ GiB over the cap", over_both["explanation"])
     [pool] = found[ends["fragmentation"]["pid"]]["shortage"]["memory"]["pools"]
     pin = pool["pins"][0]
     assert (pin["count"], pin["pinned_bytes"]) == (6, 6 * 124 * MIB)

@@ -143,10 +143,12 @@ static void explain(struct accounting *accounting, const struct failure *failure
 {
     const struct rec_failure *record = failure->record;
     struct oom *oom = ARENA_NEW(&accounting->report->arena, struct oom);
+    /* What a GPU holds has no bearing on a request for the host's memory. */
+    bool is_of_gpu = !is_on_host(record->resource);
     *oom = (struct oom){
         .requested = record->event.size,
-        .free_bytes = record->free_bytes,
-        .total_bytes = record->total_bytes,
+        .free_bytes = is_of_gpu ? record->free_bytes : 0,
+        .total_bytes = is_of_gpu ? record->total_bytes : 0,
         .recovered = recording_totals(accounting->recording)->allocations > record->serial,
         .injected = record->injected,
     };
@@ -157,7 +159,8 @@ static void explain(struct accounting *accounting, const struct failure *failure
         struct failed_request request = {&moment, record, pool_behind(accounting, failure)};
         oom->memory = break_down(&moment, with_map);
         describe_pool(request.pool, oom);
-        describe_surroundings(accounting, saved, oom);
+        if (is_of_gpu)
+            describe_surroundings(accounting, saved, oom);
         oom->cap = cap_on(&request);
         if (!record->injected)
             finding->hint = find_cause(&request, oom);

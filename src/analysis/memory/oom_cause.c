@@ -6,6 +6,7 @@
 #include "common/units.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 #define MIB (UINT64_C(1) << 20)
 #define SIZE(bytes) format_size(bytes).text
@@ -35,7 +36,10 @@ struct suspect {
     enum oom_cause cause;
     uint64_t bytes;
     const char *explanation, *hint;
+    const char *fact; /* "CuPy kept 2 GiB unused", for an explanation that names several */
 };
+
+typedef LIST(struct suspect) suspects;
 
 /* PyTorch asks the driver for a segment, which may be far larger than the tensor. */
 static uint64_t needed_for(const struct failed_request *request)
@@ -47,6 +51,11 @@ static uint64_t needed_for(const struct failed_request *request)
         size < 10 * MIB)
         return 20 * MIB;
     return size > UINT64_MAX - PAGE_BYTES ? size : MAX(roundup(size, 2 * MIB), PAGE_BYTES);
+}
+
+static uint64_t shortfall(const struct inquiry *inquiry, uint64_t room)
+{
+    return less(inquiry->needed, room) ?: MIN(inquiry->needed, PAGE_BYTES);
 }
 
 static void measure_room(struct inquiry *inquiry)
@@ -62,7 +71,7 @@ static void measure_room(struct inquiry *inquiry)
     inquiry->room = oom->cap                   ? MIN(less(oom->cap, reserved), oom->free_bytes)
                     : inquiry->device_has_room ? 0
                                                : oom->free_bytes;
-    oom->missing_bytes = less(inquiry->needed, inquiry->room) ?: MIN(inquiry->needed, PAGE_BYTES);
+    oom->missing_bytes = shortfall(inquiry, inquiry->room);
 }
 
 static uint64_t work_of(const struct inquiry *inquiry)
@@ -90,11 +99,16 @@ static bool covers_in_pool(const struct inquiry *inquiry, uint64_t bytes)
 }
 
 /* Without something that is small beside the work, only a later request would have failed. */
+static bool is_slight(const struct inquiry *inquiry, uint64_t bytes)
+{
+    return !bytes || bytes < inquiry->work_bytes / LEAST_PART_OF_WORK;
+}
+
 static bool matters(const struct inquiry *inquiry, const struct suspect *suspect)
 {
     bool is_enough = suspect->cause == OOM_FRAGMENTATION ? covers_in_pool(inquiry, suspect->bytes)
                                                          : covers(inquiry, suspect->bytes);
-    return is_enough && suspect->bytes >= inquiry->work_bytes / LEAST_PART_OF_WORK;
+    return is_enough && !is_slight(inquiry, suspect->bytes);
 }
 
 /* "which left 1 GiB for a request of 2 GiB" */
@@ -123,16 +137,30 @@ static bool was_served_before(const struct inquiry *inquiry)
     return false;
 }
 
-static struct suspect suspect_leak(const struct inquiry *inquiry)
+/* "a leak: 2 GiB piled up, which left 1 GiB for a request of 2 GiB" */
+static struct suspect accuse(const struct inquiry *inquiry, enum oom_cause cause, uint64_t bytes,
+                             const char *fact, const char *hint)
 {
-    struct pile pile = pile_at(inquiry->request->moment);
-    bool is_slight = pile.bytes < inquiry->work_bytes / LEAST_PART_OF_WORK;
-    if (!covers_in_pool(inquiry, pile.needless_bytes) || (is_slight && !was_served_before(inquiry)))
-        return (struct suspect){0};
-    return (struct suspect){OOM_LEAK, pile.bytes,
-                            accounting_printf(inquiry->accounting, "a leak: %s piled up, %s",
-                                              SIZE(pile.bytes), left_text(inquiry)),
-                            pile.hint};
+    static const char *const names[] = {[OOM_LEAK] = "a leak",
+                                        [OOM_FRAGMENTATION] = "fragmentation",
+                                        [OOM_CACHE] = "another pool's cache",
+                                        [OOM_OTHER_PROCESSES] = "other processes"};
+    const char *explanation = accounting_printf(inquiry->accounting, "%s: %s, %s", names[cause],
+                                                fact, left_text(inquiry));
+    return (struct suspect){cause, bytes, explanation, hint, fact};
+}
+
+static bool is_cause(const struct inquiry *inquiry, const struct pile *pile)
+{
+    return covers_in_pool(inquiry, pile->needless_bytes) &&
+           (!is_slight(inquiry, pile->bytes) || was_served_before(inquiry));
+}
+
+static struct suspect suspect_leak(const struct inquiry *inquiry, const struct pile *pile)
+{
+    return accuse(inquiry, OOM_LEAK, pile->bytes,
+                  accounting_printf(inquiry->accounting, "%s piled up", SIZE(pile->bytes)),
+                  pile->hint);
 }
 
 static struct suspect suspect_fragments(const struct inquiry *inquiry,
@@ -153,28 +181,30 @@ static struct suspect suspect_fragments(const struct inquiry *inquiry,
         accounting_printf(inquiry->accounting, "fragmentation: %s had %s free%s %s",
                           pool->name ?: "a pool", SIZE(unused), has_gap && !is_own ? "" : ",", but),
         has_gap && is_own ? unusable_gap_hint(pool)
-                          : fragmentation_hint(inquiry->accounting, pool, is_own)};
+                          : fragmentation_hint(inquiry->accounting, pool, is_own),
+        accounting_printf(inquiry->accounting, "%s had %s free in pieces", pool->name ?: "a pool",
+                          SIZE(unused))};
 }
 
 static struct suspect suspect_cache(const struct inquiry *inquiry, const char *pool, uint64_t bytes,
                                     const char *state)
 {
-    return (struct suspect){OOM_CACHE, inquiry->cap_binds ? 0 : bytes,
-                            accounting_printf(inquiry->accounting,
-                                              "another pool's cache: %s kept %s %s, %s",
-                                              pool ?: "it", SIZE(bytes), state, left_text(inquiry)),
-                            cache_hint(inquiry->accounting, pool)};
+    return accuse(
+        inquiry, OOM_CACHE, inquiry->cap_binds ? 0 : bytes,
+        accounting_printf(inquiry->accounting, "%s kept %s %s", pool ?: "it", SIZE(bytes), state),
+        cache_hint(inquiry->accounting, pool));
 }
 
 static struct suspect suspect_pool(const struct inquiry *inquiry, const struct pool_layout *pool)
 {
     if (pool == inquiry->own_pool)
         return suspect_fragments(inquiry, pool);
-    if (covers(inquiry, pool->empty))
+    uint64_t unused = pool->reserved - pool->in_use;
+    if (covers(inquiry, pool->empty) || (!covers(inquiry, unused) && pool->empty > unused / 2))
         return suspect_cache(inquiry, pool->name, pool->empty, "unused");
     /* An arena that is taken in one piece is too large, however its blocks lie in it. */
     if (!gives_back_segments(pool->name) && pool->largest_gap >= inquiry->oom->requested)
-        return suspect_cache(inquiry, pool->name, pool->reserved - pool->in_use, "unused");
+        return suspect_cache(inquiry, pool->name, unused, "unused");
     return suspect_fragments(inquiry, pool);
 }
 
@@ -187,13 +217,15 @@ static struct suspect suspect_others(const struct inquiry *inquiry)
     if (first && count == 1 && first->bytes == oom->others_bytes)
         who = accounting_printf(inquiry->accounting, first->name ? "pid %d (%s)" : "pid %d",
                                 first->pid, first->name);
-    return (struct suspect){
-        OOM_OTHER_PROCESSES, inquiry->cap_binds ? 0 : oom->others_bytes,
-        accounting_printf(inquiry->accounting, "other processes: %s held %s, %s", who,
-                          SIZE(oom->others_bytes), left_text(inquiry)),
-        first ? "end them or wait for them, or choose another GPU with CUDA_VISIBLE_DEVICES"
-              : "nvidia-smi on the host lists them; end them, or choose another GPU with "
-                "CUDA_VISIBLE_DEVICES"};
+    struct suspect suspect =
+        accuse(inquiry, OOM_OTHER_PROCESSES, inquiry->cap_binds ? 0 : oom->others_bytes,
+               accounting_printf(inquiry->accounting, "%s held %s", who, SIZE(oom->others_bytes)),
+               first ? "end them or wait for them, or choose another GPU with CUDA_VISIBLE_DEVICES"
+                     : "nvidia-smi on the host lists them; end them, or choose another GPU with "
+                       "CUDA_VISIBLE_DEVICES");
+    suspect.fact =
+        accounting_printf(inquiry->accounting, "other processes held %s", SIZE(oom->others_bytes));
+    return suspect;
 }
 
 /* In a container, NVML may list none of them. They are then what nothing else accounts for. */
@@ -216,28 +248,56 @@ static void count_others(const struct inquiry *inquiry)
         oom->others_bytes += unlisted - (is_exact ? 0 : OWN_OVERHEAD);
 }
 
-static void keep_larger(struct suspect *largest, struct suspect suspect)
+/* A leak comes first, since it would also use up whatever another cure had made free. */
+static int leak_then_largest(const void *left, const void *right)
 {
-    if (suspect.bytes > largest->bytes)
-        *largest = suspect;
+    const struct suspect *a = left, *b = right;
+    return COMPARE(b->cause == OOM_LEAK, a->cause == OOM_LEAK) ?: COMPARE(b->bytes, a->bytes);
 }
 
-/* Of the memory that the work had no use for, the largest lot. */
-static struct suspect suspect_waste(const struct inquiry *inquiry)
+/* Each lot of memory that the work had no use for. */
+static suspects list_waste(const struct inquiry *inquiry, const struct pile *pile)
 {
     const struct oom *oom = inquiry->oom;
-    struct suspect largest = suspect_others(inquiry);
+    struct arena *scratch = &inquiry->accounting->scratch;
+    suspects all = {0};
+    struct suspect leak = suspect_leak(inquiry, pile);
+    leak.bytes = pile->needless_bytes;
+    *ARENA_PUSH(scratch, all) = leak;
+    *ARENA_PUSH(scratch, all) = suspect_others(inquiry);
     EACH (pool, oom->memory->pools)
-        keep_larger(&largest, suspect_pool(inquiry, pool));
+        *ARENA_PUSH(scratch, all) = suspect_pool(inquiry, pool);
     if (oom->balance && oom->balance->pool_cache)
-        keep_larger(&largest,
-                    suspect_cache(inquiry, ASYNC_POOL, oom->balance->pool_cache, "unused"));
+        *ARENA_PUSH(scratch, all) =
+            suspect_cache(inquiry, ASYNC_POOL, oom->balance->pool_cache, "unused");
     EACH (pool, inquiry->accounting->process->pools)
         EACH (part, oom->memory->parts)
             if (pool->opaque && part->pool == pool->name && pool->name != inquiry->request->pool &&
                 takes_memory_ahead(pool->name))
-                keep_larger(&largest, suspect_cache(inquiry, pool->name, part->bytes, "reserved"));
-    return largest;
+                *ARENA_PUSH(scratch, all) =
+                    suspect_cache(inquiry, pool->name, part->bytes, "reserved");
+    qsort(all.items, all.count, sizeof *all.items, leak_then_largest);
+    return all;
+}
+
+/* Where no lot would have made room alone, several may together. The first names the cause. */
+static struct suspect blame_several(const struct inquiry *inquiry, suspects waste)
+{
+    struct accounting *accounting = inquiry->accounting;
+    struct suspect sum = {0};
+    EACH (lot, waste) {
+        if (is_slight(inquiry, lot->bytes) || !lot->hint)
+            continue;
+        if (!sum.cause)
+            sum = *lot;
+        else
+            sum = accuse(inquiry, sum.cause, sum.bytes + lot->bytes,
+                         accounting_printf(accounting, "%s and %s", sum.fact, lot->fact),
+                         accounting_printf(accounting, "%s; also %s", sum.hint, lot->hint));
+        if (covers(inquiry, sum.bytes))
+            return sum;
+    }
+    return (struct suspect){0};
 }
 
 static struct suspect blame_cap(const struct inquiry *inquiry)
@@ -256,7 +316,7 @@ static struct suspect blame_cap(const struct inquiry *inquiry)
                                        SIZE(inquiry->needed), SIZE(reserved), though);
     return (struct suspect){OOM_CAP, oom->free_bytes - inquiry->room,
                             accounting_printf(accounting, "a cap: %s", refusal),
-                            cap_hint(accounting, pool)};
+                            .hint = cap_hint(accounting, pool)};
 }
 
 static struct suspect blame_work(const struct inquiry *inquiry)
@@ -269,18 +329,24 @@ static struct suspect blame_work(const struct inquiry *inquiry)
             accounting_printf(inquiry->accounting,
                               "the work is too large: %s is more than the GPU's whole %s",
                               inquiry->asked, SIZE(oom->total_bytes)),
-            "the request is larger than the whole device; is the size right?"};
+            .hint = "the request is larger than the whole device; is the size right?"};
     uint64_t others = MIN(oom->others_bytes, used);
     const char *room =
         others ? accounting_printf(inquiry->accounting, "the %s that other processes left",
                                    SIZE(oom->total_bytes - others))
                : accounting_printf(inquiry->accounting, "the GPU's %s", SIZE(oom->total_bytes));
+    uint64_t excess = oom->missing_bytes;
+    if (oom->cap && inquiry->cap_binds && inquiry->room < oom->free_bytes) {
+        excess = shortfall(inquiry, oom->free_bytes);
+        room = accounting_printf(inquiry->accounting, "%s, and %s over the cap of %s", room,
+                                 SIZE(oom->missing_bytes), SIZE(oom->cap));
+    }
     return (struct suspect){
         OOM_TOO_LARGE, oom->memory->bytes,
-        accounting_printf(
-            inquiry->accounting, "the work is too large: %s in use + %s is %s over %s",
-            SIZE(used - others), SIZE(inquiry->needed), SIZE(oom->missing_bytes), room),
-        work_hint(inquiry->accounting, oom, failed_trace(inquiry), inquiry->work_bytes)};
+        accounting_printf(inquiry->accounting,
+                          "the work is too large: %s in use + %s is %s over %s",
+                          SIZE(used - others), SIZE(inquiry->needed), SIZE(excess), room),
+        .hint = work_hint(inquiry->accounting, oom, failed_trace(inquiry), inquiry->work_bytes)};
 }
 
 static struct suspect decide(const struct inquiry *inquiry)
@@ -288,13 +354,18 @@ static struct suspect decide(const struct inquiry *inquiry)
     const struct oom *oom = inquiry->oom;
     if (oom->total_bytes && oom->requested > oom->total_bytes)
         return blame_work(inquiry);
-    /* A leak would also have used up whatever another cure had made free. */
-    struct suspect suspect = suspect_leak(inquiry);
-    if (suspect.cause || !oom->total_bytes)
-        return suspect;
-    suspect = suspect_waste(inquiry);
-    if (matters(inquiry, &suspect))
-        return suspect;
+    struct pile pile = pile_at(inquiry->request->moment);
+    if (is_cause(inquiry, &pile))
+        return suspect_leak(inquiry, &pile);
+    if (!oom->total_bytes)
+        return (struct suspect){0};
+    suspects waste = list_waste(inquiry, &pile);
+    EACH (lot, waste)
+        if (matters(inquiry, lot))
+            return *lot;
+    struct suspect several = blame_several(inquiry, waste);
+    if (several.cause)
+        return several;
     return inquiry->device_has_room ? blame_cap(inquiry) : blame_work(inquiry);
 }
 

@@ -26,6 +26,26 @@ static bool is_in_working_loop(const struct accounting *accounting,
     return false;
 }
 
+/* A library's handle has several blocks, and a create function that fails frees those it has got.
+ */
+static bool are_piled_handles(const struct moment *moment, const struct account *account,
+                              struct rec_amount held)
+{
+    enum {
+        MOST_BLOCKS_OF_HANDLE = 8,
+        MOST_HANDLES_IN_USE = 16,
+    };
+    struct accounting *accounting = moment->accounting;
+    const struct rec_account *record = account->record;
+    uint64_t handles = held.bytes / MAX(record->history.largest_size, 1);
+    uint64_t freed = less(record->allocated.count, record->live.count + record->lost.count);
+    if (handles < LEAST_PASSES || freed >= MIN(held.count, MOST_BLOCKS_OF_HANDLE))
+        return false;
+    return purpose_of(accounting, account) == PURPOSE_WORK ||
+           ((handles > MOST_HANDLES_IN_USE || is_in_working_loop(accounting, record)) &&
+            failed_in_its_loop(accounting, moment->record->failure, account));
+}
+
 /* Large blocks fill a device in fewer passes than it takes to judge growth. Such an account is
  * taken for a leak if none of its blocks was ever freed, not even at the end. Python frees them all
  * as the error unwinds, so there the blocks that were made up to the failure count. */
@@ -61,8 +81,9 @@ static uint64_t needless_bytes_of(const struct moment *moment, const struct acco
         return 0;
     if (is_growing_buffer(account))
         return held.bytes - held.bytes / MAX(growth->iterations, 1);
-    bool has_piled_up =
-        (growth && growth->conclusive) || is_short_leak(moment, account, held.count);
+    bool has_piled_up = (growth && growth->conclusive) ||
+                        (account->is_created ? are_piled_handles(moment, account, held)
+                                             : is_short_leak(moment, account, held.count));
     return has_piled_up ? held.bytes - held.bytes / held.count : 0;
 }
 

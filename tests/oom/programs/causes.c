@@ -117,6 +117,21 @@ static void cache(void)
     cudaFree(new_buffer(512));
 }
 
+/* Neither the leak nor the cache alone leaves the last request without room. */
+static void leak_and_cache(void)
+{
+    struct pool pool = {0};
+    pool_fill(&pool);
+    if (cured)
+        pool_trim(&pool);
+    for (int step = 0; step < 4; step++) {
+        void *scratch = new_buffer(50); // leaks a little
+        cudaFree(new_buffer(step < 3 ? 2 : 900));
+        if (cured)
+            cudaFree(scratch);
+    }
+}
+
 static void cap(void)
 {
     struct cudaMemPoolProps properties = {.allocType = cudaMemAllocationTypePinned,
@@ -156,6 +171,7 @@ int main(int count, char **arguments)
                   {"too-large", too_large},
                   {"fragmentation", fragmentation},
                   {"cache", cache},
+                  {"leak-and-cache", leak_and_cache},
                   {"cap", cap},
                   {"hold", hold},
                   {"retry", retry}};

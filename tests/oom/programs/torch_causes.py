@@ -179,6 +179,25 @@ def cache(cured):
     return weights, take(512)
 
 
+def cache_and_pieces(cured):
+    if cured:
+        os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
+    weights = leave_free(1536)
+    cupy.empty(600 * MIB, dtype="uint8")
+    large = [take(200) for _ in range(4)]
+    large.clear()
+    small = [take(110) for _ in range(4)]
+    if cured:
+        cupy.get_default_memory_pool().free_all_blocks()
+    return weights, small, take(900)
+
+
+def over_cap_and_gpu(cured):
+    whole = torch.cuda.mem_get_info()[0] // MIB
+    limit_to(whole // 2)
+    return take(whole // 4), take(whole // 8 if cured else whole * 3 // 4 + 256)
+
+
 def cap(cured):
     limit_to(512 if cured else 256)
     return take(200), take(100)
@@ -244,6 +263,8 @@ cases = (
     preloaded,
     fragmentation,
     cache,
+    cache_and_pieces,
+    over_cap_and_gpu,
     cap,
     cap_in_backward,
     too_large,
