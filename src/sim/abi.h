@@ -254,6 +254,22 @@ struct kernel_node {
     void **extra;
 };
 
+union stream_attribute {
+    struct access_window {
+        void *start;
+        size_t size;
+        float hit_ratio;
+        int on_hit, on_miss;
+    } window;
+    int number;
+};
+
+enum {
+    STREAM_ACCESS_WINDOW = 1,
+    STREAM_WAIT_POLICY = 3,
+    STREAM_PRIORITY = 8,
+};
+
 struct host_node {
     host_function function;
     void *data;

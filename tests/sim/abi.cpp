@@ -43,6 +43,7 @@ SAME_PLACE(device_properties, multiProcessorCount, cudaDeviceProp, multiProcesso
 SAME_PLACE(device_properties, maxThreadsDim_2, cudaDeviceProp, maxThreadsDim[2]);
 SAME_PLACE(device_properties, l2CacheSize, cudaDeviceProp, l2CacheSize);
 SAME_PLACE(device_properties, unifiedFunctionPointers, cudaDeviceProp, unifiedFunctionPointers);
+SAME_SIZE(stream_attribute::access_window, cudaAccessPolicyWindow);
 SAME_SIZE(device_properties, cudaDeviceProp);
 SAME_SIZE(pointer_attributes, cudaPointerAttributes);
 SAME_SIZE(copy_2d, CUDA_MEMCPY2D);
@@ -61,6 +62,9 @@ SAME_VALUE(FORMAT_FLOAT, CU_AD_FORMAT_FLOAT);
 SAME_VALUE(ANY_DIRECTION, cudaMemcpyDefault);
 SAME_VALUE(CHANNEL_NONE, cudaChannelFormatKindNone);
 SAME_VALUE(CAPTURE_RELAXED, CU_STREAM_CAPTURE_MODE_RELAXED);
+SAME_VALUE(STREAM_ACCESS_WINDOW, cudaStreamAttributeAccessPolicyWindow);
+SAME_VALUE(STREAM_WAIT_POLICY, cudaStreamAttributeSynchronizationPolicy);
+SAME_VALUE(STREAM_PRIORITY, cudaStreamAttributePriority);
 SAME_VALUE(PROC_PER_THREAD, CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
 
 // Two functions agree if they take as many arguments, of the same sizes.

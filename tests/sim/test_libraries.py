@@ -48,6 +48,57 @@ def test_answers_and_forgotten_handles(cmt, wheels):
 
 
 @pytest.mark.simulator
+@pytest.mark.parametrize(
+    ("create", "last", "cause"),
+    [
+        ("cublasCreate(&blas[i])", "", "leak"),
+        ("cufftPlan1d(&plans[i], 1 << 22, CUFFT_C2C, 1)", "", "leak"),
+        ("i < 4 && cublasCreate(&blas[i])", "cudaMalloc(&block, 1900 << 20);", "too-large"),
+    ],
+)
+def test_handles_that_fill_the_gpu_are_a_leak_and_a_few_are_not(cmt, wheels, create, last, cause):
+    source = f"""
+        #include <cublas_v2.h>
+        #include <cufft.h>
+        cublasHandle_t blas[100];
+        cufftHandle plans[100];
+        void *block;
+        int main()
+        {{
+            for (int i = 0; i < 100; i++)
+                if ({create})
+                    return 1;
+            {last}
+        }}
+        """
+    result = cmt.run(compile_with_libraries(cmt, wheels, source), options=["--sim-memory", "2G"])
+    assert result.finding("out-of-memory")["shortage"]["cause"] == cause, result.stderr
+
+
+@pytest.mark.simulator
+def test_a_forgotten_work_space_of_a_convolution_is_a_leak(cmt, wheels):
+    source = """
+        #include <cudnn.h>
+        int main()
+        {
+            cudnnHandle_t dnn;
+            cudnnConvolutionFwdAlgoPerf_t offers[4];
+            int count;
+            size_t size;
+            void *space;
+            cudnnCreate(&dnn);
+            cudnnGetConvolutionForwardAlgorithm_v7(dnn, 0, 0, 0, 0, 4, &count, offers);
+            cudnnGetConvolutionForwardWorkspaceSize(dnn, 0, 0, 0, 0, offers->algo, &size);
+            if (size == offers->memory && offers[count - 1].memory == 0)
+                cudaMalloc(&space, size);
+            return cudnnDestroy(dnn);
+        }
+        """
+    result = cmt.check(compile_with_libraries(cmt, wheels, source))
+    assert (result.status, result.finding("leak")["bytes"]) == (23, 4096)
+
+
+@pytest.mark.simulator
 def test_a_call_that_is_not_covered_is_named(cmt, wheels):
     source = """
         #include <cublasXt.h>

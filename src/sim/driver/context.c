@@ -254,6 +254,11 @@ cu_status context_get_cache_config(int *config)
     return ANSWER(config, this_thread.context->cache_config);
 }
 
+cu_status context_reset_cache(void)
+{
+    return CU_OK;
+}
+
 cu_status context_set_cache_config(int config)
 {
     this_thread.context->cache_config = config;

@@ -186,6 +186,16 @@ cu_status device_bus_id(char *id, int size, int ordinal)
     return status;
 }
 
+cu_status device_on_bus(int *ordinal, const char *id)
+{
+    if (!id)
+        return CU_INVALID_VALUE;
+    /* The bus comes before the last colon, and the domain before it may be left out. */
+    const char *bus = strchr(id, ':') == strrchr(id, ':') ? id : strchr(id, ':') + 1;
+    int found = (int)strtol(bus, NULL, 16) - 1;
+    return device_at(found) ? ANSWER(ordinal, found) : CU_INVALID_DEVICE;
+}
+
 cu_status device_uuid(char *uuid, int ordinal)
 {
     const char bytes[16] = {'c', 'u', 'd', 'a', 's', 'i', 'm', [15] = (char)ordinal};

@@ -269,7 +269,8 @@ struct stream {
     struct object object;
     uint64_t id;
     unsigned flags;
-    int priority;
+    int priority, wait_policy;
+    struct access_window window;
     const struct thread *default_of; /* set on a per-thread default stream */
     struct capture *capture;
     LIST_ENTRY(stream) captured_with;

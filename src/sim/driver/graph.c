@@ -18,6 +18,7 @@ struct graph_allocation {
 
 struct node {
     struct work work;
+    const struct node *original; /* of an executable graph's node; it may be gone */
     STAILQ_ENTRY(node) next;
 };
 
@@ -114,8 +115,10 @@ void graph_append(struct graph *graph, const struct work *work)
 static void append_all(struct graph *to, const struct graph *from)
 {
     const struct node *node;
-    STAILQ_FOREACH (node, &from->nodes, next)
+    STAILQ_FOREACH (node, &from->nodes, next) {
         graph_append(to, &node->work);
+        to->last->original = node;
+    }
 }
 
 cu_status graph_append_alloc(struct graph *graph, struct device *device, size_t size,
@@ -251,6 +254,12 @@ cu_status graph_add_kernel(struct node **node, struct graph *graph, struct node 
     return add((struct place){node, graph, after, count}, function_describe(kernel, &work), &work);
 }
 
+cu_status graph_set_kernel(struct node *node, const struct kernel_node *kernel)
+{
+    return node && node->work.type == NODE_KERNEL ? function_describe(kernel, &node->work)
+                                                  : CU_INVALID_VALUE;
+}
+
 cu_status graph_add_copy(struct node **node, struct graph *graph, struct node *const *after,
                          size_t count, const struct copy_3d *copy, struct context *context)
 {
@@ -379,10 +388,30 @@ cu_status graph_update(struct graph_exec *exec, struct graph *graph, struct upda
     *result = (struct update_result){alike ? UPDATE_DONE : UPDATE_TOPOLOGY_CHANGED, NULL, NULL};
     if (!alike)
         return CU_UPDATE_FAILED;
-    finish(&exec->copy);
-    STAILQ_INIT(&exec->copy.nodes);
-    append_all(&exec->copy, graph);
+    /* The nodes are still known by those that they were instantiated from. */
+    const struct node *source = STAILQ_FIRST(&graph->nodes);
+    struct node *node;
+    STAILQ_FOREACH (node, &exec->copy.nodes, next) {
+        if (node->work.type == NODE_ALLOC) {
+            source->work.allocation->holders++;
+            drop(node->work.allocation);
+        }
+        node->work = source->work;
+        source = STAILQ_NEXT(source, next);
+    }
     return CU_OK;
+}
+
+cu_status graph_exec_set_kernel(struct graph_exec *exec, struct node *original,
+                                const struct kernel_node *kernel)
+{
+    if (!object_find(exec, OBJECT_GRAPH_EXEC))
+        return CU_INVALID_VALUE;
+    struct node *node;
+    STAILQ_FOREACH (node, &exec->copy.nodes, next)
+        if (node->original == original)
+            break;
+    return graph_set_kernel(node, kernel);
 }
 
 cu_status graph_upload(struct graph_exec *exec, struct stream *stream)

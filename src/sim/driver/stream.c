@@ -1,6 +1,10 @@
 /* Streams. Work runs as it is submitted, unless the stream is being captured. */
 #include "sim/driver/driver.h"
 
+enum {
+    AUTOMATIC_WAITS = 1
+};
+
 static void finish(void *object)
 {
     capture_leave(object);
@@ -10,6 +14,7 @@ static struct stream *create(struct context *context, void (*finisher)(void *obj
 {
     struct stream *stream = object_create(sizeof *stream, OBJECT_STREAM, context, finisher);
     stream->id = driver_next_id();
+    stream->wait_policy = AUTOMATIC_WAITS;
     return stream;
 }
 
@@ -83,6 +88,11 @@ static void finish_created(void *object)
     finish(stream);
 }
 
+static int nearest_priority(int priority)
+{
+    return priority > 0 ? 0 : priority < GREATEST_PRIORITY ? GREATEST_PRIORITY : priority;
+}
+
 cu_status stream_create_with_priority(struct stream **created, unsigned flags, int priority)
 {
     struct context *context = this_thread.context;
@@ -90,9 +100,7 @@ cu_status stream_create_with_priority(struct stream **created, unsigned flags, i
         return CU_INVALID_VALUE;
     struct stream *stream = *created = create(context, finish_created);
     stream->flags = flags;
-    stream->priority = priority > 0                   ? 0
-                       : priority < GREATEST_PRIORITY ? GREATEST_PRIORITY
-                                                      : priority;
+    stream->priority = nearest_priority(priority);
     if (++context->streams > context->most_streams)
         context->most_streams = context->streams;
     return CU_OK;
@@ -133,6 +141,50 @@ cu_status stream_priority(struct stream *stream, int *priority)
 {
     cu_status status = stream_resolve(&stream);
     return status ? status : ANSWER(priority, stream->priority);
+}
+
+cu_status stream_get_attribute(struct stream *stream, int attribute, union stream_attribute *value)
+{
+    cu_status status = value ? stream_resolve(&stream) : CU_INVALID_VALUE;
+    if (status)
+        return status;
+    if (attribute == STREAM_ACCESS_WINDOW)
+        value->window = stream->window;
+    else if (attribute == STREAM_WAIT_POLICY)
+        value->number = stream->wait_policy;
+    else if (attribute == STREAM_PRIORITY)
+        value->number = stream->priority;
+    else
+        return observer_unsupported("cuStreamGetAttribute (this attribute)");
+    return CU_OK;
+}
+
+cu_status stream_set_attribute(struct stream *stream, int attribute,
+                               const union stream_attribute *value)
+{
+    cu_status status = value ? stream_resolve(&stream) : CU_INVALID_VALUE;
+    if (status)
+        return status;
+    if (attribute == STREAM_ACCESS_WINDOW)
+        stream->window = value->window;
+    else if (attribute == STREAM_WAIT_POLICY)
+        stream->wait_policy = value->number;
+    else if (attribute == STREAM_PRIORITY)
+        stream->priority = nearest_priority(value->number);
+    else
+        return observer_unsupported("cuStreamSetAttribute (this attribute)");
+    return CU_OK;
+}
+
+cu_status stream_copy_attributes(struct stream *to, struct stream *from)
+{
+    cu_status status = stream_resolve(&to) ?: stream_resolve(&from);
+    if (status)
+        return status;
+    to->window = from->window;
+    to->wait_policy = from->wait_policy;
+    to->priority = from->priority;
+    return CU_OK;
 }
 
 cu_status stream_id(struct stream *stream, unsigned long long *id)

@@ -1,5 +1,5 @@
-/* The stand-in for cuDNN: its handle, its graph API, and the table. It offers one algorithm or
- * engine for everything, which needs no work space. */
+/* The stand-in for cuDNN: its handle, its graph API, and the table. It offers one engine for
+ * everything, which needs no work space. */
 #include "sim/libraries/cudnn.h"
 
 #include "sim/runtime/runtime.h"
@@ -134,18 +134,39 @@ struct algorithm {
     int reserved[3];
 };
 
-static int offer(int room, int *count, struct algorithm *first)
+enum {
+    ALGORITHMS = 2,
+    WORK_SPACE_BYTES = 4096,
+};
+
+/* As in cuDNN, algorithm 0 needs none. The others need a little, so that a leak of it is seen. */
+static size_t work_space_of(int algorithm)
 {
-    if (room < 1 || !count)
+    return algorithm ? WORK_SPACE_BYTES : 0;
+}
+
+static int offer(int room, int *count, struct algorithm *fastest_first)
+{
+    if (room < 1 || !count || !fastest_first)
         return statuses.bad_value;
-    *count = 1;
-    return REPLY(first, ((struct algorithm){.milliseconds = 1, .is_deterministic = 1}));
+    *count = room < ALGORITHMS ? room : ALGORITHMS;
+    for (int i = 0; i < *count; i++) {
+        int number = ALGORITHMS - 1 - i;
+        fastest_first[i] = (struct algorithm){.number = number,
+                                              .milliseconds = (float)(i + 1),
+                                              .workspace_bytes = work_space_of(number),
+                                              .is_deterministic = 1};
+    }
+    return 0;
 }
 
 /* Argument n is the room for results, and their count and the results follow it. */
 #define OFFER(name, n)         \
     ROW(name, (ANY_ARGUMENTS), \
         offer((int)(intptr_t)ARGUMENT(n), ARGUMENT((n) + 1), ARGUMENT((n) + 2)))
-#define MOST_OFFERS(name) ROW(name, (ANY_ARGUMENTS), REPLY((int *)ARGUMENT(2), 1))
+#define MOST_OFFERS(name) ROW(name, (ANY_ARGUMENTS), REPLY((int *)ARGUMENT(2), ALGORITHMS))
+#define WORK_SPACE(name)       \
+    ROW(name, (ANY_ARGUMENTS), \
+        REPLY((size_t *)ARGUMENT(7), work_space_of((int)(intptr_t)ARGUMENT(6))))
 
 #include "sim/libraries/cudnn.def"

@@ -8,14 +8,34 @@ static struct context *current_context(void)
     return context;
 }
 
-cu_status graph_add_kernel(struct node **node, struct graph *graph, struct node *const *after,
-                           size_t count, const struct kernel_node *kernel)
+static cu_status translate(const struct kernel_node *kernel, struct kernel_node *translated)
 {
     if (!kernel)
         return CU_INVALID_VALUE;
-    struct kernel_node translated = *kernel;
-    cu_status status = registry_function(kernel->function, &translated.function);
-    return status ? status : cu->cuGraphAddKernelNode(node, graph, after, count, &translated);
+    *translated = *kernel;
+    return registry_function(kernel->function, &translated->function);
+}
+
+cu_status graph_add_kernel(struct node **node, struct graph *graph, struct node *const *after,
+                           size_t count, const struct kernel_node *kernel)
+{
+    struct kernel_node translated;
+    return translate(kernel, &translated)
+               ?: cu->cuGraphAddKernelNode(node, graph, after, count, &translated);
+}
+
+cu_status graph_set_kernel(struct node *node, const struct kernel_node *kernel)
+{
+    struct kernel_node translated;
+    return translate(kernel, &translated) ?: cu->cuGraphKernelNodeSetParams(node, &translated);
+}
+
+cu_status graph_exec_set_kernel(struct graph_exec *exec, struct node *node,
+                                const struct kernel_node *kernel)
+{
+    struct kernel_node translated;
+    return translate(kernel, &translated)
+               ?: cu->cuGraphExecKernelNodeSetParams(exec, node, &translated);
 }
 
 cu_status graph_add_fill(struct node **node, struct graph *graph, struct node *const *after,

@@ -50,6 +50,45 @@ TOPIC(kernels)
     SHOW(cudaDeviceSynchronize());
 }
 
+TOPIC(tuning)
+{
+    cudaStream_t stream, other;
+    cudaStreamAttrValue wanted = {}, found = {};
+    cudaStreamCreate(&stream);
+    cudaStreamCreate(&other);
+    cudaMalloc(&wanted.accessPolicyWindow.base_ptr, MIB);
+    wanted.accessPolicyWindow.num_bytes = MIB;
+    wanted.accessPolicyWindow.hitRatio = 1;
+    wanted.accessPolicyWindow.hitProp = cudaAccessPropertyPersisting;
+    wanted.accessPolicyWindow.missProp = cudaAccessPropertyStreaming;
+    SHOW(cudaStreamSetAttribute(stream, cudaStreamAttributeAccessPolicyWindow, &wanted));
+    SHOW(cudaStreamCopyAttributes(other, stream));
+    SHOW(cudaStreamGetAttribute(other, cudaStreamAttributeAccessPolicyWindow, &found));
+    SHOW(found.accessPolicyWindow.num_bytes);
+    SHOW(cudaCtxResetPersistingL2Cache());
+
+    char bus[32];
+    int device = -1;
+    cudaDeviceGetPCIBusId(bus, sizeof bus, 0);
+    SHOW(cudaDeviceGetByPCIBusId(&device, bus));
+    SHOW(device);
+
+    cudaGraph_t graph;
+    cudaGraphExec_t exec;
+    cudaGraphNode_t node, later;
+    cudaKernelNodeParams kernel = {(void *)idle, dim3(1), dim3(32)};
+    cudaGraphCreate(&graph, 0);
+    cudaGraphAddKernelNode(&node, graph, nullptr, 0, &kernel);
+    cudaGraphInstantiate(&exec, graph, 0);
+    kernel.gridDim = dim3(2);
+    SHOW(cudaGraphKernelNodeSetParams(node, &kernel));
+    SHOW(cudaGraphExecKernelNodeSetParams(exec, node, &kernel));
+    SHOW(cudaGraphLaunch(exec, stream));
+    cudaGraphAddKernelNode(&later, graph, nullptr, 0, &kernel);
+    SHOW(cudaGraphExecKernelNodeSetParams(exec, later, &kernel) != cudaSuccess);
+    SHOW(cudaStreamSynchronize(stream));
+}
+
 TOPIC(fault)
 {
     CUcontext context;
