@@ -38,7 +38,10 @@ struct account {
     const char *bounded_by; /* "a deque with maxlen=100" */
     const char *wasted_by;  /* "a reference cycle" */
     bool is_of_one_step;    /* All of it belongs to one model in one step. */
-    bool may_be_set_up;     /* Its loop may only have gone through one model or one collection. */
+    /* Set by find_set_up. */
+    bool may_be_set_up;       /* Its loop may only have gone through one model or one collection. */
+    bool is_in_unused_graph;  /* That graph is of many passes, and backward() never used it. */
+    uint64_t blocks_in_entry; /* of the one container that holds them all, or 0 */
 
     const struct known_section *advice; /* of the pool or framework that made it, or null */
     const char *segment_name;           /* the pool that it is a segment of, */

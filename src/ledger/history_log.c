@@ -120,9 +120,23 @@ static struct rec_alloc_windows *windows_of(struct history_log *log, struct rec_
     return writer_at(log->writer, TABLE_ALLOC_WINDOWS, account->history.windows);
 }
 
+/* A thread that was started after another was joined usually gets its bit, as suits a loop that
+ * runs each iteration in a new thread. */
+SELDOM static uint64_t thread_bit(struct history_log *log)
+{
+    pthread_t self = pthread_self();
+    for (uint32_t i = 0; i < MIN(log->thread_count, THREAD_BITS); i++)
+        if (pthread_equal(log->threads[i], self))
+            return UINT64_C(1) << i;
+    uint32_t place = log->thread_count++ % THREAD_BITS;
+    log->threads[place] = self;
+    return UINT64_C(1) << place;
+}
+
 SELDOM static bool open_window(struct history_log *log, struct rec_account *account)
 {
     struct rec_account_history *own = &account->history;
+    own->threads |= thread_bit(log);
     if (!own->windows && account->allocated.count > 2)
         return true; /* there was no room, and that has been noted */
     struct rec_alloc_windows *windows = windows_of(log, account);
@@ -145,19 +159,6 @@ SELDOM static bool open_window(struct history_log *log, struct rec_account *acco
     record_end(&windows->sequence);
     own->low_count = own->low_bytes = UINT64_MAX;
     return true;
-}
-
-/* A thread that was started after another was joined usually gets its bit, as suits a loop that
- * runs each iteration in a new thread. */
-SELDOM static uint64_t thread_bit(struct history_log *log)
-{
-    pthread_t self = pthread_self();
-    for (uint32_t i = 0; i < MIN(log->thread_count, THREAD_BITS); i++)
-        if (pthread_equal(log->threads[i], self))
-            return UINT64_C(1) << i;
-    uint32_t place = log->thread_count++ % THREAD_BITS;
-    log->threads[place] = self;
-    return UINT64_C(1) << place;
 }
 
 /* Of the calling thread's latest allocation; the instruction is of the one that it is making. */

@@ -88,7 +88,9 @@ struct rec_account_history {
     uint64_t top_count, top_bytes; /* just after its latest allocation */
     /* Its first allocation that came after a free, and how many came before it; or 0. */
     uint64_t refill_serial, refill_count;
-    uint64_t threads; /* a bit for each that made one of its first REC_THREADS_SEEN allocations */
+    /* A bit for each that opened a window, or made one of its first REC_THREADS_SEEN allocations.
+     */
+    uint64_t threads;
     uint32_t windows, track;
     /* How often its thread came to it from another account, and the first of those accounts. */
     uint64_t visits;

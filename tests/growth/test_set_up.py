@@ -11,13 +11,15 @@ def test_going_through_a_model_once_is_told_from_a_leak(cmt, frameworks):
     result = cmt.run(frameworks, CASES, timeout=300)
     assert result.status == 0, result.stderr
     names = {int(pid): name for name, pid in map(str.split, result.stdout.splitlines())}
-    assert len(names) == 23
+    assert len(names) == 29
     verdicts = {}
     for process in result.report["processes"]:
         last_line = cmt.cli("report", process["recording"]).stdout.splitlines()[-1]
         verdicts[names[process["pid"]]] = last_line
     failed = {name for name, line in verdicts.items() if "FAILED: " in line}
     assert failed == {name for name in names.values() if name.startswith("leaks_")}, verdicts
+    # Each model has three weights of 4 KiB, and three biases in blocks of 512 bytes.
+    assert "+13.5 KiB for each pass of the loop" in verdicts["leaks_new_models"]
 
 
 PROGRAM = """\
@@ -54,10 +56,10 @@ int main(void)
         ("run", "cudaMalloc(&b[i], 4096)", False),
         ("run", "cudaMemcpy(a[i], host, 4096, cudaMemcpyHostToDevice)", False),
         ("load_weights", "cudaDeviceSynchronize()", False),
-        ("run", "cudaMemset(a[i], 0, 4096)", True),
+        ("run", "cudaMemset(a[i], 0, 4096)", False),
         ("run", "cudaMemcpy(host, a[i], 4096, cudaMemcpyDeviceToHost)", True),
         ("run", "cudaDeviceSynchronize()", True),
-        ("run", "\n        cudaMemset(a[i], 0, 4096)", True),
+        ("run", "\n        cudaGetLastError()", True),
         ("run", "process(i)", True),
         ("create_thumbnails", "cudaDeviceSynchronize()", True),
     ],

@@ -1,8 +1,9 @@
 #include "analysis/growth/call_tree.h"
 
-#include "analysis/growth/nesting.h"
 #include "analysis/growth/rise.h"
 #include "analysis/map.h"
+#include "analysis/purpose/models.h"
+#include "analysis/purpose/nesting.h"
 
 struct builder {
     struct accounting *accounting;
@@ -52,17 +53,15 @@ static struct call_node *place_of(struct builder *builder, struct account *accou
 {
     const struct trace *trace = account->trace;
     struct call_node *node = builder->root;
-    bool is_past_site = false;
     for (size_t i = trace->stack.count; i-- > 0;) {
         const struct frame *frame = trace->stack.items[i];
-        is_past_site |= frame == trace->site;
-        if ((is_past_site || !node->frame || resolved_frame_of(frame)->owner != TRAIT_HELPER) &&
+        if ((!node->frame || resolved_frame_of(frame)->owner != TRAIT_HELPER) &&
             !enter_frame(builder, &node, frame, recurs(account)))
             return node;
     }
     struct call_node *leaf = node->first_child;
     if (leaf && leaf->account && leaf->account->trace != trace &&
-        leaf->account->trace->call == trace->call && !account->record->where.python) {
+        leaf->account->trace->call == trace->call) {
         if (account->record->allocated.count > leaf->account->record->allocated.count)
             leaf->account = account;
         return leaf;
@@ -131,9 +130,4 @@ struct call_node *call_node_after(const struct call_node *node, const struct cal
     while (node != top && !node->next)
         node = node->parent;
     return node == top ? NULL : node->next;
-}
-
-bool is_in_backward(const struct accounting *accounting, const struct rec_account *record)
-{
-    return accounting->recording->stacks.items[record->where.python].flags & STACK_BORROWED;
 }

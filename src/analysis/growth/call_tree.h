@@ -36,7 +36,4 @@ struct call_node *call_node_after(const struct call_node *node, const struct cal
 #define EACH_CHILD(child, node) \
     for (struct call_node *child = (node)->first_child; child; child = child->next)
 
-/* Whether it works for another thread's backward(), whose stack it has borrowed. */
-bool is_in_backward(const struct accounting *accounting, const struct rec_account *record);
-
 #endif

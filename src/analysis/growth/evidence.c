@@ -9,16 +9,15 @@ enum {
     MOST_STEPS_IN_MODEL = 4096, /* through its layers, or through a sequence */
     INNER_PASSES = 10,
     LIBRARY_POOL_SIZE = 64, /* Libraries make streams and events one by one, up to so many. */
+    LEAST_COPY = 6,         /* blocks */
     POOL_ROUNDING = 512,
     NEIGHBOURS = 512,
 };
 
 typedef LIST(const struct account) account_span;
 
-/* Accounts are in the order of their first use. Evidence about a moment is sought only among those
- * that began near it, so that the time for judging does not rise with the square of their number.
- */
-static account_span accounts_near(const struct accounting *accounting, uint64_t moment)
+/* Accounts are in the order of their first use. Gives the index of the first after a moment. */
+static size_t first_after(const struct accounting *accounting, uint64_t moment)
 {
     size_t low = 1, high = accounting->accounts.count;
     while (low < high) {
@@ -28,35 +27,48 @@ static account_span accounts_near(const struct accounting *accounting, uint64_t 
         else
             low = middle + 1;
     }
-    size_t first = 1 + less(low, NEIGHBOURS);
-    return (account_span){accounting->accounts.items + first,
-                          MIN(low + NEIGHBOURS, accounting->accounts.count) - first};
+    return low;
+}
+
+/* Evidence about a moment is sought only among the accounts that began near it, so that the time
+ * for judging does not rise with the square of their number. */
+static account_span accounts_between(const struct accounting *accounting, uint64_t near,
+                                     uint64_t from, uint64_t to)
+{
+    size_t middle = first_after(accounting, near);
+    size_t first = MAX(first_after(accounting, from), less(middle, NEIGHBOURS));
+    size_t end = MIN(first_after(accounting, to), middle + NEIGHBOURS);
+    return (account_span){accounting->accounts.items + first, less(end, first)};
 }
 
 /* ---- What the account is. */
 
-/* A buffer, or a few, for each worker thread is bounded as the threads are. */
+/* Up to three buffers for each worker thread are bounded as the threads are. */
 static bool is_one_for_each_thread(const struct rec_account *record)
 {
-    uint64_t threads = (uint64_t)__builtin_popcountll(record->history.threads);
-    uint64_t count = record->allocated.count;
-    return threads > LEAST_STEPS &&
-           (4 * threads >= 3 * count || count == 2 * threads || count == 3 * threads);
+    return threads_of(record) > LEAST_STEPS &&
+           (double)record->allocated.count <= 3 * threads_of(record);
 }
 
-/* A cache that is full frees a block for each that it takes, and gets no higher. */
-static bool has_begun_to_evict(const struct rec_account *record)
+/* A cache that is full frees a block for each that it takes, and gets no higher. A thread that ends
+ * frees its whole part at once, while the others go on. */
+static bool has_begun_to_evict(const struct accounting *accounting,
+                               const struct rec_account *record)
 {
     const struct rec_account_history *own = &record->history;
-    return own->refill_count > LEAST_STEPS && own->low_count + 1 >= own->refill_count / 2 &&
-           own->most_count && own->most_count <= own->refill_count + 1;
+    struct alloc_clock clock = alloc_clock_of(accounting->recording, record);
+    double full = (double)own->refill_count, threads = threads_of(record);
+    double since = (double)least_between(&clock, own->refill_serial, clock.last).count;
+    return full > LEAST_STEPS && own->most_count <= own->refill_count + 1 &&
+           full - since - 1 <= full / threads / 2 &&
+           (threads == 1 || full < 0.9 * (double)clock.allocations);
 }
 
 /* Trials of rising size hold more at each mark, but nothing between two marks. */
 static bool is_emptied_between_marks(const struct accounting *accounting,
                                      const struct candidate *candidate)
 {
-    if (!candidate->series || candidate->rise.in_bytes || candidate->rise.shape == RISE_DROPPED)
+    if (!candidate->series || candidate->rise.shape == RISE_DROPPED)
         return false;
     const struct rec_series *series = &candidate->series->record;
     struct alloc_clock clock = alloc_clock_of(accounting->recording, candidate->account->record);
@@ -64,6 +76,22 @@ static bool is_emptied_between_marks(const struct accounting *accounting,
     uint64_t refill = clock.record->history.refill_serial;
     return refill && refill <= middle &&
            least_between(&clock, middle, MIN(clock.last, series->last_serial)).count == 0;
+}
+
+/* A copy that replaces the last one is made while that is still held, as with the best weights in a
+ * search of ever deeper models. So one pass of the outermost loop doubles what the stack holds. */
+static bool replaces_all_it_holds(const struct accounting *accounting,
+                                  const struct candidate *candidate)
+{
+    struct alloc_clock clock = alloc_clock_of(accounting->recording, candidate->account->record);
+    double passes = candidate->levels.end;
+    for (const struct loop *loop = candidate->loop; loop; loop = loop->outer)
+        passes = loop->passes;
+    uint64_t most = clock.record->history.most_count;
+    size_t window = less(clock.allocations, most / 2 + 1) / clock.width;
+    uint64_t old = least_between(&clock, window_moment(&clock, less(window, 1)), clock.last).count;
+    return old > LEAST_COPY && most >= 2 * old && 2 * clock.allocations >= 3 * most &&
+           (double)most * passes <= 5 * (double)clock.allocations;
 }
 
 /* A buffer follows its input if temporaries get larger as it does, more often than the largest of
@@ -77,7 +105,7 @@ static bool follows_its_input(const struct accounting *accounting,
     if (2 * (double)record->history.regrowths >= candidate->levels.end)
         return true;
     uint64_t steps = record->history.enlargements;
-    account_span near = accounts_near(accounting, record->first_serial);
+    account_span near = accounts_between(accounting, record->first_serial, 0, UINT64_MAX);
     EACH (account, near) {
         const struct rec_account *other = account->record;
         uint64_t its_steps = other->history.enlargements;
@@ -96,11 +124,11 @@ static bool may_replace_others(const struct accounting *accounting,
     const struct rec_account *record = candidate->account->record;
     uint64_t gap =
         less(record->last_serial, record->first_serial) / MAX(record->allocated.count, 1);
-    account_span near = accounts_near(accounting, record->first_serial);
-    EACH (account, near) {
+    uint64_t since = candidate->loop ? less(candidate->loop->first, 1) : 0;
+    account_span earlier =
+        accounts_between(accounting, record->first_serial, since, record->first_serial);
+    EACH (account, earlier) {
         const struct rec_account *other = account->record;
-        if (candidate->loop && other->first_serial < candidate->loop->first)
-            continue;
         if (record->first_serial - other->last_serial <= 2 * gap &&
             other->history.largest_size == record->history.largest_size &&
             other->history.most_count >= record->history.most_count &&
@@ -146,6 +174,12 @@ static bool was_dropped(const struct rec_account *record)
            2 * record->live.count < record->history.top_count;
 }
 
+/* The moment at which the program dropped it, or else the end of time. */
+static uint64_t held_until(const struct rec_account *record)
+{
+    return was_dropped(record) ? record->history.changed_serial : UINT64_MAX;
+}
+
 static bool joins_tensors(const struct account *account)
 {
     const char *source = account->trace->site ? account->trace->site->source : NULL;
@@ -153,24 +187,26 @@ static bool joins_tensors(const struct account *account)
            pattern_matches("stack(", source);
 }
 
-/* After its last block, and while it was held, came one block of about its size. Small tensors join
- * into far less than their blocks, so then the drop or the source must confirm it. */
-static bool was_gathered(const struct accounting *accounting, const struct rec_account *record)
+/* After its last block, and while it was held, came one block of about its size. The drop or the
+ * source must confirm that where chance could do the same: beside a model's training, and for
+ * tensors that are too small to fill their blocks. */
+static bool was_gathered(const struct accounting *accounting, const struct candidate *candidate)
 {
-    if (record->history.top_count <= LEAST_STEPS)
+    const struct rec_account *record = candidate->account->record;
+    const struct rec_account_history *own = &record->history;
+    if (own->top_count <= LEAST_STEPS || candidate->account->is_in_unused_graph)
         return false;
-    uint64_t until = was_dropped(record) ? record->history.changed_serial : UINT64_MAX;
-    uint64_t most = record->history.top_bytes;
-    uint64_t rounding = record->pool ? POOL_ROUNDING * record->history.top_count : 0;
-    account_span near = accounts_near(accounting, record->last_serial);
-    EACH (account, near) {
-        const struct rec_account *other = account->record;
-        if (other->first_serial <= record->last_serial || other->first_serial > until ||
-            account->is_workspace || is_seen_through(account) ||
-            other->allocated.count >= LOOP_PASSES)
+    account_span later =
+        accounts_between(accounting, record->last_serial, record->last_serial, held_until(record));
+    EACH (account, later) {
+        bool is_confirmed = was_dropped(record) || joins_tensors(account);
+        if (account->is_workspace || is_seen_through(account) ||
+            account->record->allocated.count >= LOOP_PASSES ||
+            (!is_confirmed && (!candidate->loop || candidate->loop->trains)))
             continue;
-        uint64_t least = less(most, was_dropped(record) || joins_tensors(account) ? rounding : 0);
-        if (other->history.largest_size > least / 3 && other->history.largest_size / 3 < most)
+        uint64_t size = account->record->history.largest_size;
+        uint64_t rounding = is_confirmed && record->pool ? POOL_ROUNDING * own->top_count : 0;
+        if (size > less(own->top_bytes, rounding) / 3 && size / 3 < own->top_bytes)
             return true;
     }
     return false;
@@ -184,7 +220,8 @@ static bool is_large_pile(const struct accounting *accounting, const struct cand
     if (loop && loop->allocations <= candidate->account->record->allocated.count &&
         2 * (double)loop->waits < loop->passes)
         return false;
-    return 4 * candidate->rise.steps >= candidate->levels.end ||
+    return 4 * threads_of(candidate->account->record) * candidate->rise.steps >=
+               candidate->levels.end ||
            8 * candidate->account->record->history.most_bytes >
                recording_totals(accounting->recording)->peak_bytes;
 }
@@ -217,14 +254,11 @@ static double work_after(const struct accounting *accounting, const struct loop 
                          const struct rec_account *record)
 {
     const struct rec_totals *totals = recording_totals(accounting->recording);
-    bool dropped = was_dropped(record);
-    uint64_t until = dropped ? record->history.changed_serial : totals->allocations;
+    uint64_t until = MIN(held_until(record), totals->allocations);
     uint64_t allocations = less(until, loop->last), passes = 0;
-    account_span near = accounts_near(accounting, loop->last);
-    EACH (account, near) {
+    account_span later = accounts_between(accounting, loop->last, loop->last, until);
+    EACH (account, later) {
         const struct rec_account *other = account->record;
-        if (other->first_serial <= loop->last || other->first_serial > until)
-            continue;
         if (record->where.python && !other->where.python) /* The interpreter's exit made it. */
             allocations = less(allocations, other->allocated.count);
         else if (other->allocated.count >= LOOP_PASSES)
@@ -235,7 +269,7 @@ static double work_after(const struct accounting *accounting, const struct loop 
     /* Python allocates for all that it computes, and may wait for each buffer as it exits. */
     if (record->where.python)
         return part;
-    double waits = (double)less(dropped ? record->history.changed_waits : totals->waits,
+    double waits = (double)less(was_dropped(record) ? record->history.changed_waits : totals->waits,
                                 loop->pacemaker.record->history.last_waits);
     double last_pass = 2 * (double)loop->waits / loop->passes + 2;
     return MAX(part, (waits - last_pass) / MAX(loop->passes, (double)loop->waits));
@@ -245,7 +279,7 @@ static double work_after(const struct accounting *accounting, const struct loop 
 static uint64_t work_before(const struct accounting *accounting, const struct loop *loop)
 {
     uint64_t allocations = loop->first;
-    account_span first = accounts_near(accounting, 0);
+    account_span first = accounts_between(accounting, 0, 0, loop->first);
     EACH (account, first)
         if (account->record->flags & ACCOUNT_EARLIER)
             allocations = less(allocations, account->record->allocated.count);
@@ -260,7 +294,7 @@ static const char *doubt_about_loop(const struct accounting *accounting, const s
     const struct rec_account *record = account->record;
     const char *set_up =
         "it may be set-up; calling cumemtrace_mark in each iteration would settle it";
-    if (account->may_be_set_up)
+    if (account->may_be_set_up && !last_failure(accounting->recording))
         return set_up;
     if (loop->trains)
         return NULL;
@@ -275,8 +309,7 @@ static const char *doubt_about_loop(const struct accounting *accounting, const s
         return "its loop is too short to tell; cumemtrace_mark or a longer run would settle it";
     /* A script may end by working out a figure or two, which is less than a pass. */
     uint64_t rest = less(recording_totals(accounting->recording)->allocations, loop->last);
-    bool is_last = record->pool ? (double)rest < (double)loop->allocations / loop->passes
-                                : rest == 0 && after == 0;
+    bool is_last = (double)rest < (record->pool ? (double)loop->allocations / loop->passes : 1);
     bool is_held = !was_dropped(record);
     /* Python allocates for all that it computes, so a loop that nothing follows is no set-up. In a
      * worker that its parent ended, that loop was its work, and no exit will show the leak. */
@@ -313,8 +346,7 @@ static struct judgement weigh_rise(struct accounting *accounting, const struct c
     const struct loop *loop = candidate->loop;
     enum rise_shape shape = candidate->rise.shape;
     if (account->is_workspace || account->is_of_one_step || is_one_for_each_thread(record) ||
-        (shape != RISE_DROPPED && has_begun_to_evict(record)) ||
-        is_emptied_between_marks(accounting, candidate))
+        has_begun_to_evict(accounting, record) || is_emptied_between_marks(accounting, candidate))
         return explained(GROWTH_NONE, NULL);
     if (account->bounded_by)
         return explained(GROWTH_BOUNDED,
@@ -322,14 +354,14 @@ static struct judgement weigh_rise(struct accounting *accounting, const struct c
     if (shape == RISE_DROPPED)
         return explained(is_large_pile(accounting, candidate) ? GROWTH_DROPPED : GROWTH_NONE,
                          "the program dropped it again, so it costs only the peak");
-    if (follows_its_input(accounting, candidate))
+    if (follows_its_input(accounting, candidate) || replaces_all_it_holds(accounting, candidate))
         return explained(GROWTH_RISING, "it follows its input's size, as temporaries do; "
                                         "inputs of one size would settle it");
     if (shape == RISE_SLOWING)
         return rising("the rise is slowing; a longer run would show whether it levels off");
     if (shape == RISE_TOO_SHORT)
         return rising("it rose too few times to rule out chance; a longer run would settle it");
-    if ((was_dropped(record) || (loop && !loop->trains)) && was_gathered(accounting, record))
+    if (was_gathered(accounting, candidate))
         return explained(GROWTH_DROPPED, "the program gathered it into one block");
     if (may_be_a_librarys_cache(candidate))
         return rising("it may be a library's own cache; a longer run would settle it");
@@ -348,7 +380,9 @@ struct judgement weigh_evidence(struct accounting *accounting, const struct cand
     const struct loop *loop = candidate->loop;
     if (candidate->rise.shape == RISE_NONE)
         return (struct judgement){0};
-    double after = loop ? work_after(accounting, loop, candidate->account->record) : 0;
+    double after = loop && !candidate->account->is_in_unused_graph
+                       ? work_after(accounting, loop, candidate->account->record)
+                       : 0;
     if (loop && is_set_up(loop, candidate->account->record, after))
         return (struct judgement){0};
     struct judgement judgement = weigh_rise(accounting, candidate, after);

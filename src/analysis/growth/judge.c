@@ -4,10 +4,11 @@
 
 #include "analysis/growth/causes.h"
 #include "analysis/growth/evidence.h"
+#include "analysis/purpose/set_up.h"
+#include "analysis/sorted.h"
 #include "common/units.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     SUM_STEPS = 8,           /* Unrelated stacks may well rise a few times by chance. */
@@ -26,6 +27,7 @@ struct judge {
 struct entry {
     struct account *account;
     struct call_node *place;
+    const void *key; /* Entries of one pool that have the same are summed. */
     struct judgement judgement;
     bool is_explained; /* on any clock */
     struct growth *growth;
@@ -107,7 +109,7 @@ static struct levels series_levels(const struct series *series, const struct acc
     return levels;
 }
 
-/* The parts of a sum need the same points. Marks give them that, and a loop does not. */
+/* The parts of a sum need the same points. */
 static struct levels levels_of(const struct judge *judge, const struct candidate *on,
                                const struct rec_account *record, bool is_part)
 {
@@ -122,11 +124,9 @@ static struct levels levels_of(const struct judge *judge, const struct candidate
         levels_append(&part, first + (double)i * part.window, (struct rec_amount){0});
     levels_add(&part, &own);
     /* Its own clock stops with its allocations, and misses the frees that came later. */
-    const struct rec_account_history *history = &record->history;
-    bool fell_later = on->loop && history->changed_serial < on->loop->last &&
-                      record->live.count < history->top_count;
-    for (size_t i = 0; fell_later && i < part.length; i++)
-        if (part.at[i] >= passes_by(on->loop, history->changed_serial))
+    uint64_t changed = record->history.changed_serial;
+    for (size_t i = 0; on->loop && changed < on->loop->last && i < part.length; i++)
+        if (part.at[i] >= passes_by(on->loop, changed))
             part.low[i] = record->live;
     return part;
 }
@@ -152,7 +152,7 @@ static void try_clock(const struct judge *judge, entries set, struct candidate o
         if (account->record->allocated.count >= on.account->record->allocated.count)
             on.account = account;
     }
-    on.rise = rise_of(&on.levels);
+    on.rise = rise_of(&on.levels, threads_of(on.account->record));
     struct judgement judgement = weigh_evidence(judge->accounting, &on);
     if (is_sum && (on.rise.shape != RISE_STEADY || judgement.is_explained ||
                    on.rise.steps < MIN(SUM_STEPS, on.levels.end - 1)))
@@ -195,17 +195,25 @@ static bool needs_loops(const struct judge *judge, const struct rec_account *rec
     return ever_holds && 2 * allocations_by(&clock, judge->last_marked) < (double)clock.allocations;
 }
 
-/* Judges accounts that have one leaf in the tree. One that is its own clock is none for others. */
+/* Outermost first. An account that is its own clock is none for others. */
+static void try_loops(const struct judge *judge, entries set, const struct loop *loop)
+{
+    if (loop->outer)
+        try_loops(judge, set, loop->outer);
+    if (set.count == 1 || loop->pacemaker.record != set.items->place->account->record)
+        try_clock(judge, set, (struct candidate){.loop = loop});
+}
+
+/* Judges accounts that have one leaf in the tree. */
 static void judge_leaf(const struct judge *judge, entries set)
 {
     const struct account *account = set.items->place->account;
     try_marks(judge, set);
     if (!needs_loops(judge, account->record))
         return;
-    struct loops_around loops = loops_around(judge->accounting, set.items->place);
-    for (size_t i = 0; i < loops.count; i++)
-        if (set.count == 1 || loops.items[i]->pacemaker.record != account->record)
-            try_clock(judge, set, (struct candidate){.loop = loops.items[i]});
+    const struct loop *loop = loop_around(judge->accounting, set.items->place);
+    if (loop)
+        try_loops(judge, set, loop);
     /* A library's thread, such as a data loader's, works for the user's loop. */
     if (judge->main_loop && !is_users_line(account))
         try_clock(judge, set, (struct candidate){.loop = judge->main_loop});
@@ -217,16 +225,16 @@ static void add_waste(const struct judge *judge, struct entry *entry)
 {
     const struct account *account = entry->account;
     const struct growth *growth = entry->growth;
-    struct loops_around loops = loops_around(judge->accounting, entry->place);
-    while (loops.count && loops.items[loops.count - 1]->is_in_library)
-        loops.count--;
+    const struct loop *loop = loop_around(judge->accounting, entry->place);
+    while (loop && loop->is_in_library)
+        loop = loop->outer;
     bool little_stayed = growth && growth->outcome == GROWTH_RISING &&
                          (double)account->record->history.most_count >
                              2 * growth->count * (double)growth->iterations + LOOP_PASSES;
-    if (loops.count && (little_stayed || weight_of(entry->judgement) < 2)) {
-        struct candidate on = {.account = account, .loop = loops.items[loops.count - 1]};
+    if (loop && (little_stayed || weight_of(entry->judgement) < 2)) {
+        struct candidate on = {.account = account, .loop = loop};
         on.levels = levels_of(judge, &on, account->record, false);
-        on.rise = dropped_pile(&on.levels);
+        on.rise = dropped_pile(&on.levels, 1);
         entry->judgement = (struct judgement){.outcome = GROWTH_DROPPED};
         entry->is_explained = true;
         describe(judge, entry, &on, &on.levels);
@@ -255,53 +263,35 @@ static bool is_undecided(const struct entry *entry)
     return entry->judgement.outcome != GROWTH_GROWS && !entry->is_explained;
 }
 
-static void judge_site(const struct judge *judge, entries set)
+/* With no marks, the steps of any script would pass for a rise of its pool, so only the stacks of
+ * one line are summed then. */
+static void judge_sum(const struct judge *judge, entries set)
 {
     if (set.count < 2 || !is_undecided(set.items))
         return;
-    try_marks(judge, set);
-    if (!judge->last_marked && judge->main_loop)
+    if (set.items->key || set.items->account->record->pool)
+        try_marks(judge, set);
+    if (set.items->key && !judge->last_marked && judge->main_loop)
         try_clock(judge, set, (struct candidate){.loop = judge->main_loop});
 }
 
-/* With no marks, the steps of any script would pass for a rise of its pool. */
-static void judge_pool_blocks(const struct judge *judge, entries set)
-{
-    if (set.count > 1 && is_undecided(set.items) && set.items->account->record->pool)
-        try_marks(judge, set);
-}
-
-static int by_pool(const void *left, const void *right)
+static int by_key(const void *left, const void *right)
 {
     const struct entry *x = left, *y = right;
     const struct account *a = x->account, *b = y->account;
     return COMPARE(is_undecided(x), is_undecided(y)) ?: COMPARE(a->record->pool, b->record->pool)
                ?: COMPARE(a->record->resource, b->record->resource)
                ?: COMPARE(a->record->device, b->record->device)
-               ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->kept, b->kept);
-}
-
-static int by_site(const void *left, const void *right)
-{
-    const struct entry *a = left, *b = right;
-    return by_pool(a, b)
-               ?: COMPARE((uintptr_t)a->account->trace->site, (uintptr_t)b->account->trace->site);
-}
-
-static int by_place(const void *left, const void *right)
-{
-    const struct entry *a = left, *b = right;
-    return by_pool(a, b) ?: COMPARE((uintptr_t)a->place, (uintptr_t)b->place);
+               ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->kept, b->kept)
+               ?: COMPARE((uintptr_t)x->key, (uintptr_t)y->key);
 }
 
 static void judge_sets(const struct judge *judge, entries all,
-                       int (*compare)(const void *, const void *),
                        void (*judge_set)(const struct judge *, entries))
 {
-    if (all.count)
-        qsort(all.items, all.count, sizeof *all.items, compare);
+    SORT(all, by_key);
     for (size_t first = 0, end = 0; first < all.count; first = end) {
-        while (end < all.count && compare(&all.items[first], &all.items[end]) == 0)
+        while (end < all.count && by_key(&all.items[first], &all.items[end]) == 0)
             end++;
         judge_set(judge, (entries){all.items + first, end - first});
     }
@@ -309,9 +299,13 @@ static void judge_sets(const struct judge *judge, entries all,
 
 static void judge_entries(const struct judge *judge, entries all)
 {
-    judge_sets(judge, all, by_place, judge_stacks);
-    judge_sets(judge, all, by_site, judge_site);
-    judge_sets(judge, all, by_pool, judge_pool_blocks);
+    judge_sets(judge, all, judge_stacks);
+    EACH (entry, all)
+        entry->key = entry->account->trace->site;
+    judge_sets(judge, all, judge_sum);
+    EACH (entry, all)
+        entry->key = NULL;
+    judge_sets(judge, all, judge_sum);
     EACH (entry, all) {
         struct account *account = entry->account;
         bool leaks = account->kind == KIND_LEAK && account->record->live.count;
@@ -327,11 +321,12 @@ static entries entries_of(const struct judge *judge, uint32_t pool)
 {
     struct accounting *accounting = judge->accounting;
     entries all = {0};
-    EACH_ACCOUNT (account, accounting)
+    EACH_ACCOUNT (account, accounting) {
+        struct call_node *place = judge->places[account - accounting->accounts.items];
         if ((is_seen_through(account) ? pool && account->segment_of == pool : !pool) &&
             !(account->record->flags & ACCOUNT_EARLIER))
-            *ARENA_PUSH(&accounting->scratch, all) = (struct entry){
-                account, .place = judge->places[account - accounting->accounts.items]};
+            *ARENA_PUSH(&accounting->scratch, all) = (struct entry){account, place, .key = place};
+    }
     return all;
 }
 
@@ -392,17 +387,16 @@ static const struct loop *find_main_loop(const struct judge *judge)
             (!longest || by_prominence(leaf, longest) > 0))
             longest = leaf;
     }
-    struct loops_around loops =
-        longest ? loops_around(judge->accounting, longest) : (struct loops_around){0};
-    for (size_t i = 0; i < loops.count; i++)
-        if (loops.items[i]->passes >= LOOP_PASSES || i + 1 == loops.count ||
-            loops.items[i + 1]->is_in_library)
-            return loops.items[i];
-    return NULL;
+    const struct loop *best = longest ? loop_around(judge->accounting, longest) : NULL;
+    for (const struct loop *loop = best; loop && loop->outer; loop = loop->outer)
+        if (loop->outer->passes >= LOOP_PASSES || loop->is_in_library)
+            best = loop->outer;
+    return best;
 }
 
 const struct loop *judge_accounts(struct accounting *accounting, const struct series_set *marks)
 {
+    find_set_up(accounting);
     struct judge judge = {accounting, marks, .places = call_tree_build(accounting)};
     EACH (series, marks->all)
         if (series->can_judge)

@@ -2,7 +2,8 @@
  * children come round more often than the loops around it explain. */
 #include "analysis/growth/loops.h"
 
-#include "analysis/growth/nesting.h"
+#include "analysis/purpose/models.h"
+#include "analysis/purpose/nesting.h"
 #include "common/text.h"
 
 #include <math.h>
@@ -13,6 +14,7 @@ struct survey {
     struct loop *loop;
     const struct call_node *top, *body; /* that node, and the first of those children */
     LIST(struct call_node *) leaves;
+    const struct account *steadiest;
 };
 
 /* The part of the loop that was done when one of an account's windows began. Where nothing is
@@ -33,7 +35,7 @@ static bool keeps_pace(const struct loop *loop, const struct alloc_clock *clock)
     double times = MIN((double)clock->allocations, loop->passes);
     double slack = 0.03 + 0.25 / sqrt(times) + 0.5 / times;
     uint64_t beats = loop->pacemaker.record->history.visits;
-    if (beats > 1 && loop->pacemaker.allocations % beats != 0) /* It follows chance itself. */
+    if (beats && loop->pacemaker.allocations % beats != 0) /* It follows chance itself. */
         slack += 0.25 / sqrt((double)beats);
     size_t middle = clock->used / 2;
     double expected = ((double)(middle * clock->width) + 0.5) / (double)clock->allocations;
@@ -67,6 +69,7 @@ static void choose_pacemaker(struct survey *survey)
         if (is_temporary((*leaf)->account->record))
             loop->busiest_temporary = MAX(loop->busiest_temporary, (*leaf)->allocations);
     }
+    survey->steadiest = best;
     loop->pacemaker = alloc_clock_of(survey->accounting->recording, best->record);
     loop->waits = less(best->record->history.last_waits, best->record->history.first_waits);
     loop->passes = (double)loop->allocations; /* at most, until they are counted */
@@ -158,7 +161,8 @@ static const char *function_of(const struct frame *frame)
 
 static bool is_backward_call(const struct call_node *node)
 {
-    return node->frame && !node->frame->mine && same_text(node->frame->function, "backward");
+    const char *function = node->frame && !node->frame->mine ? node->frame->function : NULL;
+    return same_text(function, "backward") || same_text(function, "grad");
 }
 
 /* A framework's loop counts by the user's function that it calls, or by backward(), whichever is
@@ -199,13 +203,20 @@ static const struct call_node *repeating_caller(struct accounting *accounting,
     return node->frame && (!node->frame->source || (caller && !caller->mine)) ? node : NULL;
 }
 
-/* Where all that allocates is in a branch, the other passes go unseen. */
+/* One stack may allocate many times in a pass, as in models.append(Net().cuda()). If nothing else
+ * tells the passes apart, the entries of the container that holds its blocks do. Where all that
+ * allocates is in a branch, the other passes go unseen. */
 static void name_by_source(const struct survey *survey)
 {
+    struct loop *loop = survey->loop;
+    const struct account *steadiest = survey->steadiest;
+    if (steadiest->blocks_in_entry && !loop->outer &&
+        loop->passes == (double)steadiest->record->allocated.count)
+        loop->passes /= (double)steadiest->blocks_in_entry;
     const struct frame *frame = survey->top->frame;
-    survey->loop->unit = accounting_printf(
+    loop->unit = accounting_printf(
         survey->accounting, "%spass of the loop at %s:%u%s%s",
-        always_allocates(survey->top, survey->loop) ? "" : "allocating ", base_name(frame->file),
+        always_allocates(survey->top, loop) ? "" : "allocating ", base_name(frame->file),
         survey->top->loop_line, frame->python ? "" : " in ", frame->python ? "" : frame->function);
 }
 
@@ -284,13 +295,14 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
 
 /* In the source, all that stands in a loop is its body. Elsewhere, each set of children that recur
  * during the same time is one. */
-static void share_out_children(struct accounting *accounting, struct call_node *node)
+static void share_out_children(struct accounting *accounting, struct call_node *node,
+                               const struct loop *outer)
 {
     struct loop *loop = NULL;
     EACH_CHILD (child, node) {
         if (!loop || child->first > loop->last) {
             loop = ARENA_NEW(&accounting->scratch, struct loop);
-            loop->first = child->first;
+            *loop = (struct loop){.outer = outer, .first = child->first};
         }
         loop->last = node->loop_line ? node->last : MAX(loop->last, child->last);
         loop->allocations += child->allocations;
@@ -298,38 +310,28 @@ static void share_out_children(struct accounting *accounting, struct call_node *
     }
 }
 
-/* Adds the loops from the root down to the one whose body holds this node. */
-static void add_loops(struct accounting *accounting, struct call_node *node,
-                      struct loops_around *loops)
+static const struct loop *loop_holding(struct accounting *accounting, struct call_node *node)
 {
     struct call_node *top = node->parent;
     if (!top)
-        return;
-    add_loops(accounting, top, loops);
-    double outer = loops->count ? loops->items[loops->count - 1]->passes : 1;
-    double least = MAX(LEAST_STEPS, 1.5 * outer);
-    double returns = node->account ? (double)node->allocations : node->entries;
-    if (loops->count == MOST_LOOPS_AROUND || (!top->loop_line && returns < least))
-        return;
+        return NULL;
+    const struct loop *outer = loop_holding(accounting, top);
+    double least = MAX(LEAST_STEPS, outer ? 1.5 * outer->passes : 0);
+    if (!top->loop_line && (node->account ? (double)node->allocations : node->entries) < least)
+        return outer;
     if (!node->enclosing_loop)
-        share_out_children(accounting, top);
+        share_out_children(accounting, top, outer);
     if (!node->enclosing_loop->unit)
         survey_loop(accounting, top, node->enclosing_loop);
-    if (node->enclosing_loop->passes >= least)
-        loops->items[loops->count++] = node->enclosing_loop;
+    return node->enclosing_loop->passes >= least ? node->enclosing_loop : outer;
 }
 
-struct loops_around loops_around(struct accounting *accounting, struct call_node *leaf)
+const struct loop *loop_around(struct accounting *accounting, struct call_node *node)
 {
-    struct loops_around loops = {0};
-    /* What recurs inside backward() or autograd.grad() goes through the layers. */
-    for (struct call_node *node = leaf; node; node = node->parent)
-        leaf = is_backward_call(node) ||
-                       (node->frame && same_text(node->frame->function, "_engine_run_backward"))
-                   ? node
-                   : leaf;
-    add_loops(accounting, leaf, &loops);
-    return loops;
+    /* What recurs inside backward() goes through the layers. */
+    for (struct call_node *above = node; above; above = above->parent)
+        node = is_backward_call(above) ? above : node;
+    return loop_holding(accounting, node);
 }
 
 /* What it held once its latest allocation had settled, if that is known. */

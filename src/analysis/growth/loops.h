@@ -8,7 +8,8 @@
 
 /* An inner loop's passes are those of all its runs together. */
 struct loop {
-    const char *unit; /* "pass of the loop at train.py:6"; in the report's arena */
+    const char *unit;         /* "pass of the loop at train.py:6"; in the report's arena */
+    const struct loop *outer; /* the next one around it, or null */
     double passes;
     struct alloc_clock pacemaker; /* the account that tells how far the loop had got at a moment */
     uint64_t first, last;         /* moments */
@@ -20,17 +21,8 @@ struct loop {
     bool is_in_model;           /* It is inside forward(). */
 };
 
-enum {
-    MOST_LOOPS_AROUND = 8
-};
-
-struct loops_around {
-    const struct loop *items[MOST_LOOPS_AROUND]; /* outermost first */
-    size_t count;
-};
-
-/* Each loop is worked out when it is first asked for. */
-struct loops_around loops_around(struct accounting *accounting, struct call_node *leaf);
+/* The innermost loop around a node, or null. Each is worked out when it is first asked for. */
+const struct loop *loop_around(struct accounting *accounting, struct call_node *node);
 
 /* Whether its passes do more than allocate: they free temporaries, or wait for the GPU. */
 static inline bool loop_works(const struct loop *loop)

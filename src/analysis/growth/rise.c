@@ -287,7 +287,7 @@ static struct points rate_points(const struct line *line)
     return (struct points){{from, to}, 2};
 }
 
-struct rise dropped_pile(const struct levels *levels)
+struct rise dropped_pile(const struct levels *levels, double threads)
 {
     const struct line counts = line_of(levels, false), *line = &counts;
     struct rise rise = {0};
@@ -295,7 +295,8 @@ struct rise dropped_pile(const struct levels *levels)
         if (line->raw[to] <= line->raw[to - 1])
             from = to;
         double steps = MIN(line->at[to] - line->at[from], line->raw[to] - line->raw[from]);
-        if (steps > MAX(rise.steps, LOOP_PASSES) && line->floor[to] <= line->raw[to] / 2)
+        if (steps > MAX(rise.steps, LOOP_PASSES) &&
+            line->raw[to] - line->floor[to] >= line->raw[to] / threads / 2)
             rise = (struct rise){.shape = RISE_DROPPED,
                                  .steps = steps,
                                  .rate_points = {{MIN(from + 1, to - 1), to}, 2}};
@@ -314,7 +315,7 @@ static struct rise rise_of_line(struct line line)
     return rise;
 }
 
-struct rise rise_of(const struct levels *levels)
+struct rise rise_of(const struct levels *levels, double threads)
 {
     if (levels->length < LEAST_STEPS)
         return (struct rise){0};
@@ -322,7 +323,7 @@ struct rise rise_of(const struct levels *levels)
     struct rise by_bytes = rise_of_line(line_of(levels, true));
     if (by_bytes.shape > by_count.shape)
         return by_bytes;
-    return by_count.shape == RISE_NONE ? dropped_pile(levels) : by_count;
+    return by_count.shape == RISE_NONE ? dropped_pile(levels, threads) : by_count;
 }
 
 /* A least-squares fit. Its sums are of whole numbers, so a steady leak's rate is exact. */

@@ -54,9 +54,10 @@ void levels_add(struct levels *sum, const struct levels *part);
 /* Gives the growth its sparkline. */
 void levels_draw(const struct levels *levels, struct growth *growth, struct arena *arena);
 
-struct rise rise_of(const struct levels *levels);
-/* The highest climb without a fall, if it went on for many passes and was then dropped. */
-struct rise dropped_pile(const struct levels *levels);
+struct rise rise_of(const struct levels *levels, double threads);
+/* The highest climb without a fall, if it went on for many passes and half of one thread's part of
+ * it was then dropped. */
+struct rise dropped_pile(const struct levels *levels, double threads);
 /* What is added in each pass. The levels must have the points of those that the rise is of. */
 struct rate rise_rate(const struct rise *rise, const struct levels *levels);
 

@@ -31,6 +31,11 @@ static inline bool is_temporary(const struct rec_account *record)
            record->history.top_count <= record->allocated.count / 4 * 3;
 }
 
+static inline double threads_of(const struct rec_account *record)
+{
+    return MAX(__builtin_popcountll(record->history.threads), 1);
+}
+
 /* Where the recording does not say, any allocation may have been the largest so far. */
 static inline uint64_t enlargements_of(const struct rec_account *record)
 {

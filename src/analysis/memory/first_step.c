@@ -2,7 +2,6 @@
 
 #include "analysis/purpose/models.h"
 #include "analysis/purpose/purpose.h"
-#include "analysis/purpose/set_up.h"
 #include "common/text.h"
 
 #include <math.h>
@@ -108,10 +107,8 @@ static void find_model(struct accounting *accounting)
 
 void find_first_step(struct accounting *accounting)
 {
-    if (!ran_out(accounting->recording)) {
-        find_set_up(accounting);
+    if (!ran_out(accounting->recording))
         return;
-    }
     if (accounting->recording->labels.count > 1) {
         find_model(accounting);
         find_unfinished(accounting);

@@ -5,8 +5,7 @@
 
 #include "analysis/memory/moment.h"
 
-/* Sets `is_of_one_step`, before growth is judged. If no allocation has failed, it sets the weaker
- * `may_be_set_up` instead. */
+/* Sets `is_of_one_step`, before growth is judged, if an allocation has failed. */
 void find_first_step(struct accounting *accounting);
 
 /* A program that fails leaves behind the blocks of its set-up and of its last step, and that can

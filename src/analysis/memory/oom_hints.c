@@ -1,7 +1,7 @@
 #include "analysis/memory/oom_hints.h"
 
-#include "analysis/growth/nesting.h"
 #include "analysis/holders/python_source.h"
+#include "analysis/purpose/nesting.h"
 #include "common/text.h"
 #include "common/units.h"
 

@@ -1,6 +1,5 @@
 #include "analysis/purpose/models.h"
 
-#include "analysis/growth/call_tree.h"
 #include "analysis/purpose/purpose.h"
 #include "common/text.h"
 

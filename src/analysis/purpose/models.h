@@ -21,6 +21,13 @@ bool takes_turns_with(const struct rec_account *record, span_list spans);
 bool is_of_one_model(const struct accounting *accounting, const struct models *models,
                      const struct account *account);
 
+/* Whether it works for another thread's backward(), whose stack it has borrowed. */
+static inline bool is_in_backward(const struct accounting *accounting,
+                                  const struct rec_account *record)
+{
+    return accounting->recording->stacks.items[record->where.python].flags & STACK_BORROWED;
+}
+
 /* Whether a torch.nn.Module was being called. */
 bool is_inside_model(const struct account *account);
 

@@ -1,6 +1,7 @@
 #include "analysis/purpose/pointers.h"
 
 #include "analysis/holders/python_source.h"
+#include "analysis/purpose/nesting.h"
 #include "common/text.h"
 
 #include <string.h>
@@ -9,11 +10,6 @@ enum {
     LONGEST_FUNCTION = 200, /* lines */
     LONGEST_WRAPPER = 20,
 };
-
-static const char *line_of(struct accounting *accounting, const struct frame *frame, uint32_t line)
-{
-    return resolver_source_line(accounting->resolver, resolved_frame_of(frame), line);
-}
 
 static const char *find_name(const char *text, const char *name)
 {
@@ -34,11 +30,6 @@ static const char *receiver_of(struct accounting *accounting, const struct trace
     return length && strchr(",)", name[length])
                ? accounting_printf(accounting, "%.*s", length, name)
                : NULL;
-}
-
-static size_t indent_of(const char *text)
-{
-    return strspn(text, " \t");
 }
 
 /* Whether it is declared as a pointer further up in the same block. */

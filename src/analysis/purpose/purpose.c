@@ -1,6 +1,7 @@
 #include "analysis/purpose/purpose.h"
 
-#include "analysis/growth/nesting.h"
+#include "analysis/holders/python_source.h"
+#include "analysis/purpose/nesting.h"
 #include "analysis/purpose/pointers.h"
 #include "common/text.h"
 
@@ -77,8 +78,7 @@ static loop_list loops_of(struct accounting *accounting, const struct trace *tra
         struct nesting nesting = nesting_of(accounting, frame);
         for (size_t depth = nesting.depth; depth-- > 0;) {
             uint32_t line = nesting.loop_lines[depth];
-            const char *header =
-                resolver_source_line(accounting->resolver, resolved_frame_of(frame), line);
+            const char *header = line_of(accounting, frame, line);
             *ARENA_PUSH(&accounting->scratch, loops) = (struct source_loop){frame, line, header};
         }
     }
@@ -163,9 +163,11 @@ static bool sets_up(const char *function)
            !has_word(function, units_of_work);
 }
 
-static bool is_endless(const char *header)
+/* Whether a loop's header names a unit of work, or has no end. */
+static bool counts_work(const char *header)
 {
-    return strstr(header, ";;") || strstr(header, "(1)") || has_word(header, WORDS("true"));
+    return has_word(header, units_of_work) || strstr(header, ";;") || strstr(header, "(1)") ||
+           has_word(header, WORDS("true"));
 }
 
 /* With no source, the loop may be in any of the functions, so one must say what it sets up. */
@@ -208,31 +210,27 @@ enum purpose purpose_of(struct accounting *accounting, const struct account *acc
     if (goes_through_layers(accounting, account, loops))
         return PURPOSE_LAYERS;
     /* With a loop inside it, all may have happened in the first pass. */
-    const char *header = loops.count == 1 ? loops.items->header : NULL;
-    return header && (has_word(header, units_of_work) || is_endless(header)) ? PURPOSE_WORK
-                                                                             : PURPOSE_UNKNOWN;
+    return loops.count == 1 && counts_work(loops.items->header) ? PURPOSE_WORK : PURPOSE_UNKNOWN;
 }
 
 /* Collections. */
 
-/* It allocates, uploads or stores a pointer, or it makes no call. */
+/* It allocates, fills or stores a buffer, or it makes no call. */
 static bool is_bare_line(const char *text)
 {
-    return !strchr(text, '(') || strstr(text, "HostToDevice") || strstr(text, "_back(") ||
-           has_word(text, WORDS("for", "malloc", "create"));
+    return !strchr(text, '(') || has_word(text, set_up_verbs) ||
+           has_word(text, WORDS("for", "malloc", "memset", "memcpy", "back"));
 }
 
+/* Kernel launches are not recorded, so only the source shows that a native loop has none. */
 static bool has_bare_body(struct accounting *accounting, const struct source_loop *loop)
 {
     const uint32_t longest_body = 16;
-    size_t outside = strspn(loop->header, " \t");
     for (uint32_t line = loop->line + 1; line <= loop->line + longest_body; line++) {
-        const char *text =
-            resolver_source_line(accounting->resolver, resolved_frame_of(loop->frame), line);
-        size_t indent = text ? strspn(text, " \t") : 0;
-        if (!text || strchr("{#/", text[indent]))
+        const char *text = line_of(accounting, loop->frame, line);
+        if (!text || strchr("{#/", text[indent_of(text)]))
             continue;
-        if (indent <= outside)
+        if (indent_of(text) <= indent_of(loop->header))
             return true;
         if (!is_bare_line(text))
             return false;
@@ -248,10 +246,14 @@ static bool allocates_directly(const struct trace *trace, const struct source_lo
            (site->line == loop->frame->line && same_text(site->file, loop->frame->file));
 }
 
-static bool goes_through_tensors(const char *header)
+/* The text is what follows `in`. */
+static bool names_a_model(const char *items)
 {
-    return strstr(header, "parameters(") || strstr(header, "buffers(") ||
-           strstr(header, "modules(") || strstr(header, "state_dict(");
+    const char *const *name = WORDS("model", "net", "weights", "layers", "checkpoint", "ckpt");
+    while (*name && !find_word(items, items, *name))
+        name++;
+    return *name || strstr(items, "parameters(") || strstr(items, "buffers(") ||
+           strstr(items, "modules(") || strstr(items, "state_dict");
 }
 
 bool fills_collection(struct accounting *accounting, const struct account *account)
@@ -262,20 +264,22 @@ bool fills_collection(struct accounting *accounting, const struct account *accou
     const struct source_loop *loop = loops.items;
     if (!loops.count || was_left_in_between(accounting, record, loop))
         return false;
-    if (!record->where.python) {
-        if (is_named_a_loader(trace))
-            return goes_through_layers(accounting, account, loops);
-        bool is_used = record->history.changed_waits > record->history.last_waits;
-        return is_used && record->history.last_waits == record->history.first_waits &&
+    bool waits = record->history.last_waits > record->history.first_waits;
+    if (!record->where.python && is_named_a_loader(trace))
+        return goes_through_layers(accounting, account, loops);
+    if (!record->where.python)
+        return !waits && !record->live.count && !counts_work(loop->header) &&
                allocates_directly(trace, loop) && has_bare_body(accounting, loop);
-    }
-    if (goes_through_tensors(loop->header))
-        return true;
+    const char *items = strstr(loop->header, " in ");
+    if (!items || names_a_model(items))
+        return items;
     /* Before Python 3.12, a comprehension's line is in two frames. */
-    bool is_only_loop = same_text(loop->header, loops.items[loops.count - 1].header);
-    /* A pool's segments come in between, but no temporaries do. */
+    if (!same_text(loop->header, loops.items[loops.count - 1].header))
+        return false;
+    /* A pool's segments come in between, but no temporaries do. An upload waits for the GPU. */
     bool is_alone = record->last_serial - record->first_serial < 2 * record->allocated.count;
-    return is_only_loop &&
-           (is_in_comprehension(trace) ? is_alone || allocates_directly(trace, loop)
-                                       : is_alone && strstr(loop->header, ".items()"));
+    if (is_in_comprehension(trace))
+        return is_alone || allocates_directly(trace, loop);
+    return (is_alone || !waits) && !counts_work(loop->header) &&
+           !has_word(items, WORDS("range", "count", "loader"));
 }

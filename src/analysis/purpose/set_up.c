@@ -2,64 +2,105 @@
 
 #include "analysis/purpose/models.h"
 #include "analysis/purpose/purpose.h"
+#include "common/text.h"
+
+#include <string.h>
 
 enum {
-    LEAST_ITEMS = 20, /* A shorter loop that only allocates does not fail anyway. */
-    MANY_MODELS = 20, /* more than an ensemble has */
+    MANY_ITEMS = 20, /* more than an ensemble has models */
 };
 
-/* What the walks found of an account's blocks. */
+/* What the walk that found most of an account's blocks says of them. */
 struct holders {
+    uint32_t walk;
+    uint64_t blocks, entries; /* of a container that is no part of one model */
     uint64_t one_model_bytes, other_bytes;
-    uint64_t most_models; /* in one container */
-    bool is_one_graph, has_graphs;
+    bool has_graphs, is_one_graph, is_unused_graph;
+    bool is_in_sequential; /* They belong to the layers of a model that is itself indexed. */
 };
+
+/* The index in nets['actor'][*].weight is the model's own, and that in trials[*].model is not. */
+static bool ends_in_a_layer(const struct recording *recording, const struct rec_holding *holding)
+{
+    const struct rec_path *path = &recording->paths.items[holding->path];
+    const char *tail = strstr(recording_text(recording, path->text), "[*].");
+    EACH (layer, recording->layers)
+        if (tail && layer->parent &&
+            same_text(recording_text(recording, layer->name), tail + strlen("[*].")))
+            return true;
+    return tail && holding->count <= path->entries;
+}
 
 static void count_holding(struct accounting *accounting, const struct rec_holding *holding,
                           struct holders *holders)
 {
-    const struct recording *recording = accounting->recording;
     const struct account *account = &accounting->accounts.items[holding->account];
-    const struct rec_path *path = &recording->paths.items[holding->path];
-    bool is_pile = may_hold_many_models(accounting, path, account->trace);
-    if (is_pile)
-        holders->most_models = MAX(holders->most_models, path->entries);
+    const struct rec_path *path = &accounting->recording->paths.items[holding->path];
+    bool is_pile = may_hold_many_models(accounting, path, account->trace) &&
+                   !(holders->is_in_sequential && ends_in_a_layer(accounting->recording, holding));
     if (is_pile || path->way != HOLD_REFERENCE)
         holders->other_bytes += holding->bytes;
     else
         holders->one_model_bytes += holding->bytes;
+    if (is_pile) {
+        holders->blocks += holding->count;
+        holders->entries = MAX(holders->entries, path->entries);
+    }
     holders->has_graphs |= path->way == HOLD_GRAPH;
+    holders->is_unused_graph |=
+        path->flags & (PATH_GRAPH_UNUSED | PATH_GRAPH_WATCHED) && holding->count >= MANY_ITEMS;
     holders->is_one_graph |= is_graph_of_one_pass(path) && holds_most(holding, account);
+}
+
+static struct holders *holders_of(struct accounting *accounting)
+{
+    const struct recording *recording = accounting->recording;
+    const struct rec_layer *layers = recording->layers.items;
+    struct holders *all =
+        arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof *all);
+    EACH (label, recording->labels)
+        for (uint32_t layer = label->layer; layer; layer = layers[layer].parent)
+            all[label->account].is_in_sequential |=
+                !layers[layers[layer].parent].parent &&
+                same_text(recording_text(recording, layers[layer].name), "*");
+    EACH (holding, recording->holdings)
+        all[holding->account].walk = MAX(all[holding->account].walk, holding->walk);
+    EACH (holding, recording->holdings)
+        if (holding->account && holding->walk == all[holding->account].walk)
+            count_holding(accounting, holding, &all[holding->account]);
+    return all;
 }
 
 /* A library's loop over one model's tensors can pass for the passes of a loop around it that ran
  * once, and a search of ever larger models rises although each replaces the last. */
 static bool may_be_set_up(struct accounting *accounting, const struct models *models,
-                          const struct account *account, struct holders holders)
+                          const struct account *account, const struct holders *holders)
 {
     uint64_t count = account->record->history.most_count;
-    bool has_label = models->has_label[account - accounting->accounts.items];
-    if (count < LEAST_PASSES || count > MOST_TENSORS ||
-        (has_label && holders.most_models >= MANY_MODELS))
+    if (count < LEAST_PASSES || count > MOST_TENSORS)
         return false;
-    if (is_of_one_model(accounting, models, account) ||
-        (has_label && account->record->history.refill_serial &&
-         holders.one_model_bytes > 4 * holders.other_bytes) ||
-        (holders.is_one_graph && is_inside_model(account)))
+    bool is_replaced = models->has_label[account - accounting->accounts.items] &&
+                       account->record->history.refill_serial &&
+                       holders->one_model_bytes > 4 * holders->other_bytes;
+    if (is_replaced ||
+        (is_of_one_model(accounting, models, account) && holders->entries < MANY_ITEMS))
         return true;
-    return count >= LEAST_ITEMS && !holders.has_graphs && fills_collection(accounting, account) &&
+    if (holders->has_graphs)
+        return holders->is_one_graph && is_inside_model(account);
+    return count >= MANY_ITEMS && fills_collection(accounting, account) &&
            !takes_turns_with(account->record, models->passes);
 }
 
 void find_set_up(struct accounting *accounting)
 {
     struct models models = models_of(accounting);
-    struct holders *holders =
-        arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof *holders);
-    EACH (holding, accounting->recording->holdings)
-        if (holding->account && holding->path)
-            count_holding(accounting, holding, &holders[holding->account]);
-    EACH_ACCOUNT (account, accounting)
-        account->may_be_set_up = may_be_set_up(accounting, &models, account,
-                                               holders[account - accounting->accounts.items]);
+    const struct holders *all = holders_of(accounting);
+    EACH_ACCOUNT (account, accounting) {
+        const struct holders *holders = &all[account - accounting->accounts.items];
+        account->may_be_set_up = may_be_set_up(accounting, &models, account, holders);
+        account->is_in_unused_graph = holders->is_unused_graph;
+        if (holders->entries && holders->blocks % holders->entries == 0 &&
+            holders->blocks == account->record->allocated.count)
+            account->blocks_in_entry = holders->blocks / holders->entries;
+    }
 }

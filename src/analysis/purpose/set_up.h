@@ -4,7 +4,7 @@
 
 #include "analysis/accounting.h"
 
-/* Sets `may_be_set_up`, before growth is judged. */
+/* Sets the accounts' `may_be_set_up` and the two fields after it. */
 void find_set_up(struct accounting *accounting);
 
 #endif

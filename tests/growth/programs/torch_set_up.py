@@ -112,6 +112,49 @@ def correct_stream_for_each_device():
     return stream
 
 
+def correct_scale_for_each_block():
+    model, scales = network(40).cuda(), []
+    for block in model:
+        scales.append(block.weight.detach().abs().amax(1))
+    return scales
+
+
+def correct_two_deep_models():
+    models = {}
+    for name in "actor", "critic":
+        models[name] = network(100).cuda()
+    return models
+
+
+def correct_best_weights():
+    for depth in range(1, 9):
+        model, _ = train(network(depth).cuda(), 10)
+        best = copy.deepcopy(model.state_dict())
+    return best
+
+
+def correct_loss_curve():
+    model, losses = network(1).cuda(), []
+    for _ in range(40):
+        loss = model(batch()).sum()
+        loss.backward()
+        losses.append(loss.detach())
+    return losses, torch.stack(losses)
+
+
+def leaks_new_models():
+    models = []
+    for _ in range(30):
+        models.append(network(3).cuda())
+    return models
+
+
+def leaks_graphs_that_are_then_summed():
+    model = network(2).cuda()
+    losses = [model(batch()).sum() for _ in range(100)]
+    return losses, sum(losses).item()
+
+
 def leaks_outputs_of_one_input():
     model, image, outputs = network(3).cuda(), batch(), []
     for _ in range(100):

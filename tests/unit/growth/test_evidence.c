@@ -407,6 +407,56 @@ TEST(a_few_buffers_for_each_worker_do_not_grow)
     }
 }
 
+struct worker {
+    sem_t turn;
+    uint64_t held[200];
+    size_t count;
+};
+
+/* It takes one step whenever it is its turn, and frees its pile after the last. */
+static void *pile_up_in_turn(void *argument)
+{
+    struct worker *worker = argument;
+    while (worker->count < COUNT_OF(worker->held)) {
+        sem_wait(&worker->turn);
+        repeat(TEMPORARY, 1);
+        worker->held[worker->count++] = rig_alloc(rig, HELD, 4096);
+        for (size_t i = 0; worker->count == COUNT_OF(worker->held) && i < worker->count; i++)
+            rig_free(rig, worker->held[i]);
+        sem_post(&worked);
+    }
+    return NULL;
+}
+
+TEST(threads_that_pile_up_until_they_end_are_shown_however_they_take_turns)
+{
+    for (unsigned short seed = 1; seed <= 60; seed++) {
+        begin(false);
+        struct worker workers[6] = {0};
+        pthread_t threads[COUNT_OF(workers)];
+        size_t count = 2 + seed % 5, done = 0;
+        unsigned short random[3] = {7, seed, (unsigned short)(seed * 7919)};
+        sem_init(&worked, 0, 0);
+        for (size_t i = 0; i < count; i++) {
+            sem_init(&workers[i].turn, 0, 0);
+            assert_int_equal(pthread_create(&threads[i], NULL, pile_up_in_turn, &workers[i]), 0);
+        }
+        while (done < count * COUNT_OF(workers->held)) {
+            struct worker *worker = &workers[(size_t)nrand48(random) % count];
+            long steps = 1 + nrand48(random) % (3 * seed);
+            for (; steps > 0 && worker->count < COUNT_OF(worker->held); steps--, done++) {
+                sem_post(&worker->turn);
+                sem_wait(&worked);
+            }
+        }
+        for (size_t i = 0; i < count; i++)
+            pthread_join(threads[i], NULL);
+        if (rig_outcome(rig, HELD) == GROWTH_NONE)
+            fail_msg("%zu threads are silent with the seed %u", count, seed);
+        rig_close(rig);
+    }
+}
+
 TEST(a_ring_may_be_refilled_from_another_line)
 {
     for (int kind = 0; kind < 4; kind++) {
@@ -681,6 +731,7 @@ int main(void)
         cmocka_unit_test(a_librarys_handles_need_more_steps),
         cmocka_unit_test(a_librarys_events_may_wait_to_be_collected),
         cmocka_unit_test(a_few_buffers_for_each_worker_do_not_grow),
+        cmocka_unit_test(threads_that_pile_up_until_they_end_are_shown_however_they_take_turns),
         cmocka_unit_test(a_ring_may_be_refilled_from_another_line),
         cmocka_unit_test(what_the_interpreters_exit_makes_is_no_work),
         cmocka_unit_test(evidence_is_found_among_thousands_of_stacks),

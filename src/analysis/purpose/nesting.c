@@ -1,22 +1,14 @@
-#include "analysis/growth/nesting.h"
+#include "analysis/purpose/nesting.h"
 
-#include "common/text.h"
-
-#include <ctype.h>
-#include <string.h>
+#include "analysis/holders/python_source.h"
 
 #define BEGINS_WITH(text, ...) begins_with(text, (const char *const[]){__VA_ARGS__, NULL})
 
 static bool begins_with(const char *text, const char *const *words)
 {
-    for (; *words; words++) {
-        if (!starts_with(text, *words))
-            continue;
-        unsigned char next = (unsigned char)text[strlen(*words)];
-        if (!isalnum(next) && next != '_')
-            return true;
-    }
-    return false;
+    while (*words && !starts_with_word(text, *words))
+        words++;
+    return *words;
 }
 
 static bool has_comprehension(const char *text)
@@ -45,15 +37,15 @@ static void add_loop(struct nesting *nesting, uint32_t line)
         nesting->loop_lines[nesting->depth++] = line;
 }
 
-static struct nesting read_nesting(struct resolver *resolver, const struct frame *frame)
+static struct nesting read_nesting(struct accounting *accounting, const struct frame *frame)
 {
     struct nesting nesting = {0};
     if (!frame->file)
         return nesting;
     size_t inside = SIZE_MAX; /* A line with less indentation than this encloses the frame's. */
     for (uint32_t line = frame->line; line > 0 && inside > 0; line--) {
-        const char *text = resolver_source_line(resolver, resolved_frame_of(frame), line);
-        size_t indent = text ? strspn(text, " \t") : SIZE_MAX;
+        const char *text = line_of(accounting, frame, line);
+        size_t indent = text ? indent_of(text) : SIZE_MAX;
         if (indent >= inside || strchr("#/*", text[indent]))
             continue;
         text += indent;
@@ -77,5 +69,5 @@ struct nesting nesting_in_any_file(struct accounting *accounting, const struct f
     bool is_new;
     const uintptr_t address = (uintptr_t)frame;
     struct nesting *nesting = MAP_AT(&accounting->nestings, address, struct nesting, &is_new);
-    return is_new ? *nesting = read_nesting(accounting->resolver, frame) : *nesting;
+    return is_new ? *nesting = read_nesting(accounting, frame) : *nesting;
 }

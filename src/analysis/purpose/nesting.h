@@ -5,6 +5,8 @@
 
 #include "analysis/accounting.h"
 
+#include <string.h>
+
 enum {
     MOST_NESTED_LOOPS = 6
 };
@@ -16,6 +18,18 @@ struct nesting {
      * next loop out. */
     bool is_conditional[MOST_NESTED_LOOPS + 1];
 };
+
+/* Another line of the frame's file, with its indentation. Null if it is blank or not at hand. */
+static inline const char *line_of(struct accounting *accounting, const struct frame *frame,
+                                  uint32_t line)
+{
+    return resolver_source_line(accounting->resolver, resolved_frame_of(frame), line);
+}
+
+static inline size_t indent_of(const char *text)
+{
+    return strspn(text, " \t");
+}
 
 /* Empty for a frame whose source is not at hand. */
 struct nesting nesting_in_any_file(struct accounting *accounting, const struct frame *frame);
