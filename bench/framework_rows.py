@@ -38,9 +38,11 @@ def compare(rig: Rig, command: list[object], limit: float, pace: Pace, **peers: 
     require_pool_blocks(rig, recordings)
 
 
-def require_pool_blocks(rig: Rig, recordings: Path) -> None:
-    processes = rig.read_report(recordings)["processes"]
-    require(all(process.get("pools") for process in processes), "no pool was recorded")
+def require_pool_blocks(rig: Rig, recordings: Path, name: str = "") -> None:
+    """With a name, the pool's own must begin with it."""
+    for process in rig.read_report(recordings)["processes"]:
+        seen = [pool["name"] for pool in process.get("pools", []) if not pool.get("opaque")]
+        require(any(one.startswith(name) for one in seen), f"the pools recorded were {seen}")
 
 
 def compare_in_torch(rig: Rig, job: str, limit: float, pace: Pace) -> None:

@@ -19,7 +19,7 @@ SETTINGS = {
 }
 
 
-def compare(rig: Rig, framework: str, *packages: str) -> None:
+def compare(rig: Rig, framework: str, pool: str, *packages: str) -> None:
     need(*packages)
     command, recordings = [sys.executable, HERE / "pool_worker.py", framework], rig.new_folder()
     sides = {
@@ -28,32 +28,32 @@ def compare(rig: Rig, framework: str, *packages: str) -> None:
     }
     with profiled(rig, sides, PACE) as results:
         show_ratios(results, LIMIT)
-    require_pool_blocks(rig, recordings)
+    require_pool_blocks(rig, recordings, pool)
 
 
 def jax(rig: Rig) -> None:
     """a training step in JAX and flax"""
-    compare(rig, "jax", "flax", "optax")
+    compare(rig, "jax", "XLA", "flax", "optax")
 
 
 def rmm(rig: Rig) -> None:
     """five CuPy operations on RMM's pool"""
-    compare(rig, "rmm", "cupy", "rmm")
+    compare(rig, "rmm", "RMM", "cupy", "rmm")
 
 
 def pinned(rig: Rig) -> None:
     """a batch that PyTorch pins and copies"""
-    compare(rig, "pinned", "torch")
+    compare(rig, "pinned", "PyTorch pinned", "torch")
 
 
 def numba(rig: Rig) -> None:
     """a Numba array that is copied to the GPU and back"""
-    compare(rig, "numba", "numba")
+    compare(rig, "numba", "Numba", "numba")
 
 
 def tensorflow(rig: Rig) -> None:
     """a training step in Keras, on the processor and in TensorFlow's pool"""
-    compare(rig, "tensorflow", "keras", "tensorflow")
+    compare(rig, "tensorflow", "TensorFlow", "keras", "tensorflow")
 
 
 GPU_ROWS = [jax, rmm, pinned, numba]

@@ -160,6 +160,7 @@ void ledger_describe_device(struct ledger *ledger, int device, const char *name,
 struct async_reserve {
     uint64_t bytes;
     uint64_t rounding; /* the most of it that no block of the program's has needed */
+    uint64_t used;     /* The ledger's blocks beyond these bytes are those of destroyed pools. */
 };
 
 void ledger_async_reserve(struct ledger *ledger, int device, struct async_reserve reserve);

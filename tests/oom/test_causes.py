@@ -126,7 +126,8 @@ def test_the_gpu_is_not_blamed_for_pinned_memory(cmt, mebibytes):
             return cudaMallocHost(&block, ({mebibytes}UL << 20) + (8UL << 30));
         }}
     """
-    result = cmt.run(cmt.compile(source), options=["--quiet"])
+    result = cmt.run(cmt.compile(source))
+    assert "of pinned memory could not be had (pid" in result.stderr
     finding = result.finding("out-of-memory")
     assert finding["resource"] == "pinned"
     assert not finding["shortage"].get("cause"), result.stderr

@@ -95,11 +95,13 @@ def test_drivers_cache_is_in_the_peak_and_in_its_gate(cmt, way):
     assert "Peak 6 GiB." in result.stderr
 
 
-@pytest.mark.parametrize("way", ["named-async", "current-async", "graph-async"])
-def test_one_pool_does_not_use_the_cache_of_another(cmt, way):
+@pytest.mark.parametrize(
+    ("way", "pools"), [("named-async", 2), ("current-async", 2), ("graph-async", 2), ("orphan", 1)]
+)
+def test_one_pool_does_not_use_the_cache_of_another(cmt, way, pools):
     result = over_budget(cmt, way)
     assert result.status == 23
-    assert kinds(peak_of(result)) == {"blocks": 3 * GIB, "cache": 3 * GIB - 2 * POOL_ROUNDING}
+    assert kinds(peak_of(result)) == {"blocks": 3 * GIB, "cache": 3 * GIB - pools * POOL_ROUNDING}
 
 
 @pytest.mark.parametrize(
@@ -108,6 +110,7 @@ def test_one_pool_does_not_use_the_cache_of_another(cmt, way):
         "eager",
         "eager-event",
         "eager-plainly",
+        "lowered",
         "trimmed",
         "async",
         "named-eager",

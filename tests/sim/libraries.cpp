@@ -158,6 +158,10 @@ static void random_numbers()
     SHOW(curandCreateGenerator(&generator, CURAND_RNG_QUASI_SOBOL32));
     SHOW(curandGenerateUniform(generator, data, 1024));
     SHOW(forgets ? 0 : curandDestroyGenerator(generator));
+    curandCreateGenerator(&generator, CURAND_RNG_PSEUDO_DEFAULT);
+    curandGenerateNormal(generator, data, 1024, 0, 1);
+    if (!forgets)
+        curandDestroyGenerator(generator);
 }
 
 int main(int argc, char **)

@@ -35,7 +35,7 @@ def test_answers_and_forgotten_handles(cmt, wheels):
     result = cmt.check(program)
     assert result.stdout == (HERE / "libraries.txt").read_text()
     assert result.status == 0, result.stderr
-    assert result.report["processes"][0].get("skipped_kernels", 0) == (0 if cmt.gpu else 5)
+    assert result.report["processes"][0].get("skipped_kernels", 0) == (0 if cmt.gpu else 6)
 
     result = cmt.check(program, "forget")
     leaks = [leak for leak in result.findings("leak") if leak["resource"] == "device"]
@@ -44,6 +44,7 @@ def test_answers_and_forgotten_handles(cmt, wheels):
         "cudnnCreate": 25348,
         "cufftPlan1d": 1 << 20,
         "curandCreateGenerator": 2560000,
+        "curandGenerateNormal": 196608,
     }, result.stderr
 
 

@@ -114,6 +114,7 @@ static const char *destroy_function(struct accounting *accounting, const char *c
     static const char *const pairs[][2] = {
         {"cufftXtMalloc", "cufftXtFree"},
         {"cufft", "cufftDestroy"},
+        {"curand", "curandDestroyGenerator"},
         {"ncclComm", "ncclCommDestroy"},
         {"ncclMemAlloc", "ncclMemFree"},
         {"nppi", "nppiFree"},

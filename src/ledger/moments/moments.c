@@ -289,6 +289,7 @@ void ledger_async_reserve(struct ledger *ledger, int device, struct async_reserv
     struct place *place = device_place(ledger, device);
     struct rec_device *record = device_record(ledger, device);
     if (place && record) {
+        reserve.bytes += place->async.live - MIN(reserve.used, place->async.live);
         record_begin(&record->sequence);
         record->async_reserve_kib = (uint32_t)MIN(reserve.bytes >> 10, UINT32_MAX);
         record_end(&record->sequence);

@@ -41,7 +41,7 @@ BUSY_HANDLER finish(struct allocation *a, const CUdeviceptr *address, CUstream s
     }
     locate(a, *address, named_pool);
     if (a->resource == RESOURCE_DEVICE)
-        async_pool_drawn_on(a->device, named_pool, a->size);
+        async_pool_drawn_on(a->device, named_pool);
     return alloc_end(a, *address);
 }
 

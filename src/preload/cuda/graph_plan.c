@@ -103,7 +103,8 @@ static void run_step(const struct step *step, uint64_t time)
     struct call_facts call = step->call;
     call.time = time;
     if (!step->frees) {
-        async_pool_drawn_on(step->block.device, NULL, step->block.size);
+        async_pool_drawn_on(step->block.device, NULL);
+        async_pool_before_booking(&step->block);
         book_alloc(tracer.ledger, &call, &step->block);
         return;
     }

@@ -12,7 +12,6 @@
 
 enum {
     RESERVE_STEP = 32 << 20, /* A pool takes memory from the device in multiples of this. */
-    CU_GRAPH_RESERVED = 2,
 };
 
 struct pool {
@@ -24,8 +23,9 @@ SIDE_TABLE(pools);
 
 static atomic_bool is_used[REC_MAX_DEVICES], is_any_used, may_have_changed;
 static void *_Atomic latest_named; /* It is in the table. */
+static atomic_bool has_orphans;    /* blocks that have outlived their pool, which cannot be asked */
 static atomic_int being_destroyed;
-static __thread uint64_t drawn_unasked;
+static __thread uint64_t booked_unasked;
 
 static void forget_latest(void)
 {
@@ -47,8 +47,12 @@ void async_pool_begin_destroy(void *handle)
     int saved = errno;
     side_lock(&pools);
     struct pool *pool = side_find(&pools, (uintptr_t)handle);
-    if (pool)
+    if (pool) {
         side_detach(&pools, pool);
+        int mode = driver_relax_capture();
+        has_orphans = has_orphans || driver_pool_bytes(handle, CU_POOL_USED);
+        driver_restore_capture(mode);
+    }
     latest_named = NULL;
     being_destroyed++;
     side_unlock(&pools);
@@ -62,47 +66,55 @@ void async_pool_end_destroy(void)
     async_pool_ask();
 }
 
-static void add_reserve(struct async_reserve *sum, uint64_t bytes)
+static void add_pool(struct async_reserve *sum, uint64_t reserved, uint64_t used)
 {
-    sum->bytes += bytes;
-    sum->rounding += MIN(bytes, RESERVE_STEP);
+    sum->bytes += reserved;
+    sum->rounding += MIN(reserved, RESERVE_STEP);
+    sum->used += used;
 }
 
 /* Needs the table's lock. */
-static void ask_device(struct ledger *ledger, int device)
+static void ask_device(struct ledger *ledger, int device, uint64_t unbooked)
 {
     struct async_reserve sum = {0};
-    uint64_t bytes;
+    add_pool(&sum, driver_graph_bytes(device, CU_GRAPH_RESERVED),
+             has_orphans ? driver_graph_bytes(device, CU_GRAPH_USED) : 0);
     void *current;
-    if (!DRIVER(cuDeviceGetGraphMemAttribute, (CUdevice, int, uint64_t *), device,
-                CU_GRAPH_RESERVED, &bytes))
-        add_reserve(&sum, bytes);
     if (!DRIVER(cuDeviceGetMemPool, (void **, CUdevice), &current, device))
         remember(current, device);
-    for (struct pool *pool = (struct pool *)pools.entries; pool; pool = pool->entry.hh.next)
-        if (pool->device == device &&
-            driver_pool_reserve((void *)(uintptr_t)pool->entry.key, &bytes))
-            add_reserve(&sum, bytes);
+    for (struct pool *pool = (struct pool *)pools.entries; pool; pool = pool->entry.hh.next) {
+        void *handle = (void *)(uintptr_t)pool->entry.key;
+        if (pool->device == device)
+            add_pool(&sum, driver_pool_bytes(handle, CU_POOL_RESERVED),
+                     has_orphans ? driver_pool_bytes(handle, CU_POOL_USED) : 0);
+    }
+    sum.used = has_orphans ? sum.used - MIN(unbooked, sum.used) : UINT64_MAX;
     /* What is held in quarantine is not the program's. */
     sum.rounding += tracer.options->quarantine;
     ledger_async_reserve(ledger, device, sum);
 }
 
-__attribute__((noinline)) void async_pool_ask(void)
+/* The pools may have handed out a block that the ledger does not have yet. */
+__attribute__((noinline)) static void ask(uint64_t unbooked)
 {
     struct ledger *ledger = tracer_ledger();
     if (!is_any_used || !ledger || capture_is_under_way())
         return;
     int saved = errno, mode = driver_relax_capture(), devices = 0;
-    drawn_unasked = 0;
+    booked_unasked = 0;
     DRIVER(cuDeviceGetCount, (int *), &devices);
     side_lock(&pools);
     for (int device = 0; device < devices && device < REC_MAX_DEVICES; device++)
         if (is_used[device] && !being_destroyed)
-            ask_device(ledger, device);
+            ask_device(ledger, device, unbooked);
     side_unlock(&pools);
     driver_restore_capture(mode);
     errno = saved;
+}
+
+void async_pool_ask(void)
+{
+    ask(0);
 }
 
 void async_pool_refilled(void)
@@ -119,7 +131,7 @@ SELDOM static void meet_named(void *pool, int device)
     side_unlock(&pools);
 }
 
-void async_pool_drawn_on(int device, void *pool, uint64_t size)
+void async_pool_drawn_on(int device, void *pool)
 {
     if (device < 0 || device >= REC_MAX_DEVICES)
         return;
@@ -128,9 +140,12 @@ void async_pool_drawn_on(int device, void *pool, uint64_t size)
     if (pool && pool != latest_named)
         meet_named(pool, device);
     async_pool_refilled();
-    drawn_unasked += size;
-    if (drawn_unasked >= RESERVE_STEP)
-        async_pool_ask();
+}
+
+EVERY_CALL void async_pool_before_booking(const struct new_block *block)
+{
+    if (is_any_used && (booked_unasked += block->size) >= RESERVE_STEP)
+        ask(block->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH) ? block->size : 0);
 }
 
 void async_pool_after_wait(void)

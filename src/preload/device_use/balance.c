@@ -18,7 +18,6 @@ enum {
     CU_LIMIT_STACK_SIZE = 0,
     CU_DEVICE_MULTIPROCESSORS = 16,
     CU_DEVICE_THREADS_PER_MULTIPROCESSOR = 39,
-    CU_GRAPH_RESERVED = 2,
 };
 
 struct context {
@@ -181,25 +180,17 @@ static uint64_t attribute(int device, int name)
     return (uint64_t)value;
 }
 
-static uint64_t reserved_by(void *pool)
-{
-    uint64_t bytes;
-    return driver_pool_reserve(pool, &bytes) ? bytes : 0;
-}
-
 /* What the driver's pools hold beyond the blocks that they have handed out. */
 static uint64_t cached_by_driver(int device, const struct census *census)
 {
     if (!census->has_used_pools)
         return 0;
-    uint64_t reserved = 0;
+    uint64_t reserved = driver_graph_bytes(device, CU_GRAPH_RESERVED);
     void *pool;
-    DRIVER(cuDeviceGetGraphMemAttribute, (CUdevice, int, uint64_t *), device, CU_GRAPH_RESERVED,
-           &reserved);
     if (DRIVER(cuDeviceGetDefaultMemPool, (void **, CUdevice), &pool, device) == CUDA_SUCCESS)
-        reserved += reserved_by(pool);
+        reserved += driver_pool_bytes(pool, CU_POOL_RESERVED);
     for (size_t i = 0; i < census->pool_count; i++)
-        reserved += reserved_by((void *)(uintptr_t)census->pools[i]);
+        reserved += driver_pool_bytes((void *)(uintptr_t)census->pools[i], CU_POOL_RESERVED);
     return reserved > census->pooled_bytes ? reserved - census->pooled_bytes : 0;
 }
 

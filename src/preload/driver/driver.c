@@ -141,12 +141,21 @@ void driver_restore_capture(int mode)
     exchange_capture_mode(mode);
 }
 
-bool driver_pool_reserve(void *pool, uint64_t *bytes)
+uint64_t driver_pool_bytes(void *pool, enum pool_figure figure)
 {
-    enum {
-        CU_POOL_RESERVED = 5
-    };
-    return !DRIVER(cuMemPoolGetAttribute, (void *, int, uint64_t *), pool, CU_POOL_RESERVED, bytes);
+    uint64_t bytes;
+    return DRIVER(cuMemPoolGetAttribute, (void *, int, uint64_t *), pool, (int)figure, &bytes)
+               ? 0
+               : bytes;
+}
+
+uint64_t driver_graph_bytes(int device, enum graph_figure figure)
+{
+    uint64_t bytes;
+    return DRIVER(cuDeviceGetGraphMemAttribute, (CUdevice, int, uint64_t *), device, (int)figure,
+                  &bytes)
+               ? 0
+               : bytes;
 }
 
 /* Drivers before CUDA 12.5 can only be asked about the streams that the default one waits for. */

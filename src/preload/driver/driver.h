@@ -53,8 +53,21 @@ struct current driver_green_context_owner(void *green);
 /* Around calls that would otherwise break a capture which another thread begins meanwhile. */
 int driver_relax_capture(void);
 void driver_restore_capture(int mode);
-/* One of those. The bytes that a stream-ordered pool holds, in use or not. */
-bool driver_pool_reserve(void *pool, uint64_t *bytes);
+
+enum pool_figure {
+    CU_POOL_RESERVED = 5,
+    CU_POOL_USED = 7
+};
+
+enum graph_figure {
+    CU_GRAPH_USED = 0,
+    CU_GRAPH_RESERVED = 2
+};
+
+/* Two of those, for a stream-ordered pool and for the pool of a device's graphs. A failure gives 0.
+ */
+uint64_t driver_pool_bytes(void *pool, enum pool_figure figure);
+uint64_t driver_graph_bytes(int device, enum graph_figure figure);
 
 /* Whether the context finishes its work before the deadline on CLOCK_MONOTONIC, which may have
  * passed. It never waits for longer, but it would break a capture. */

@@ -1,6 +1,7 @@
 #include "preload/intercept/booking.h"
 
 #include "common/units.h"
+#include "preload/device_use/async_pool.h"
 #include "preload/device_use/balance.h"
 #include "preload/device_use/sampling.h"
 #include "preload/driver/driver.h"
@@ -143,12 +144,16 @@ SELDOM void book_failure(struct ledger *ledger, const char *name, struct failed_
     struct call_facts facts = tracer_facts(name, BOTH_STACKS);
     log_refusal(&facts, request, CUDA_ERROR_OUT_OF_MEMORY);
     bool is_handle = resource_classes[request->key.resource] == CLASS_HANDLE;
+    int device = is_on_host(request->key.resource) ? NO_DEVICE : request->device;
+    char room[80] = "";
+    if (device != NO_DEVICE)
+        snprintf(room, sizeof room, "; %s of %s are free", format_size(failure->free_bytes).text,
+                 format_size(failure->total_bytes).text);
     if (ledger_failure(ledger, &facts, failure))
-        say("out-of-memory: %s %s %s%s could not be had%s; %s of %s are free (pid %d)",
+        say("out-of-memory: %s %s %s%s could not be had%s%s (pid %d)",
             is_handle ? "a" : format_size(request->size).text, is_handle ? "new" : "of",
-            resource_phrases[request->key.resource], on_device(request->device).text,
-            failure->injected ? ", by --fail-alloc" : "", format_size(failure->free_bytes).text,
-            format_size(failure->total_bytes).text, tracer.pid);
+            resource_phrases[request->key.resource], on_device(device).text,
+            failure->injected ? ", by --fail-alloc" : "", room, tracer.pid);
     holders_after_failure(failure);
 }
 
@@ -193,6 +198,7 @@ EVERY_CALL CUresult alloc_end(const struct allocation *allocation, uint64_t addr
     if (ledger) {
         struct new_block block = describe(allocation, address);
         struct call_facts facts = tracer_facts(allocation->call->hook->symbol, BOTH_STACKS);
+        async_pool_before_booking(&block);
         book_alloc(ledger, &facts, &block);
         sampling_after_alloc(block.device, facts.time);
         if (tracer.options->quarantine_sync)

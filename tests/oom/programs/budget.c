@@ -78,10 +78,27 @@ static void fill_cache(cudaMemPool_t pool)
     }
     cudaFreeAsync(block, 0);
     wait_for_gpu();
+    if (has("lowered")) {
+        cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &(uint64_t){0});
+        wait_for_gpu();
+    }
     if (has("trimmed"))
         cudaMemPoolTrimTo(pool, 0);
     if (has("destroyed"))
         cudaMemPoolDestroy(pool);
+}
+
+/* The block of 1 GiB has lost its pool, and a plain one of 2 GiB comes and goes beside it. */
+static void *outlive_pool(const struct cudaMemPoolProps *properties)
+{
+    cudaMemPool_t pool;
+    void *orphan, *plain;
+    cudaMemPoolCreate(&pool, properties);
+    cudaMallocFromPoolAsync(&orphan, GIB, pool, 0);
+    cudaMemPoolDestroy(pool);
+    cudaMalloc(&plain, 2 * GIB);
+    cudaFree(plain);
+    return orphan;
 }
 
 int main(int count, char **arguments)
@@ -108,6 +125,8 @@ int main(int count, char **arguments)
     cudaDeviceSetMemPool(0, usual);
     if (has("async"))
         cudaMallocAsync(&held, 3 * GIB, 0);
+    else if (has("orphan"))
+        held = outlive_pool(&properties);
     else
         cudaMalloc(&held, 3 * GIB);
     cudaFree(held);
