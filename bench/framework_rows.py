@@ -14,7 +14,7 @@ from rig import HERE, Rig
 from turns import Pace, Side
 
 STEPS = Pace(seconds=0, warm_up=1)
-SMALL_OPERATIONS = Pace(seconds=0.005, warm_up=0.5)
+SMALL_OPERATIONS = Pace(seconds=0.002, warm_up=0.5, round_factor=4)
 SCRIPTS = Pace(seconds=0, is_pinned=False, has_lead_in=False)
 RECORDER = "torch.cuda.memory._record_memory_history(stacks='python')"
 

@@ -11,7 +11,7 @@ from rig import HERE, Rig
 from turns import Pace, Side
 
 LIMIT = 1.05
-PACE = Pace(seconds=0.01, warm_up=1)
+PACE = Pace(seconds=0.002, warm_up=1, round_factor=6)
 SETTINGS = {
     "OMP_NUM_THREADS": "1",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # Several workers share the GPU.

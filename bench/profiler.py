@@ -170,6 +170,6 @@ def profile(rig: Rig, workers: list[Worker], pace: Pace) -> None:
 def profiled(rig: Rig, sides: dict[str, Side], pace: Pace) -> Iterator[Results]:
     """Gives the sides' times. If a profile is wanted, it follows what the caller shows of them."""
     with warm_workers(sides, pace, rig.folder) as workers:
-        yield take_turns(workers, pace, rig.rounds)
+        yield take_turns(workers, pace, rig.rounds * pace.round_factor)
         if rig.wants_profile:
             profile(rig, workers, pace)

@@ -39,10 +39,11 @@ class Pace:
     warm_up: float = 0.1
     is_pinned: bool = True
     has_lead_in: bool = True
+    round_factor: int = 1  # Short turns leave time for more rounds.
 
 
 # For work that needs little cache. A core has no time to change speed.
-BRIEF_TURNS = Pace(seconds=0.003)
+BRIEF_TURNS = Pace(seconds=0.003, round_factor=4)
 
 
 def strings(command: Iterable[object]) -> list[str]:
@@ -165,6 +166,8 @@ def warm_workers(sides: dict[str, Side], pace: Pace, folder: Path) -> Iterator[l
     finally:
         for worker in started:
             worker.questions.close()
+            if worker.side.is_peer:  # Its report at exit is not wanted, and may take minutes.
+                worker.kill()
         for worker in started:
             worker.process.wait()
             worker.log.close()
