@@ -57,6 +57,8 @@ int main(void)
         ("run", "cudaMemcpy(a[i], host, 4096, cudaMemcpyHostToDevice)", False),
         ("load_weights", "cudaDeviceSynchronize()", False),
         ("run", "cudaMemset(a[i], 0, 4096)", False),
+        ("run", "cudaMalloc(&b[i], 64);\n\n// The next (b).\n        b[i] = b[i]", False),
+        ("run", "cudaMallocAsync(&b[i], 4096, 0);\n        cudaStreamQuery(0)", True),
         ("run", "cudaMemcpy(host, a[i], 4096, cudaMemcpyDeviceToHost)", True),
         ("run", "cudaDeviceSynchronize()", True),
         ("run", "\n        cudaGetLastError()", True),
@@ -68,3 +70,22 @@ def test_native_loop_is_judged_by_its_body_and_its_name(cmt, function, statement
     result = cmt.check(cmt.compile(PROGRAM % (function, statement, function)))
     outcomes = {found["growth"]["outcome"] for found in result.findings("growth")}
     assert (result.status, outcomes) == ((23, {"grows"}) if fails else (0, {"still-rising"}))
+
+
+@pytest.mark.parametrize(
+    ("counter", "ending", "fails"),
+    [("i", "cudaEventDestroy", False), ("i", "(void)", True), ("frame", "cudaEventDestroy", True)],
+)
+def test_native_loop_that_only_allocates_sets_up_what_is_freed(cmt, counter, ending, fails):
+    source = f"""
+        #include <cuda_runtime_api.h>
+        int main(void)
+        {{
+            cudaEvent_t events[400];
+            for (int {counter} = 0; {counter} < 400; {counter}++)
+                cudaEventCreate(&events[{counter}]);
+            for (int i = 0; i < 400; i++)
+                {ending}(events[i]);
+        }}
+    """
+    assert cmt.check(cmt.compile(source)).finding("growth")["failing"] == fails

@@ -99,10 +99,15 @@ static void add_account(struct accounting *accounting, struct call_node **places
     double noted = 0;
     for (size_t i = 0; i < REC_PREDECESSORS; i++)
         noted += from[i].times;
-    for (size_t i = 0; i < REC_PREDECESSORS && from[i].times; i++)
-        count_entries(places[index],
-                      from[i].account < accounting->accounts.count ? places[from[i].account] : NULL,
-                      from[i].times * ((double)record->history.visits / noted));
+    for (size_t i = 0; noted > 0 && i < REC_PREDECESSORS; i++) {
+        size_t before = from[i].account < accounting->accounts.count ? from[i].account : 0;
+        /* What came only once, in the middle of a line, as a kernel's module does, began no pass.
+         */
+        const struct rec_account *other = &accounting->recording->accounts.items[before];
+        if (other->allocated.count != 1 || other->history.predecessors[0].account != index)
+            count_entries(places[index], places[before],
+                          from[i].times * ((double)record->history.visits / noted));
+    }
 }
 
 struct call_node **call_tree_build(struct accounting *accounting)

@@ -1,6 +1,7 @@
 #include "analysis/growth/causes.h"
 
-#include <stdlib.h>
+#include "analysis/sorted.h"
+
 #include <string.h>
 
 struct member {
@@ -11,6 +12,8 @@ struct member {
     const struct frame *line;
     bool is_harmless; /* It is bounded, or was dropped. */
 };
+
+typedef LIST(struct member) members;
 
 static struct member member_of(struct finding *finding)
 {
@@ -55,28 +58,28 @@ static const struct frame *frame_from_outside(const struct member *member, size_
 }
 
 /* The last of the user's frames before the stacks part. */
-static const struct frame *common_frame(const struct member *members, size_t count)
+static const struct frame *common_frame(const struct member *items, size_t count)
 {
-    const struct frame *common = members->finding->trace.site, *frame;
-    for (size_t depth = 0; (frame = frame_from_outside(members, depth)); depth++) {
+    const struct frame *common = items->finding->trace.site, *frame;
+    for (size_t depth = 0; (frame = frame_from_outside(items, depth)); depth++) {
         for (size_t i = 1; i < count; i++)
-            if (order_frames(frame, frame_from_outside(&members[i], depth)) != 0)
+            if (order_frames(frame, frame_from_outside(&items[i], depth)) != 0)
                 return common;
         common = frame->mine && frame->file ? frame : common;
     }
     return common;
 }
 
-static void form_group(struct report *report, struct member *members, size_t count)
+static void form_group(struct report *report, struct member *items, size_t count)
 {
     struct growth_group *group = ARENA_PUSH(&report->arena, report->growth.groups);
-    group->site = common_frame(members, count);
-    group->unit = members[0].finding->growth->unit;
+    group->site = common_frame(items, count);
+    group->unit = items[0].finding->growth->unit;
     bool has_mapped = false;
     for (size_t i = 0; i < count; i++)
-        has_mapped |= members[i].finding->resource == RESOURCE_MAPPED;
+        has_mapped |= items[i].finding->resource == RESOURCE_MAPPED;
     for (size_t i = 0; i < count; i++) {
-        struct finding *finding = members[i].finding;
+        struct finding *finding = items[i].finding;
         struct growth *growth = ARENA_NEW(&report->arena, struct growth);
         *growth = *finding->growth;
         growth->group = (uint32_t)report->growth.groups.count;
@@ -96,42 +99,36 @@ static const struct frame *keeper_of(const struct member *member)
     return member->finding->held_by.count ? member->finding->held_by.items->site : NULL;
 }
 
-/* Each line that keeps blocks is a cause. A member for which none is known goes with the largest.
- */
-static void split_by_keeper(struct report *report, struct member *members, size_t count)
+static size_t end_of_cause(members all, size_t first)
 {
-    (void)report;
-    const struct frame *usual = NULL;
-    for (size_t i = 0; i < count && !usual; i++)
-        usual = keeper_of(&members[i]);
-    for (size_t i = 0; i < count && usual; i++) {
-        members[i].line = keeper_of(&members[i]) ?: usual;
-        members[i].is_harmless = false;
-    }
-}
-
-static void for_each_cause(struct report *report, struct member *members, size_t count,
-                           void (*visit)(struct report *, struct member *, size_t))
-{
-    if (count)
-        qsort(members, count, sizeof *members, by_cause_and_size);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && by_cause(&members[first], &members[end]) == 0)
-            end++;
-        visit(report, members + first, end - first);
-    }
+    size_t end = first;
+    while (end < all.count && by_cause(&all.items[first], &all.items[end]) == 0)
+        end++;
+    return end;
 }
 
 void group_by_cause(struct report *report)
 {
     struct arena scratch = {0};
-    LIST(struct member) members = {0};
+    members all = {0};
     EACH (finding, report->findings)
         if (finding->growth && !finding->growth->group && finding->growth->unit &&
             finding->kind != KIND_RETAINED)
-            *ARENA_PUSH(&scratch, members) = member_of(finding);
-    for_each_cause(report, members.items, members.count, split_by_keeper);
-    for_each_cause(report, members.items, members.count, form_group);
+            *ARENA_PUSH(&scratch, all) = member_of(finding);
+    SORT(all, by_cause_and_size);
+    /* Each line that keeps blocks is a cause. A member with no such line goes with the largest. */
+    for (size_t first = 0, end; first < all.count; first = end) {
+        end = end_of_cause(all, first);
+        const struct frame *usual = NULL;
+        for (size_t i = first; i < end && !usual; i++)
+            usual = keeper_of(&all.items[i]);
+        for (size_t i = first; i < end && usual; i++)
+            all.items[i] =
+                (struct member){all.items[i].finding, .line = keeper_of(&all.items[i]) ?: usual};
+    }
+    SORT(all, by_cause_and_size);
+    for (size_t first = 0; first < all.count; first = end_of_cause(all, first))
+        form_group(report, all.items + first, end_of_cause(all, first) - first);
     arena_free(&scratch);
 }
 

@@ -8,6 +8,7 @@
 
 /* An account, or the sum of several that it stands for, on the clock of a series or of a loop. */
 struct candidate {
+    struct accounting *accounting;
     const struct account *account;
     const struct series *series;
     const struct loop *loop;
@@ -22,7 +23,7 @@ struct judgement {
     bool is_explained; /* The account's rise has a harmless cause, also as part of a sum. */
 };
 
-struct judgement weigh_evidence(struct accounting *accounting, const struct candidate *candidate);
+struct judgement weigh_evidence(const struct candidate *candidate);
 
 /* The failed allocation after which the process allocated no more, or null. */
 const struct rec_failure *last_failure(const struct recording *recording);

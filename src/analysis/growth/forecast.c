@@ -5,7 +5,6 @@
 #include "analysis/growth/evidence.h"
 
 #include <math.h>
-#include <string.h>
 
 /* All that grows on one device, in the unit of its largest pile. */
 struct demand {
@@ -17,18 +16,11 @@ struct demand {
 static bool fills(const struct account *account, int device)
 {
     const struct growth *growth = account->growth;
-    if (!growth || growth->bytes <= 0 || account->record->device != device ||
+    if (!growth || account->record->device != device ||
         (!growth->conclusive && (account->kind != KIND_LEAK || !account->record->live.count)))
         return false;
     enum resource_class class = resource_classes[account->record->resource];
     return class == CLASS_GPU || class == CLASS_POOLED;
-}
-
-static double bytes_each(const struct growth *growth, const struct growth *largest)
-{
-    if (strcmp(growth->unit, largest->unit) == 0)
-        return growth->bytes;
-    return growth->bytes * (double)growth->iterations / (double)MAX(largest->iterations, 1);
 }
 
 static struct demand demand_on(const struct accounting *accounting, int device)
@@ -39,9 +31,11 @@ static struct demand demand_on(const struct accounting *accounting, int device)
             (!demand.largest || account->growth->piled_bytes > demand.largest->piled_bytes))
             demand.largest = account->growth;
     EACH (account, accounting->accounts) {
-        if (!demand.largest || !fills(account, device))
+        if (!fills(account, device))
             continue;
-        demand.bytes += bytes_each(account->growth, demand.largest);
+        double passes =
+            (double)account->growth->iterations / (double)MAX(demand.largest->iterations, 1);
+        demand.bytes += account->growth->bytes * passes;
         demand.bytes_per_hour += account->growth->bytes_per_hour;
         demand.is_pooled |= account->record->pool != 0;
     }
@@ -79,8 +73,7 @@ void forecast_make(struct accounting *accounting)
         struct demand demand = demand_on(accounting, device->device);
         if (demand.is_pooled && device->limit && (!capacity || device->limit < capacity))
             capacity = device->limit;
-        if (!demand.largest || !capacity || demand.bytes <= 0 ||
-            ended_full(accounting->recording, device->device))
+        if (!capacity || demand.bytes <= 0 || ended_full(accounting->recording, device->device))
             continue;
         double room = MAX((double)capacity - recent_peak(accounting, device, demand.is_pooled), 0);
         *ARENA_PUSH(&accounting->report->arena, accounting->process->history.forecasts) =

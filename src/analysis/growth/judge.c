@@ -55,10 +55,9 @@ static struct rec_amount pile_of(const struct rec_account *record, const struct 
     return pile;
 }
 
-static void describe(const struct judge *judge, struct entry *entry, const struct candidate *on,
-                     const struct levels *levels)
+static void describe(struct entry *entry, const struct candidate *on, const struct levels *levels)
 {
-    struct arena *arena = &judge->accounting->report->arena;
+    struct arena *arena = &on->accounting->report->arena;
     const struct rec_series *series = on->series ? &on->series->record : NULL;
     const struct rec_account *timer = series ? NULL : on->loop->pacemaker.record;
     double seconds = (double)(series ? less(series->last_time, series->windows[0].time)
@@ -76,7 +75,7 @@ static void describe(const struct judge *judge, struct entry *entry, const struc
         .conclusive = entry->judgement.outcome == GROWTH_GROWS,
         .doubt = entry->judgement.doubt,
         .iterations =
-            (uint64_t)MIN(passes, 0x1p63) - (series ? judge->accounting->options->warmup : 0),
+            (uint64_t)MIN(passes, 0x1p63) - (series ? on->accounting->options->warmup : 0),
         .count = rate.count,
         .bytes = rate.bytes,
         .bytes_per_second = each_second,
@@ -110,16 +109,16 @@ static struct levels series_levels(const struct series *series, const struct acc
 }
 
 /* The parts of a sum need the same points. */
-static struct levels levels_of(const struct judge *judge, const struct candidate *on,
-                               const struct rec_account *record, bool is_part)
+static struct levels levels_of(const struct candidate *on, const struct rec_account *record,
+                               bool is_part)
 {
-    struct levels own = on->series ? series_levels(on->series, judge->accounting, record)
-                                   : loop_levels(on->loop, judge->accounting, record);
+    struct levels own = on->series ? series_levels(on->series, on->accounting, record)
+                                   : loop_levels(on->loop, on->accounting, record);
     if (!is_part)
         return own;
     struct levels part = {.end = on->series ? (double)on->series->record.marks : on->loop->passes};
     part.window = on->series ? own.window : ceil(part.end / REC_WINDOWS);
-    double first = on->series ? own.at[0] : (double)judge->accounting->options->warmup;
+    double first = on->series ? own.at[0] : (double)on->accounting->options->warmup;
     for (size_t i = 0; i <= REC_WINDOWS && first + (double)i * part.window <= part.end; i++)
         levels_append(&part, first + (double)i * part.window, (struct rec_amount){0});
     levels_add(&part, &own);
@@ -138,34 +137,36 @@ static int weight_of(struct judgement judgement)
     return MIN(weights[judgement.outcome], judgement.is_faint ? 1 : 5);
 }
 
-/* A sum is weighed as its busiest account, and counts only if it rises steadily; each account then
- * gets its share. Of two clocks that agree, the first gives the rate, and the others follow. */
-static void try_clock(const struct judge *judge, entries set, struct candidate on)
+/* A sum is weighed as the account that held most, and counts only if it rises steadily; each
+ * account then gets its share. Of two clocks that agree, the first gives the rate, and the others
+ * follow. */
+static void try_clock(const struct judge *judge, entries set, const struct series *series,
+                      const struct loop *loop)
 {
     bool is_sum = set.count > 1;
-    on.account = set.items->account;
-    on.levels = levels_of(judge, &on, on.account->record, is_sum);
+    struct candidate on = {judge->accounting, set.items->account, series, .loop = loop};
+    on.levels = levels_of(&on, on.account->record, is_sum);
     for (size_t i = 1; i < set.count; i++) {
         const struct account *account = set.items[i].account;
-        struct levels part = levels_of(judge, &on, account->record, true);
+        struct levels part = levels_of(&on, account->record, true);
         levels_add(&on.levels, &part);
-        if (account->record->allocated.count >= on.account->record->allocated.count)
+        if (account->record->history.most_count >= on.account->record->history.most_count)
             on.account = account;
     }
     on.rise = rise_of(&on.levels, threads_of(on.account->record));
-    struct judgement judgement = weigh_evidence(judge->accounting, &on);
+    struct judgement judgement = weigh_evidence(&on);
     if (is_sum && (on.rise.shape != RISE_STEADY || judgement.is_explained ||
                    on.rise.steps < MIN(SUM_STEPS, on.levels.end - 1)))
         return;
     EACH (entry, set) {
         entry->is_explained |= judgement.is_explained;
-        struct levels levels = levels_of(judge, &on, entry->account->record, is_sum);
+        struct levels levels = levels_of(&on, entry->account->record, is_sum);
         struct rate rate = rise_rate(&on.rise, &levels);
         if (is_sum && rate.count + rate.bytes == 0)
             continue;
         if (weight_of(judgement) > weight_of(entry->judgement)) {
             entry->judgement = judgement;
-            describe(judge, entry, &on, &levels);
+            describe(entry, &on, &levels);
         } else if (on.series && judgement.outcome == GROWTH_GROWS) {
             *ARENA_PUSH(&judge->accounting->report->arena, entry->growth->other_series) =
                 (struct series_rate){on.series->name, rate.count, rate.bytes};
@@ -177,7 +178,7 @@ static void try_marks(const struct judge *judge, entries set)
 {
     EACH (series, judge->marks->all)
         if (series->can_judge)
-            try_clock(judge, set, (struct candidate){.series = series});
+            try_clock(judge, set, series, NULL);
 }
 
 static bool is_users_line(const struct account *account)
@@ -189,10 +190,7 @@ static bool is_users_line(const struct account *account)
 static bool needs_loops(const struct judge *judge, const struct rec_account *record)
 {
     struct alloc_clock clock = alloc_clock_of(judge->accounting->recording, record);
-    bool ever_holds = false;
-    for (size_t i = 1; i <= clock.used; i++)
-        ever_holds |= window_low(&clock, i).count > 0;
-    return ever_holds && 2 * allocations_by(&clock, judge->last_marked) < (double)clock.allocations;
+    return 2 * allocations_by(&clock, judge->last_marked) < (double)clock.allocations;
 }
 
 /* Outermost first. An account that is its own clock is none for others. */
@@ -201,7 +199,7 @@ static void try_loops(const struct judge *judge, entries set, const struct loop 
     if (loop->outer)
         try_loops(judge, set, loop->outer);
     if (set.count == 1 || loop->pacemaker.record != set.items->place->account->record)
-        try_clock(judge, set, (struct candidate){.loop = loop});
+        try_clock(judge, set, NULL, loop);
 }
 
 /* Judges accounts that have one leaf in the tree. */
@@ -216,28 +214,23 @@ static void judge_leaf(const struct judge *judge, entries set)
         try_loops(judge, set, loop);
     /* A library's thread, such as a data loader's, works for the user's loop. */
     if (judge->main_loop && !is_users_line(account))
-        try_clock(judge, set, (struct candidate){.loop = judge->main_loop});
+        try_clock(judge, set, NULL, judge->main_loop);
 }
 
-/* A pile that its holder shows to be waste is reported for its peak, whatever its shape, unless
- * more stayed than came and went. */
+/* A pile that its holder shows to be waste is reported for its peak, whatever its shape. */
 static void add_waste(const struct judge *judge, struct entry *entry)
 {
     const struct account *account = entry->account;
-    const struct growth *growth = entry->growth;
     const struct loop *loop = loop_around(judge->accounting, entry->place);
     while (loop && loop->is_in_library)
         loop = loop->outer;
-    bool little_stayed = growth && growth->outcome == GROWTH_RISING &&
-                         (double)account->record->history.most_count >
-                             2 * growth->count * (double)growth->iterations + LOOP_PASSES;
-    if (loop && (little_stayed || weight_of(entry->judgement) < 2)) {
-        struct candidate on = {.account = account, .loop = loop};
-        on.levels = levels_of(judge, &on, account->record, false);
+    if (loop && weight_of(entry->judgement) < 2) {
+        struct candidate on = {judge->accounting, account, .loop = loop};
+        on.levels = levels_of(&on, account->record, false);
         on.rise = dropped_pile(&on.levels, 1);
         entry->judgement = (struct judgement){.outcome = GROWTH_DROPPED};
         entry->is_explained = true;
-        describe(judge, entry, &on, &on.levels);
+        describe(entry, &on, &on.levels);
     }
     if (entry->judgement.outcome == GROWTH_DROPPED)
         entry->growth->doubt = accounting_printf(
@@ -272,7 +265,7 @@ static void judge_sum(const struct judge *judge, entries set)
     if (set.items->key || set.items->account->record->pool)
         try_marks(judge, set);
     if (set.items->key && !judge->last_marked && judge->main_loop)
-        try_clock(judge, set, (struct candidate){.loop = judge->main_loop});
+        try_clock(judge, set, NULL, judge->main_loop);
 }
 
 static int by_key(const void *left, const void *right)
@@ -336,7 +329,7 @@ static void mention_cache(const struct judge *judge, entries segments, const cha
     const struct series *series = judge->marks->headline;
     if (!segments.count || !series || !series->can_judge)
         return;
-    try_clock(judge, segments, (struct candidate){.series = series});
+    try_clock(judge, segments, series, NULL);
     double bytes = 0;
     EACH (entry, segments)
         bytes += entry->judgement.outcome == GROWTH_GROWS ? entry->growth->bytes : 0;

@@ -154,11 +154,6 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
     return is_body || has_source ? most : least;
 }
 
-static const char *function_of(const struct frame *frame)
-{
-    return !frame ? "the program" : frame->function ?: frame->module ?: "the program";
-}
-
 static bool is_backward_call(const struct call_node *node)
 {
     const char *function = node->frame && !node->frame->mine ? node->frame->function : NULL;
@@ -185,8 +180,8 @@ static bool count_by_calls(const struct survey *survey)
     }
     if (best) {
         loop->passes = floor(least);
-        loop->unit =
-            accounting_printf(survey->accounting, "call of %s()", function_of(best->frame));
+        loop->unit = accounting_printf(survey->accounting, "call of %s()",
+                                       best->frame->function ?: best->frame->module);
     }
     return best;
 }
@@ -243,10 +238,10 @@ static void name_by_function(const struct survey *survey, const struct call_node
         line = caller ?: line;
     }
     /* Its source shows no loop, so the function is called again and again. */
-    bool is_called = line->frame && line->frame->source && line->parent->frame;
+    const struct frame *frame = line->frame ?: &(struct frame){0};
     loop->unit = accounting_printf(survey->accounting,
-                                   is_called ? "call of %s()" : "pass of the loop in %s()",
-                                   function_of(line->frame));
+                                   frame->source ? "call of %s()" : "pass of the loop in %s()",
+                                   frame->function ?: frame->module ?: "the program");
 }
 
 /* With no source, a native temporary that takes turns with one rarer stack may be an inner loop, or

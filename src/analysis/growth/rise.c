@@ -60,11 +60,6 @@ void levels_draw(const struct levels *levels, struct growth *growth, struct aren
         *ARENA_PUSH(arena, growth->floor) = even.low[i].bytes ?: even.low[i].count;
 }
 
-static bool never_fell(const struct line *line)
-{
-    return line->noise == 0;
-}
-
 static void find_floor(struct line *line)
 {
     line->noise = 0;
@@ -173,8 +168,6 @@ static bool has_stopped(const struct line *line, const struct climb *climb)
  * doubles does. One far step would make any others look straight. */
 static bool is_straight(const struct line *line, const struct climb *climb)
 {
-    if (climb->to.count < LEAST_STEPS)
-        return false;
     size_t first = climb->to.items[0], last = climb->to.items[climb->to.count - 1];
     double passes = line->at[last] - line->at[first];
     double pace = passes / (line->floor[last] - line->floor[first]);
@@ -200,12 +193,10 @@ static bool is_regular(const struct line *line, const struct climb *climb)
     if (!line->is_bytes && climb->steps >= run - 1 && run < RANDOM_STEPS)
         return true; /* Trials differ in how much they keep, but each of them kept something. */
     bool covers = line->end - line->at[climb->to.items[0]] >= run / 2;
-    double needed = REGULAR_STEPS;
+    double needed = !covers ? REGULAR_STEPS : line->is_bytes ? RESIZING_STEPS : LEAST_STEPS + 1;
     if (line->is_bytes && top < 1.5 * base)
         needed = RANDOM_STEPS;
-    else if (covers && never_fell(line))
-        needed = line->is_bytes ? RESIZING_STEPS : LEAST_STEPS + 1;
-    return climb->steps >= needed && (covers || never_fell(line)) && is_straight(line, climb);
+    return climb->steps >= needed && (covers || line->noise == 0) && is_straight(line, climb);
 }
 
 /* The halves of a rise differ by chance, and the more so the rarer its steps are. */
@@ -227,11 +218,11 @@ static enum rise_shape shape_of(const struct line *line, bool *regular)
     }
     *regular = is_regular(line, &whole) || (rest.steps >= REGULAR_STEPS && is_regular(line, &rest));
     double gain = rest.early + rest.late;
-    bool has_set_up = 2 * gain <= whole.early + whole.late && never_fell(line);
+    bool has_set_up = 2 * gain <= whole.early + whole.late && line->noise == 0;
     if (*regular || keeps_its_pace(line, &whole, whole.steps > run / 4 ? 0.8 : 0.6) ||
         (has_set_up && keeps_its_pace(line, &rest, 0.9)))
         return RISE_STEADY;
-    if (is_straight(line, &whole))
+    if (whole.to.count >= LEAST_STEPS && is_straight(line, &whole))
         return RISE_TOO_SHORT;
     if (gain <= line->noise || climb_after(line, 0.5).to.count < 2)
         return RISE_NONE;

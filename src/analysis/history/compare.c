@@ -1,9 +1,9 @@
 #include "analysis/history/compare.h"
 
 #include "analysis/history/compare_peaks.h"
+#include "analysis/sorted.h"
 #include "common/text.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static int order_text(const char *a, const char *b)
@@ -18,8 +18,6 @@ static const char *file_name(const struct frame *frame)
 
 static int order_frames(const struct frame *a, const struct frame *b, bool by_line)
 {
-    if (a == b)
-        return 0;
     int order = order_text(a->function, b->function);
     order = order ?: order_text(file_name(a), file_name(b));
     if (!a->function && !a->file)
@@ -85,17 +83,14 @@ static void absorb(struct change *into, struct change *from)
 static void add_up_equal_stacks(struct comparison *comparison)
 {
     struct change *changes = comparison->changes.items;
-    if (comparison->changes.count == 0)
-        return;
-    qsort(changes, comparison->changes.count, sizeof *changes, by_stack);
-    size_t last = 0;
-    for (size_t i = 1; i < comparison->changes.count; i++) {
-        if (order_changes(&changes[last], &changes[i], true) == 0)
-            absorb(&changes[last], &changes[i]);
+    SORT(comparison->changes, by_stack);
+    size_t kept = 0;
+    EACH (change, comparison->changes)
+        if (kept && order_changes(&changes[kept - 1], change, true) == 0)
+            absorb(&changes[kept - 1], change);
         else
-            changes[++last] = changes[i];
-    }
-    comparison->changes.count = last + 1;
+            changes[kept++] = *change;
+    comparison->changes.count = kept;
 }
 
 void comparison_settle(struct comparison *comparison)
@@ -107,8 +102,7 @@ void comparison_settle(struct comparison *comparison)
             change->bytes_before != change->bytes_after)
             comparison->changes.items[kept++] = *change;
     comparison->changes.count = kept;
-    if (kept)
-        qsort(comparison->changes.items, kept, sizeof(struct change), by_rise);
+    SORT(comparison->changes, by_rise);
 }
 
 static bool is_gone(const struct change *change)

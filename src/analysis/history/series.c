@@ -1,10 +1,8 @@
 #include "analysis/history/series.h"
 
 #include "analysis/history/alloc_clock.h"
+#include "analysis/sorted.h"
 #include "recording/mark_windows.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 static bool is_sound(const struct rec_series *record)
 {
@@ -38,8 +36,7 @@ static void find_kept(struct series *series, struct accounting *accounting)
     EACH (mark, accounting->recording->marks)
         if (mark->number && mark->first_mark == series->record.windows[0].first)
             *ARENA_PUSH(&accounting->scratch, series->kept) = mark;
-    if (series->kept.count)
-        qsort((void *)series->kept.items, series->kept.count, sizeof(void *), by_number);
+    SORT(series->kept, by_number);
 }
 
 static void skip_warmup(struct series *series, uint64_t warmup)
@@ -54,9 +51,7 @@ static int by_rarity(const void *left, const void *right)
 {
     const struct rec_series *a = &((const struct series *)left)->record;
     const struct rec_series *b = &((const struct series *)right)->record;
-    if (a->marks != b->marks)
-        return a->marks < b->marks ? -1 : 1;
-    return COMPARE(a->windows[0].first, b->windows[0].first);
+    return COMPARE(a->marks, b->marks) ?: COMPARE(a->windows[0].first, b->windows[0].first);
 }
 
 struct series_set series_read(struct accounting *accounting)
@@ -74,8 +69,7 @@ struct series_set series_read(struct accounting *accounting)
         skip_warmup(&series, accounting->options->warmup);
         *ARENA_PUSH(&accounting->scratch, set.all) = series;
     }
-    if (set.all.count)
-        qsort(set.all.items, set.all.count, sizeof(struct series), by_rarity);
+    SORT(set.all, by_rarity);
     EACH (series, set.all)
         if (!set.headline || !set.headline->can_judge)
             set.headline = series;

@@ -1,8 +1,7 @@
 #include "analysis/history/timeline.h"
 
 #include "analysis/history/alloc_clock.h"
-
-#include <stdlib.h>
+#include "analysis/sorted.h"
 
 enum {
     SITES_DRAWN = 24
@@ -75,7 +74,7 @@ static void draw_pools(struct canvas *canvas)
 static uint64_t weight(const struct account *account)
 {
     const struct rec_account *record = account->record;
-    if (!record || !account->trace || !account->trace->site || is_seen_through(account))
+    if (!account->trace || !account->trace->site || is_seen_through(account))
         return 0;
     const struct rec_account_history *own = &record->history;
     /* A block that was freed before the next allocation is in no sample but its own. */
@@ -131,8 +130,7 @@ static void draw_sites(struct canvas *canvas)
     EACH (account, canvas->accounting->accounts)
         if (weight(account))
             *ARENA_PUSH(&canvas->accounting->scratch, accounts) = account;
-    if (accounts.count)
-        qsort((void *)accounts.items, accounts.count, sizeof(void *), by_interest);
+    SORT(accounts, by_interest);
     EACH (account, accounts) {
         struct curve *curve = curve_of(canvas, *account);
         if (curve)
@@ -149,7 +147,7 @@ void timeline_draw(struct accounting *accounting)
             *ARENA_PUSH(&accounting->scratch, canvas.samples) = sample;
     if (canvas.samples.count == 0)
         return;
-    qsort((void *)canvas.samples.items, canvas.samples.count, sizeof(void *), by_serial);
+    SORT(canvas.samples, by_serial);
     draw_times(&canvas);
     draw_devices(&canvas);
     draw_pools(&canvas);

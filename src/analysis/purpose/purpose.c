@@ -252,8 +252,11 @@ static bool names_a_model(const char *items)
     const char *const *name = WORDS("model", "net", "weights", "layers", "checkpoint", "ckpt");
     while (*name && !find_word(items, items, *name))
         name++;
-    return *name || strstr(items, "parameters(") || strstr(items, "buffers(") ||
-           strstr(items, "modules(") || strstr(items, "state_dict");
+    const char *const *part =
+        WORDS("parameters(", "buffers(", "modules(", "children(", "state_dict", ".blocks");
+    while (*part && !strstr(items, *part))
+        part++;
+    return *name || *part;
 }
 
 bool fills_collection(struct accounting *accounting, const struct account *account)

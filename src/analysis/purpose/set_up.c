@@ -47,8 +47,9 @@ static void count_holding(struct accounting *accounting, const struct rec_holdin
         holders->entries = MAX(holders->entries, path->entries);
     }
     holders->has_graphs |= path->way == HOLD_GRAPH;
-    holders->is_unused_graph |=
-        path->flags & (PATH_GRAPH_UNUSED | PATH_GRAPH_WATCHED) && holding->count >= MANY_ITEMS;
+    bool is_unused =
+        path->flags & PATH_GRAPH_UNUSED || (path->flags & PATH_GRAPH_WATCHED && !path->backwards);
+    holders->is_unused_graph |= is_unused && holding->count >= MANY_ITEMS;
     holders->is_one_graph |= is_graph_of_one_pass(path) && holds_most(holding, account);
 }
 

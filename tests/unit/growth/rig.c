@@ -93,8 +93,10 @@ uint64_t rig_alloc(struct rig *rig, uint32_t line, uint64_t size)
 {
     struct call_facts call = call_at(rig, line);
     uint64_t address = ++rig->addresses << 32;
-    ledger_alloc(rig->ledger, &call,
-                 &(struct new_block){.key = key_of(rig, address), .size = size});
+    ledger_alloc(
+        rig->ledger, &call,
+        &(struct new_block){
+            .key = key_of(rig, address), .size = size, .device = rig->device, .flags = rig->flags});
     return address;
 }
 
@@ -130,6 +132,39 @@ void rig_temporary(struct rig *rig, uint32_t line, uint64_t size)
 void rig_mark(struct rig *rig, const char *label)
 {
     ledger_mark(rig->ledger, label, rig->time += MILLISECOND);
+}
+
+static uint32_t latest_account(const struct rig *rig)
+{
+    uint64_t serial = ledger_totals(rig->ledger).allocations;
+    uint32_t index = 1;
+    while (((struct rec_account *)writer_at(&rig->writer, TABLE_ACCOUNTS, index))->last_serial !=
+           serial)
+        index++;
+    return index;
+}
+
+void rig_hold(struct rig *rig, const char *text, struct rec_path path, uint64_t count)
+{
+    struct rec_holding holding = {
+        .account = latest_account(rig), .walk = rig->walk, .count = count};
+    const struct rec_account *account = writer_at(&rig->writer, TABLE_ACCOUNTS, holding.account);
+    path.text = writer_text(&rig->writer, text);
+    path.first_count = path.most_count = count;
+    path.most_bytes = holding.bytes = count * account->history.largest_size;
+    holding.path = writer_append(&rig->writer, TABLE_PATHS, &path);
+    writer_append(&rig->writer, TABLE_HOLDINGS, &holding);
+}
+
+void rig_label(struct rig *rig, const char *const *layers)
+{
+    struct rec_label label = {.account = latest_account(rig), .kind = MEMORY_PARAMETERS};
+    for (; *layers; layers++) {
+        struct rec_layer layer = {.parent = label.layer,
+                                  .name = writer_text(&rig->writer, *layers)};
+        label.layer = writer_append(&rig->writer, TABLE_LAYERS, &layer);
+    }
+    writer_append(&rig->writer, TABLE_LABELS, &label);
 }
 
 void rig_read(struct rig *rig, struct recording *recording)

@@ -15,6 +15,8 @@
 
 #include <cmocka.h>
 
+#define TEST(name) static void name(void **state __attribute__((unused)))
+
 struct rig {
     struct writer writer;
     struct ledger *ledger;
@@ -22,6 +24,7 @@ struct rig {
     struct report report;
     struct error error;
     uint64_t time, addresses;
+    uint32_t walk;
     uint32_t caller;     /* the line that the allocating lines are called from */
     uint32_t pool;       /* allocate from it, if there is one */
     const char *file;    /* of those lines */
@@ -30,6 +33,8 @@ struct rig {
     const char *framework;  /* a function of PyTorch's that calls them, if any */
     enum resource resource; /* outside a pool */
     uint32_t library_line;
+    int device;
+    uint16_t flags; /* of the accounts */
     bool in_backward;
     bool has_ended;
 };
@@ -52,6 +57,12 @@ uint64_t rig_alloc_with_segment(struct rig *rig, uint32_t line, uint64_t size);
 void rig_run_out(struct rig *rig, uint32_t line);
 void rig_temporary(struct rig *rig, uint32_t line, uint64_t size);
 void rig_mark(struct rig *rig, const char *label);
+
+/* Says that a walk found so many blocks of the stack that allocated last under this path. */
+void rig_hold(struct rig *rig, const char *text, struct rec_path path, uint64_t count);
+/* Says that they are parameters of a layer. Its names go from the model inwards, and end in null.
+ */
+void rig_label(struct rig *rig, const char *const *layers);
 
 /* Reads the recording as it is now. */
 void rig_read(struct rig *rig, struct recording *recording);

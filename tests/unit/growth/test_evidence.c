@@ -52,8 +52,6 @@ static void drop(void)
         rig_close(rig);                                    \
     } while (0)
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
-
 TEST(a_loop_that_ends_the_program_grows_whatever_is_cleaned_up)
 {
     begin(false);
@@ -703,6 +701,194 @@ TEST(the_doubt_says_whether_a_rise_is_short_or_slowing)
     }
 }
 
+TEST(a_copy_that_replaces_the_last_follows_its_input)
+{
+    for (int keeps_all = 0; keeps_all < 2; keeps_all++) {
+        begin(true);
+        for (size_t trial = 1, old = 0; trial <= 10; trial++) {
+            for (size_t layer = 0; layer < 2 * trial; layer++)
+                held[held_count++] = rig_alloc(rig, HELD, 4096);
+            while (!keeps_all && old + 2 * trial < held_count)
+                rig_free(rig, held[old++]);
+            rig_mark(rig, "trial");
+        }
+        END_WITH(keeps_all ? GROWTH_GROWS : GROWTH_RISING);
+    }
+}
+
+TEST(a_stack_that_stops_freeing_replaces_nothing)
+{
+    begin(true);
+    for (int step = 0; step < 300; step++) {
+        repeat(HELD, step < 180);
+        pile_up(step >= 180, 0, 0);
+        rig_mark(rig, "step");
+    }
+    END_WITH(GROWTH_GROWS);
+}
+
+static void *use_cache(void *steps)
+{
+    for (int step = 0; step < *(int *)steps; step++) {
+        if (held_count >= 190)
+            rig_free(rig, held[held_count - 190]);
+        pile_up(1, 1, 0);
+    }
+    sem_post(&worked);
+    return NULL;
+}
+
+/* The second thread's first frees could also be the first thread's clean-up. */
+TEST(a_cache_that_threads_share_must_have_evicted_for_a_while)
+{
+    for (int steps = 100; steps <= 110; steps += 10) {
+        begin(false);
+        pthread_t workers[2];
+        sem_init(&worked, 0, 0);
+        for (size_t i = 0; i < COUNT_OF(workers); i++) {
+            assert_int_equal(pthread_create(&workers[i], NULL, use_cache, &steps), 0);
+            sem_wait(&worked);
+        }
+        for (size_t i = 0; i < COUNT_OF(workers); i++)
+            pthread_join(workers[i], NULL);
+        assert_int_equal(rig_outcome(rig, HELD) == GROWTH_NONE, steps == 110);
+        rig_close(rig);
+    }
+}
+
+TEST(a_librarys_streams_need_more_steps_if_they_come_all_at_once)
+{
+    for (int temporaries = 0; temporaries < 2; temporaries++) {
+        rig = rig_open_with_source("for device in range(128): Stream()\n");
+        rig->resource = RESOURCE_STREAM;
+        for (int made = 0; made < 128; made++) {
+            rig->library = NULL;
+            repeat(HELD, temporaries);
+            rig->library = "new_stream";
+            rig_alloc(rig, HELD, 0);
+        }
+        END_WITH(temporaries ? GROWTH_GROWS : GROWTH_RISING);
+    }
+}
+
+TEST(the_users_own_events_need_no_more_steps)
+{
+    begin(false);
+    rig->resource = RESOURCE_EVENT;
+    pile_up(50, 1, 0);
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(only_a_pool_rounds_its_blocks_up)
+{
+    begin(false);
+    for (int step = 0; step < 1000; step++) {
+        repeat(TEMPORARY, 1);
+        held[held_count++] = rig_alloc(rig, HELD, 512);
+    }
+    rig_temporary(rig, OTHER, 4096);
+    drop();
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(between_marks_only_the_drop_confirms_a_gathering)
+{
+    for (int is_dropped = 0; is_dropped < 2; is_dropped++) {
+        begin(true);
+        for (int step = 0; step < 50; step++) {
+            pile_up(1, 0, 0);
+            rig_mark(rig, "step");
+        }
+        rig_temporary(rig, OTHER, UINT64_C(50) * 4096);
+        if (is_dropped)
+            drop();
+        END_WITH(is_dropped ? GROWTH_DROPPED : GROWTH_GROWS);
+    }
+}
+
+TEST(a_librarys_long_loop_must_free_temporaries)
+{
+    for (int temporaries = 0; temporaries < 2; temporaries++) {
+        rig = rig_open_with_source("load()\n");
+        held_count = 0;
+        rig->library = "load";
+        for (int pass = 0; pass < 300; pass++) {
+            rig->library_line = 1;
+            repeat(HELD, temporaries);
+            rig->library_line = 2;
+            pile_up(1, 0, 1);
+        }
+        END_WITH(temporaries ? GROWTH_GROWS : GROWTH_RISING);
+    }
+}
+
+TEST(what_was_there_before_tracing_began_is_no_work_and_no_growth)
+{
+    begin(true);
+    rig->flags = ACCOUNT_EARLIER;
+    for (int block = 0; block < 1000; block++)
+        rig_alloc(rig, OTHER, 64);
+    rig->flags = 0;
+    pile_up(50, 1, 0);
+    assert_int_equal(rig_outcome(rig, OTHER), GROWTH_NONE);
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(new_blocks_may_take_the_places_of_those_from_before_tracing_began)
+{
+    begin(true);
+    for (int step = 0; step < 100; step++) {
+        pile_up(1, 1, 0);
+        rec_earlier_frees_count(rig->writer.header, rig->time);
+    }
+    END_WITH(GROWTH_RISING);
+}
+
+TEST(a_few_trials_are_shown_though_work_follows_them)
+{
+    begin(false);
+    pile_up(6, 12, 0);
+    repeat(OTHER, 40);
+    END_WITH(GROWTH_RISING);
+}
+
+TEST(what_a_few_passes_leave_has_a_rate_only_if_it_leaks)
+{
+    for (int is_dropped = 0; is_dropped < 2; is_dropped++) {
+        begin(false);
+        pile_up(10, 0, 0);
+        if (is_dropped)
+            drop();
+        rig->has_ended = true;
+        END_WITH(is_dropped ? GROWTH_NONE : GROWTH_RISING);
+    }
+}
+
+TEST(what_is_kept_on_purpose_has_a_rate_only_if_it_grows)
+{
+    for (int passes = 10; passes <= 100; passes += 90) {
+        begin(false);
+        rig->flags = ACCOUNT_KEPT;
+        pile_up(passes, 1, 0);
+        END_WITH(passes == 10 ? GROWTH_NONE : GROWTH_GROWS);
+    }
+}
+
+TEST(a_rise_that_is_explained_is_in_no_sum)
+{
+    begin(true);
+    for (size_t step = 0; step < 300; step++) {
+        rig->library = NULL;
+        repeat(TEMPORARY, 1);
+        if (step >= 200)
+            rig_free(rig, held[step - 200]);
+        held[step] = rig_alloc(rig, step < 200 ? OTHER : HELD, 4096);
+        rig->library = "temporary";
+        repeat(HELD, 1);
+    }
+    END_WITH(GROWTH_RISING);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -752,6 +938,20 @@ int main(void)
         cmocka_unit_test(a_librarys_contexts_need_no_more_steps),
         cmocka_unit_test(a_few_passes_that_only_allocate_are_not_worth_a_finding),
         cmocka_unit_test(the_doubt_says_whether_a_rise_is_short_or_slowing),
+        cmocka_unit_test(a_copy_that_replaces_the_last_follows_its_input),
+        cmocka_unit_test(a_stack_that_stops_freeing_replaces_nothing),
+        cmocka_unit_test(a_cache_that_threads_share_must_have_evicted_for_a_while),
+        cmocka_unit_test(a_librarys_streams_need_more_steps_if_they_come_all_at_once),
+        cmocka_unit_test(the_users_own_events_need_no_more_steps),
+        cmocka_unit_test(only_a_pool_rounds_its_blocks_up),
+        cmocka_unit_test(between_marks_only_the_drop_confirms_a_gathering),
+        cmocka_unit_test(a_librarys_long_loop_must_free_temporaries),
+        cmocka_unit_test(what_was_there_before_tracing_began_is_no_work_and_no_growth),
+        cmocka_unit_test(new_blocks_may_take_the_places_of_those_from_before_tracing_began),
+        cmocka_unit_test(a_few_trials_are_shown_though_work_follows_them),
+        cmocka_unit_test(what_a_few_passes_leave_has_a_rate_only_if_it_leaks),
+        cmocka_unit_test(what_is_kept_on_purpose_has_a_rate_only_if_it_grows),
+        cmocka_unit_test(a_rise_that_is_explained_is_in_no_sum),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -409,33 +409,33 @@ static void with_no_warmup_three_marks_are_enough(void **state)
     assert_int_equal(rig_finding(rig, LEAK)->growth->iterations, 3);
 }
 
-#define TEST(name) cmocka_unit_test_setup_teardown(name, open_rig, close_rig)
+#define WITH_RIG(name) cmocka_unit_test_setup_teardown(name, open_rig, close_rig)
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        TEST(a_trailing_number_starts_no_series),
-        TEST(the_rate_is_exact_after_any_number_of_marks),
-        TEST(a_million_marks_take_no_more_room),
-        TEST(endless_labels_do_not_crowd_a_series_out),
-        TEST(the_rarest_series_with_enough_marks_is_the_headline),
-        TEST(the_warmup_is_left_out),
-        TEST(a_leak_may_begin_late),
-        TEST(a_cache_that_has_only_just_filled_does_not_grow),
-        TEST(trials_of_rising_size_that_free_all_do_not_grow),
-        TEST(a_loop_after_the_last_mark_is_still_judged),
-        TEST(a_pool_grows_though_no_line_does),
-        TEST(a_span_selects_its_blocks),
-        TEST(two_marks_are_compared_after_all_was_freed),
-        TEST(age_selects_blocks),
-        TEST(only_a_rise_of_minutes_has_a_rate_for_an_hour),
-        TEST(one_line_grows_though_none_of_its_stacks_does),
-        TEST(the_forecast_leaves_room_for_an_iterations_peak),
-        TEST(the_timeline_shows_what_was_held_and_freed_at_the_end),
-        TEST(two_runs_are_compared_though_lines_have_moved),
-        TEST(tables_read_at_different_moments_give_the_same_rate),
-        TEST(damaged_records_are_survived),
-        TEST(with_no_warmup_three_marks_are_enough),
+        WITH_RIG(a_trailing_number_starts_no_series),
+        WITH_RIG(the_rate_is_exact_after_any_number_of_marks),
+        WITH_RIG(a_million_marks_take_no_more_room),
+        WITH_RIG(endless_labels_do_not_crowd_a_series_out),
+        WITH_RIG(the_rarest_series_with_enough_marks_is_the_headline),
+        WITH_RIG(the_warmup_is_left_out),
+        WITH_RIG(a_leak_may_begin_late),
+        WITH_RIG(a_cache_that_has_only_just_filled_does_not_grow),
+        WITH_RIG(trials_of_rising_size_that_free_all_do_not_grow),
+        WITH_RIG(a_loop_after_the_last_mark_is_still_judged),
+        WITH_RIG(a_pool_grows_though_no_line_does),
+        WITH_RIG(a_span_selects_its_blocks),
+        WITH_RIG(two_marks_are_compared_after_all_was_freed),
+        WITH_RIG(age_selects_blocks),
+        WITH_RIG(only_a_rise_of_minutes_has_a_rate_for_an_hour),
+        WITH_RIG(one_line_grows_though_none_of_its_stacks_does),
+        WITH_RIG(the_forecast_leaves_room_for_an_iterations_peak),
+        WITH_RIG(the_timeline_shows_what_was_held_and_freed_at_the_end),
+        WITH_RIG(two_runs_are_compared_though_lines_have_moved),
+        WITH_RIG(tables_read_at_different_moments_give_the_same_rate),
+        WITH_RIG(damaged_records_are_survived),
+        WITH_RIG(with_no_warmup_three_marks_are_enough),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
