@@ -91,16 +91,18 @@ static bool may_be_a_librarys_cache(const struct pile *pile)
 
 /* ---- Does a pass carry anything over to the next? */
 
-/* Trials of rising size hold more at each mark, but nothing between the last two. */
+/* Trials of rising size hold more at each mark, but free it again from early on, and to the last.
+ */
 static bool is_emptied_between_marks(const struct pile *pile)
 {
     const struct series *series = pile->on->series;
     if (!series || pile->on->rise.shape == RISE_DROPPED)
         return false;
-    uint64_t from = series->record.windows[series->last_window - 1].serial;
-    uint64_t end = MIN(pile->clock.last, series->record.last_serial);
-    return pile->own->refill_serial && pile->own->refill_serial <= from &&
-           least_between(&pile->clock, from, end).count == 0;
+    const struct rec_series_window *marks = series->record.windows;
+    uint64_t refill = pile->own->refill_serial,
+             end = MIN(pile->clock.last, series->record.last_serial);
+    return refill && refill <= marks[(series->last_window + 1) / 2].serial &&
+           least_between(&pile->clock, marks[series->last_window - 1].serial, end).count == 0;
 }
 
 /* A copy that replaces the last one is made while that is still held, as with the best weights in a

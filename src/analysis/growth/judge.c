@@ -118,7 +118,7 @@ static struct levels levels_of(const struct candidate *on, const struct rec_acco
         return own;
     struct levels part = {.end = on->series ? (double)on->series->record.marks : on->loop->passes};
     part.window = on->series ? own.window : ceil(part.end / REC_WINDOWS);
-    double first = on->series ? own.at[0] : (double)on->accounting->options->warmup;
+    double first = (double)on->accounting->options->warmup;
     for (size_t i = 0; i <= REC_WINDOWS && first + (double)i * part.window <= part.end; i++)
         levels_append(&part, first + (double)i * part.window, (struct rec_amount){0});
     levels_add(&part, &own);
@@ -155,8 +155,8 @@ static void try_clock(const struct judge *judge, entries set, const struct serie
     }
     on.rise = rise_of(&on.levels, threads_of(on.account->record));
     struct judgement judgement = weigh_evidence(&on);
-    if (is_sum && (on.rise.shape != RISE_STEADY || judgement.is_explained ||
-                   on.rise.steps < MIN(SUM_STEPS, on.levels.end - 1)))
+    if (is_sum &&
+        (on.rise.shape != RISE_STEADY || on.rise.steps < MIN(SUM_STEPS, on.levels.end - 1)))
         return;
     EACH (entry, set) {
         entry->is_explained |= judgement.is_explained;
@@ -181,40 +181,25 @@ static void try_marks(const struct judge *judge, entries set)
             try_clock(judge, set, series, NULL);
 }
 
-static bool is_users_line(const struct account *account)
-{
-    return account->trace->site && account->trace->site->mine;
-}
-
-/* Marks that end early, as in a server's start-up, do not vouch for the rest of the run. */
-static bool needs_loops(const struct judge *judge, const struct rec_account *record)
-{
-    struct alloc_clock clock = alloc_clock_of(judge->accounting->recording, record);
-    return 2 * allocations_by(&clock, judge->last_marked) < (double)clock.allocations;
-}
-
 /* Outermost first. An account that is its own clock is none for others. */
 static void try_loops(const struct judge *judge, entries set, const struct loop *loop)
 {
-    if (loop->outer)
-        try_loops(judge, set, loop->outer);
+    if (!loop)
+        return;
+    try_loops(judge, set, loop->outer);
     if (set.count == 1 || loop->pacemaker.record != set.items->place->account->record)
         try_clock(judge, set, NULL, loop);
 }
 
-/* Judges accounts that have one leaf in the tree. */
+/* Judges accounts that have one leaf in the tree. Marks that end early, as in a server's start-up,
+ * do not vouch for the rest of the run. */
 static void judge_leaf(const struct judge *judge, entries set)
 {
-    const struct account *account = set.items->place->account;
+    struct call_node *leaf = set.items->place;
+    struct alloc_clock clock = alloc_clock_of(judge->accounting->recording, leaf->account->record);
     try_marks(judge, set);
-    if (!needs_loops(judge, account->record))
-        return;
-    const struct loop *loop = loop_around(judge->accounting, set.items->place);
-    if (loop)
-        try_loops(judge, set, loop);
-    /* A library's thread, such as a data loader's, works for the user's loop. */
-    if (judge->main_loop && !is_users_line(account))
-        try_clock(judge, set, NULL, judge->main_loop);
+    if (2 * allocations_by(&clock, judge->last_marked) < (double)clock.allocations)
+        try_loops(judge, set, loop_around(judge->accounting, leaf));
 }
 
 /* A pile that its holder shows to be waste is reported for its peak, whatever its shape. */
@@ -256,13 +241,14 @@ static bool is_undecided(const struct entry *entry)
     return entry->judgement.outcome != GROWTH_GROWS && !entry->is_explained;
 }
 
-/* With no marks, the steps of any script would pass for a rise of its pool, so only the stacks of
- * one line are summed then. */
+/* With no marks, the steps of any script would pass for a rise of its pool, so only lines are
+ * judged then. That is in the main loop, which another thread, such as a data loader's, works for
+ * too. */
 static void judge_sum(const struct judge *judge, entries set)
 {
-    if (set.count < 2 || !is_undecided(set.items))
+    if (!is_undecided(set.items))
         return;
-    if (set.items->key || set.items->account->record->pool)
+    if (set.count > 1 && (set.items->key || set.items->account->record->pool))
         try_marks(judge, set);
     if (set.items->key && !judge->last_marked && judge->main_loop)
         try_clock(judge, set, NULL, judge->main_loop);
@@ -316,8 +302,7 @@ static entries entries_of(const struct judge *judge, uint32_t pool)
     entries all = {0};
     EACH_ACCOUNT (account, accounting) {
         struct call_node *place = judge->places[account - accounting->accounts.items];
-        if ((is_seen_through(account) ? pool && account->segment_of == pool : !pool) &&
-            !(account->record->flags & ACCOUNT_EARLIER))
+        if (account->segment_of == pool && !(account->record->flags & ACCOUNT_EARLIER))
             *ARENA_PUSH(&accounting->scratch, all) = (struct entry){account, place, .key = place};
     }
     return all;
@@ -354,13 +339,18 @@ static void judge_pool(const struct judge *judge, uint32_t pool)
         /* A kept tensor holds on to all that it was computed from, so it was allocated last. */
         lead->growth->leads = record->is_framework && !lead->kept;
         EACH (entry, segments)
-            if (entry->account->reason && !record->is_destroyed && !entry->account->kept)
+            if (entry->account->reason && !entry->account->kept)
                 entry->account->reason = "the pool reserved it while its blocks grew";
     } else if (record->is_framework) {
         mention_cache(judge, segments, recording_text(accounting->recording, record->name));
     } else {
         judge_entries(judge, segments);
     }
+}
+
+static bool is_users_line(const struct account *account)
+{
+    return account->trace->site && account->trace->site->mine;
 }
 
 static int by_prominence(const struct call_node *a, const struct call_node *b)

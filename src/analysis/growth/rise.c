@@ -236,7 +236,7 @@ static struct climb present_climb(const struct line *line)
     struct climb chosen = climb_after(line, 0);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         struct climb climb = climb_after(line, parts[i]);
-        if ((i == 0 || climb.steps >= REGULAR_STEPS) && is_regular(line, &climb))
+        if (is_regular(line, &climb))
             return climb;
         bool is_even = fabs(chosen.late - chosen.early) <= (chosen.late + chosen.early) / 6;
         if (!is_even && climb.steps >= RANDOM_STEPS && climb.early + climb.late > 2 * line->noise)

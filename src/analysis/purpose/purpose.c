@@ -218,7 +218,7 @@ enum purpose purpose_of(struct accounting *accounting, const struct account *acc
 /* It allocates, fills or stores a buffer, or it makes no call. */
 static bool is_bare_line(const char *text)
 {
-    return !strchr(text, '(') || has_word(text, set_up_verbs) ||
+    return !strchr(text, '(') || sets_up(text) ||
            has_word(text, WORDS("for", "malloc", "memset", "memcpy", "back"));
 }
 
@@ -236,14 +236,6 @@ static bool has_bare_body(struct accounting *accounting, const struct source_loo
             return false;
     }
     return false;
-}
-
-/* A function of the user's in between may do any work, unless it only constructs a buffer. */
-static bool allocates_directly(const struct trace *trace, const struct source_loop *loop)
-{
-    const struct frame *site = trace->site;
-    return is_constructor(site->function) ||
-           (site->line == loop->frame->line && same_text(site->file, loop->frame->file));
 }
 
 /* The text is what follows `in`. */
@@ -272,7 +264,7 @@ bool fills_collection(struct accounting *accounting, const struct account *accou
         return goes_through_layers(accounting, account, loops);
     if (!record->where.python)
         return !waits && !record->live.count && !counts_work(loop->header) &&
-               allocates_directly(trace, loop) && has_bare_body(accounting, loop);
+               has_bare_body(accounting, loop);
     const char *items = strstr(loop->header, " in ");
     if (!items || names_a_model(items))
         return items;
@@ -281,8 +273,9 @@ bool fills_collection(struct accounting *accounting, const struct account *accou
         return false;
     /* A pool's segments come in between, but no temporaries do. An upload waits for the GPU. */
     bool is_alone = record->last_serial - record->first_serial < 2 * record->allocated.count;
+    /* A function of the user's that a comprehension calls may do any work. */
     if (is_in_comprehension(trace))
-        return is_alone || allocates_directly(trace, loop);
+        return is_alone || trace->site->line == loop->frame->line;
     return (is_alone || !waits) && !counts_work(loop->header) &&
            !has_word(items, WORDS("range", "count", "loader"));
 }

@@ -28,6 +28,7 @@ struct rig *rig_open(void)
     rig->ledger = ledger_open(&rig->writer);
     assert_non_null(rig->ledger);
     rig->caller = 9000;
+    rig->function = "work";
     rig->file = "/project/loop.py";
     rig->library_file = "/venv/site-packages/torch/module.py";
     rig_python_is_exiting = false;
@@ -77,7 +78,7 @@ static struct call_facts call_at(struct rig *rig, uint32_t line)
     uint32_t depth = 0;
     if (rig->library)
         frames[depth++] = ledger_python_line(rig->ledger, torch, rig->library, rig->library_line);
-    frames[depth++] = ledger_python_line(rig->ledger, rig->file, "work", line);
+    frames[depth++] = ledger_python_line(rig->ledger, rig->file, rig->function, line);
     if (rig->framework)
         frames[depth++] = ledger_python_line(rig->ledger, torch, rig->framework, 2);
     frames[depth++] = ledger_python_line(rig->ledger, rig->file, "main", rig->caller);

@@ -25,10 +25,11 @@ struct rig {
     struct error error;
     uint64_t time, addresses;
     uint32_t walk;
-    uint32_t caller;     /* the line that the allocating lines are called from */
-    uint32_t pool;       /* allocate from it, if there is one */
-    const char *file;    /* of those lines */
-    const char *library; /* a function of PyTorch's that they call, if any */
+    uint32_t caller;      /* the line that the allocating lines are called from */
+    uint32_t pool;        /* allocate from it, if there is one */
+    const char *file;     /* of those lines */
+    const char *function; /* that they are in */
+    const char *library;  /* a function of PyTorch's that they call, if any */
     const char *library_file;
     const char *framework;  /* a function of PyTorch's that calls them, if any */
     enum resource resource; /* outside a pool */

@@ -622,14 +622,16 @@ TEST(the_users_own_uneven_blocks_need_no_more_steps)
 
 TEST(a_pile_that_comes_and_goes_between_marks_is_shown)
 {
-    begin(false);
-    for (int step = 1; step <= 390; step++) {
-        pile_up(1, 0, 0);
-        rig_mark(rig, "step");
-        if (step % 100 == 0)
-            drop();
+    for (int steps = 390; steps <= 402; steps += 12) {
+        begin(false);
+        for (int step = 1; step <= steps; step++) {
+            pile_up(1, 0, 0);
+            rig_mark(rig, "step");
+            if (step % 100 == 0)
+                drop();
+        }
+        END_WITH(GROWTH_DROPPED);
     }
-    END_WITH(GROWTH_DROPPED);
 }
 
 TEST(a_pile_in_an_earlier_loop_is_not_replaced)
@@ -848,7 +850,8 @@ TEST(a_few_trials_are_shown_though_work_follows_them)
 {
     begin(false);
     pile_up(6, 12, 0);
-    repeat(OTHER, 40);
+    for (uint32_t line = 100; line < 140; line++)
+        repeat(line, 1);
     END_WITH(GROWTH_RISING);
 }
 
@@ -887,6 +890,74 @@ TEST(a_rise_that_is_explained_is_in_no_sum)
         repeat(HELD, 1);
     }
     END_WITH(GROWTH_RISING);
+}
+
+TEST(a_clean_up_before_the_last_mark_does_not_empty_a_stack_between_marks)
+{
+    begin(false);
+    for (int step = 1; step <= 50; step++) {
+        if (step == 50)
+            drop();
+        pile_up(1, 0, 0);
+        rig_mark(rig, "step");
+    }
+    END_WITH(GROWTH_GROWS);
+}
+
+TEST(what_a_teardown_took_was_not_dropped)
+{
+    begin(true);
+    pile_up(48, 3, 0);
+    repeat(OTHER, 10);
+    ledger_end_pool(rig->ledger, &(struct call_facts){.name = "destroy"}, rig->pool);
+    END_WITH(GROWTH_GROWS);
+}
+
+/* It has no Python stack. */
+static uint64_t native_alloc(const char *call)
+{
+    uint64_t address = ++rig->addresses << 32;
+    ledger_alloc(rig->ledger, &(struct call_facts){.name = call},
+                 &(struct new_block){.key = {address, RESOURCE_DEVICE, 0}, .size = 4096});
+    return address;
+}
+
+static void end_native_with(enum growth_outcome outcome)
+{
+    assert_true(rig_report(rig));
+    const struct growth *growth = NULL;
+    EACH (finding, rig->report.findings)
+        growth = growth ?: finding->growth;
+    assert_int_equal(growth ? growth->outcome : GROWTH_NONE, outcome);
+    rig_close(rig);
+}
+
+TEST(native_code_that_only_allocates_grows_in_a_worker_that_its_parent_ended)
+{
+    for (int is_stopped = 0; is_stopped < 2; is_stopped++) {
+        begin(false);
+        for (int request = 0; request < 100; request++)
+            native_alloc("cuMemAlloc_v2");
+        rig->has_ended = true;
+        rig->writer.header->stop_tick = (uint64_t)is_stopped;
+        end_native_with(is_stopped ? GROWTH_GROWS : GROWTH_RISING);
+    }
+}
+
+TEST(in_native_code_waits_are_work_while_the_pile_is_held)
+{
+    for (int kind = 0; kind < 3; kind++) {
+        begin(false);
+        for (int request = 0; request < 300; request++)
+            held[held_count++] = native_alloc("cuMemAlloc_v2");
+        if (kind == 1)
+            drop();
+        for (int wait = 0; wait < 300; wait++)
+            ledger_count_wait(rig->ledger);
+        if (kind == 2)
+            drop();
+        end_native_with(kind == 1 ? GROWTH_GROWS : GROWTH_RISING);
+    }
 }
 
 int main(void)
@@ -952,6 +1023,10 @@ int main(void)
         cmocka_unit_test(what_a_few_passes_leave_has_a_rate_only_if_it_leaks),
         cmocka_unit_test(what_is_kept_on_purpose_has_a_rate_only_if_it_grows),
         cmocka_unit_test(a_rise_that_is_explained_is_in_no_sum),
+        cmocka_unit_test(a_clean_up_before_the_last_mark_does_not_empty_a_stack_between_marks),
+        cmocka_unit_test(what_a_teardown_took_was_not_dropped),
+        cmocka_unit_test(native_code_that_only_allocates_grows_in_a_worker_that_its_parent_ended),
+        cmocka_unit_test(in_native_code_waits_are_work_while_the_pile_is_held),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

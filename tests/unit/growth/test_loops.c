@@ -463,6 +463,42 @@ TEST(what_a_line_loads_on_its_first_run_begins_no_pass)
     rig_close(rig);
 }
 
+TEST(the_users_own_function_may_be_called_grad)
+{
+    struct rig *rig = rig_open();
+    rig->function = "grad";
+    search(rig, 50);
+    assert_rate(rig, LEAK, "pass of the loop in grad()", 1000);
+    rig_close(rig);
+}
+
+TEST(what_comes_once_between_two_lines_does_not_hide_a_pass)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    x = load()\n    keep()\n");
+    for (uint32_t step = 0; step < 50; step++) {
+        repeat(rig, 2, 1);
+        repeat(rig, 100 + step, step < 3);
+        rig_alloc(rig, 3, 1000);
+        repeat(rig, 200 + step, step < 3);
+    }
+    assert_passes(rig, "pass of the loop at script.py:1", 50);
+    rig_close(rig);
+}
+
+TEST(a_librarys_functions_are_not_the_users_calls)
+{
+    struct rig *rig = rig_open();
+    rig->framework = "fit";
+    for (int step = 0; step < 50; step++) {
+        call(rig, TEMPORARY, "linear");
+        rig_alloc(rig, LEAK, 1000);
+        if (step % 5 == 0)
+            call(rig, INNER, "log");
+    }
+    assert_rate(rig, LEAK, "call of work()", 1000);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -496,6 +532,9 @@ int main(void)
         cmocka_unit_test(a_branch_counts_the_passes_where_all_that_allocates_is_in_one),
         cmocka_unit_test(a_source_loop_that_runs_once_is_no_loop),
         cmocka_unit_test(what_a_line_loads_on_its_first_run_begins_no_pass),
+        cmocka_unit_test(the_users_own_function_may_be_called_grad),
+        cmocka_unit_test(what_comes_once_between_two_lines_does_not_hide_a_pass),
+        cmocka_unit_test(a_librarys_functions_are_not_the_users_calls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

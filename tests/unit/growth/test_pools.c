@@ -147,6 +147,24 @@ TEST(only_a_pools_lines_are_summed_and_only_with_marks)
     }
 }
 
+TEST(segments_that_are_kept_or_of_a_destroyed_pool_keep_their_reason)
+{
+    for (int is_kept = 0; is_kept < 2; is_kept++) {
+        struct rig *rig = take_segments(true, true, 30);
+        for (uint32_t i = 1; is_kept && i < writer_count(&rig->writer, TABLE_ACCOUNTS); i++) {
+            struct rec_account *account = writer_at(&rig->writer, TABLE_ACCOUNTS, i);
+            account->flags |= account->pool ? 0 : ACCOUNT_KEPT;
+        }
+        if (!is_kept)
+            ((struct rec_pool *)writer_at(&rig->writer, TABLE_POOLS, 1))->is_destroyed = true;
+        rig->has_ended = true;
+        assert_true(rig_report(rig));
+        EACH (finding, rig->report.findings)
+            assert_false(finding->reason && strstr(finding->reason, "while its blocks grew"));
+        rig_close(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +176,7 @@ int main(void)
         cmocka_unit_test(the_tensor_that_was_made_last_leads_its_cause),
         cmocka_unit_test(a_reserve_that_growth_has_inflated_is_not_kept_by_design),
         cmocka_unit_test(only_a_pools_lines_are_summed_and_only_with_marks),
+        cmocka_unit_test(segments_that_are_kept_or_of_a_destroyed_pool_keep_their_reason),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -389,6 +389,21 @@ TEST(the_last_block_is_a_step_of_the_rise)
     rig_close(rig);
 }
 
+TEST(a_block_that_the_running_pass_holds_is_not_in_the_rate)
+{
+    struct rig *rig = rig_open();
+    for (int trial = 0; trial < 6; trial++) {
+        repeat(rig, TEMPORARY, 1);
+        repeat(rig, INNER, 20);
+        rig_alloc(rig, LEAK, 1000);
+        uint64_t scratch = rig_alloc(rig, LEAK, 7777);
+        if (trial < 5)
+            rig_free(rig, scratch);
+    }
+    assert_rate(rig, LEAK, UNNAMED_LOOP, 1000);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -415,6 +430,7 @@ int main(void)
         cmocka_unit_test(a_pass_that_is_missed_is_not_made_up_unless_memory_ran_out),
         cmocka_unit_test(the_stacks_of_one_line_have_an_exact_sum_over_many_marks),
         cmocka_unit_test(the_last_block_is_a_step_of_the_rise),
+        cmocka_unit_test(a_block_that_the_running_pass_holds_is_not_in_the_rate),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
