@@ -92,6 +92,7 @@ def test_many_tensors_are_listed_in_slices_and_all_found(cmt, frameworks):
     facts = json.loads(result.stdout)
     assert facts["most_in_a_slice"] < 0.7 * facts["objects"]
     assert facts["collects"] == [True, True]
+    assert not facts["is_enabled"]  # The job switched the collector off meanwhile.
     assert facts["reserved"][0] == facts["reserved"][1]
     many = dict.fromkeys(["log[*]['wide']", "log[*]['tall']", "cache[*]"], 15000)
     assert facts["held"] == many | {"odd[*]": 20, "shared[*]": 20, "heir[0][0][0][0][0]": 1}
@@ -140,7 +141,7 @@ def test_other_versions_of_python_are_joined(cmt, job, version):
     assert process.finish("\n").status == 0
 
 
-FREEZES = """
+LIKE_CUPY = """
 import cumemtrace, gc, gpu, sys, types
 memory = sys.modules["cupy.cuda.memory"] = types.ModuleType("memory")
 class PooledMemory:
@@ -151,6 +152,9 @@ class MemoryPointer:
         self.mem.ptr = address
 memory.PooledMemory, memory.MemoryPointer = PooledMemory, MemoryPointer
 context = gpu.Buffer(1000)
+"""
+
+FREEZES = """
 frozen = [MemoryPointer(address) for address in (512, 1024)]
 gc.freeze()
 later = MemoryPointer(2048)
@@ -159,10 +163,35 @@ print(cumemtrace.totals().pool_bytes)
 """
 
 
+DROPS_WHILE_LISTED = """
+import collections, threading, weakref
+many = collections.deque(MemoryPointer(512 * number) for number in range(1, 50000))
+survivors, is_starting = [], True
+def replace():
+    while is_starting:
+        reference = weakref.ref(many.popleft())
+        survivors.append(reference() is not None)
+        many.append(MemoryPointer(1 << 40))
+sys.setswitchinterval(0.0001)
+thread = threading.Thread(target=replace)
+thread.start()
+cumemtrace.start()
+is_starting = False
+thread.join()
+print(any(survivors))
+"""
+
+
+@pytest.mark.simulator
+def test_listing_keeps_no_pointer_that_the_job_has_dropped(cmt):
+    result = cmt.untraced(sys.executable, "-c", LIKE_CUPY + DROPS_WHILE_LISTED)
+    assert result.stdout == "False\n", result.stderr
+
+
 @pytest.mark.simulator
 @pytest.mark.parametrize("version", ["3.9", "3.12", "3.13", "3.14", "3.14t", "3.15"])
 def test_frozen_pointers_are_found_in_each_version_of_python(cmt, version):
-    result = cmt.untraced(other_python(version), "-c", FREEZES)
+    result = cmt.untraced(other_python(version), "-c", LIKE_CUPY + FREEZES)
     is_noted = "before gc.freeze()" in notices(report_of(cmt, "report", *cmt.recordings()))
     expected = ("512\n", True) if version.endswith("t") else (f"{3 * 512}\n", False)
     assert (result.stdout, is_noted) == expected, result.stderr

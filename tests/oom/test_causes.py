@@ -97,6 +97,26 @@ def test_loop_that_leaks_is_told_from_one_that_loads(cmt, shape, cause, marker, 
     assert (cured.status, cured.findings("out-of-memory")) == (0, [])
 
 
+@pytest.mark.simulator
+@pytest.mark.parametrize(
+    ("outer", "inner", "cause"), [("i", "step", "leak"), ("step", "i", "too-large")]
+)
+def test_the_innermost_loop_says_whether_a_pile_is_work(cmt, outer, inner, cause):
+    source = f"""
+        #include <cuda_runtime_api.h>
+        void *held[100];
+        int main(void)
+        {{
+            for (int {outer} = 0; {outer} < 2; {outer}++)
+                for (int {inner} = 0; {inner} < 100; {inner}++)
+                    if (cudaMalloc(&held[{inner}], 30 << 20))
+                        return 1;
+        }}
+    """
+    result = cmt.run(cmt.compile(source), options=["--sim-memory", "2G"])
+    assert result.finding("out-of-memory")["shortage"]["cause"] == cause, result.stderr
+
+
 def test_two_causes_that_only_together_leave_no_room_are_both_named(cmt):
     program = cmt.program("oom_causes")
     finding = cmt.run(program, "leak-and-cache").finding("out-of-memory")

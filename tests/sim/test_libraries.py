@@ -77,6 +77,21 @@ def test_handles_that_fill_the_gpu_are_a_leak_and_a_few_are_not(cmt, wheels, cre
 
 
 @pytest.mark.simulator
+def test_a_handle_of_several_blocks_is_one_pass(cmt, wheels):
+    source = """
+        #include <cublas_v2.h>
+        int main()
+        {
+            cublasHandle_t blas;
+            for (int i = 0; i < 40; i++)
+                cublasCreate(&blas);
+        }
+        """
+    result = cmt.check(compile_with_libraries(cmt, wheels, source))
+    assert "64.1 MiB (3 blocks) for each pass of the loop" in result.stderr
+
+
+@pytest.mark.simulator
 def test_a_forgotten_work_space_of_a_convolution_is_a_leak(cmt, wheels):
     source = """
         #include <cudnn.h>

@@ -127,7 +127,8 @@ static const char *holder_hint(struct accounting *accounting, uint32_t path,
                              holder.site->line, holder.hint);
 }
 
-/* A later walk may find the blocks under the failure's own exception, which is not to blame. */
+/* A later walk may find the blocks under the failure's own exception, or in a cycle that raising it
+ * has closed. Neither is to blame. */
 static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t walk)
 {
     const struct recording *recording = moment->accounting->recording;
@@ -143,7 +144,8 @@ static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t
             (!fullest || holding->bytes > fullest->bytes))
             fullest = holding;
     }
-    if (fullest && !(at_failure && recording->paths.items[fullest->path].way == HOLD_EXCEPTION))
+    uint32_t way = recording->paths.items[fullest ? fullest->path : 0].way;
+    if (fullest && !(at_failure && (way == HOLD_EXCEPTION || way == HOLD_CYCLE)))
         return fullest->path;
     return at_failure ? at_failure->path : 0;
 }

@@ -166,8 +166,9 @@ static bool sets_up(const char *function)
 /* Whether a loop's header names a unit of work, or has no end. */
 static bool counts_work(const char *header)
 {
-    return has_word(header, units_of_work) || strstr(header, ";;") || strstr(header, "(1)") ||
-           has_word(header, WORDS("true"));
+    bool is_always_true = strstr(header, "(1)") || has_word(header, WORDS("true"));
+    return has_word(header, units_of_work) || strstr(header, ";;") ||
+           (is_always_true && has_word(header, WORDS("while")));
 }
 
 /* With no source, the loop may be in any of the functions, so one must say what it sets up. */
@@ -209,8 +210,9 @@ enum purpose purpose_of(struct accounting *accounting, const struct account *acc
     loop_list loops = loops_of(accounting, account->trace);
     if (goes_through_layers(accounting, account, loops))
         return PURPOSE_LAYERS;
-    /* With a loop inside it, all may have happened in the first pass. */
-    return loops.count == 1 && counts_work(loops.items->header) ? PURPOSE_WORK : PURPOSE_UNKNOWN;
+    /* Only the innermost loop tells, since all may have happened in one pass of any other. */
+    bool works = loops.count && counts_work(loops.items[loops.count - 1].header);
+    return works ? PURPOSE_WORK : PURPOSE_UNKNOWN;
 }
 
 /* Collections. */

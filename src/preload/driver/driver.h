@@ -64,8 +64,7 @@ enum graph_figure {
     CU_GRAPH_RESERVED = 2
 };
 
-/* Two of those, for a stream-ordered pool and for the pool of a device's graphs. A failure gives 0.
- */
+/* Of a stream-ordered pool, and of the pool of a device's graphs. A failure gives 0. */
 uint64_t driver_pool_bytes(void *pool, enum pool_figure figure);
 uint64_t driver_graph_bytes(int device, enum graph_figure figure);
 

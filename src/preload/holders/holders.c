@@ -47,7 +47,8 @@ enum {
     MOST_PAUSES = 25000,
     MOST_PAUSES_FOR_DUMP = 1000,
     PAUSES_FOR_HELPER = 100,
-    PAUSES_FOR_ALL_HELPERS = 1000,
+    ALLOWANCE_FOR_HELPERS_NS = 200000000,
+    RUN_PER_WAIT_FOR_HELPERS = 1000,
     TAKES_ARGUMENTS = 1, /* METH_VARARGS */
 };
 
@@ -62,9 +63,9 @@ static struct schedule {
     _Atomic bool is_started, is_listening, has_been_asked, has_main_ended;
     _Atomic unsigned wishes;
     _Atomic bool is_call_pending, is_helper_waiting, is_walking, is_dump_wanted;
-    _Atomic int visitors; /* threads of ours that have the GIL or wait for it */
-    _Atomic int users;    /* threads that may use the ledger from outside a hook */
-    _Atomic uint64_t pauses_for_helpers;
+    _Atomic int visitors;    /* threads of ours that have the GIL or wait for it */
+    _Atomic int users;       /* threads that may use the ledger from outside a hook */
+    _Atomic uint64_t waited; /* by the program's threads, for helpers to begin */
     _Atomic bool has_piled, has_torch, has_cupy;
     /* Only the thread that walks uses these. */
     uint64_t spent, names_time, rest_time; /* of the processor */
@@ -318,10 +319,12 @@ static void wish_for(unsigned wishes, bool needs_helper)
 /* On a busy machine the thread could end, and its locals with it, before the helper has a turn. */
 static void let_helper_begin(void)
 {
-    for (int i = 0; state.is_helper_waiting && i < PAUSES_FOR_HELPER &&
-                    state.pauses_for_helpers++ < PAUSES_FOR_ALL_HELPERS;
-         i++)
+    uint64_t allowed = MAX(ALLOWANCE_FOR_HELPERS_NS, tracer_time() / RUN_PER_WAIT_FOR_HELPERS);
+    for (int i = 0; state.is_helper_waiting && i < PAUSES_FOR_HELPER && state.waited < allowed;
+         i++) {
+        state.waited += PAUSE_NS;
         lock_pause(PAUSE_NS);
+    }
 }
 
 /* A thread with no Python frames works for one that has, such as a caller of backward(). */
@@ -491,7 +494,7 @@ bool holders_stop(void)
     if (state.users || state.is_listening)
         return false;
     state.wishes = 0;
-    state.spent = state.paused = 0;
+    state.spent = state.paused = state.waited = 0;
     state.has_piled = state.has_been_asked = false;
     holders_are_due = true;
     return true;

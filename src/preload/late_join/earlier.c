@@ -6,7 +6,7 @@
 #include "preload/driver/driver.h"
 #include "preload/driver/side_table.h"
 #include "preload/holders/holders.h"
-#include "preload/late_join/frozen.h"
+#include "preload/late_join/instances.h"
 #include "preload/late_join/slices.h"
 #include "preload/pools/python_api.h"
 #include "preload/process/tracer.h"
@@ -217,7 +217,7 @@ void earlier_book_blocks(void)
     if (!run || !text_of || !release_gil || !take_gil || !python_api_find())
         return;
     is_listing = true;
-    object *names = py.Py_BuildValue("{sN}", "frozen_of_type", frozen_finder());
+    object *names = py.Py_BuildValue("{sN}", "instances_of", instances_finder());
     py.Py_DecRef(names ? run(earlier_blocks_script, FILE_INPUT, names, names, NULL) : NULL);
     py.PyErr_Clear();
     object *lister = names ? py.PyDict_GetItemString(names, "list_pools") : NULL;

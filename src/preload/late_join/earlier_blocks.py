@@ -9,14 +9,16 @@ import gc
 import operator
 import os
 import sys
-from itertools import chain, compress, repeat, tee
+from itertools import chain
+
+NEVER_REACHED = 2**31 - 2
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    def frozen_of_type(wanted: type) -> "list[Any]":
+    def instances_of(wanted: type, objects: "list[Any]", frozen_count: int) -> "list[Any]":
         """The tracer provides this."""
 
 
@@ -43,19 +45,24 @@ def torch_lines(cuda: "Any") -> "Iterator[str]":
                 yield f"T {device} {block['address']} {block['size']}\n"
 
 
-def objects_of_type(wanted: type) -> "list[Any]":
-    """It is one call of native code, so no other thread meets the references to all objects."""
-    objects, again = tee(chain.from_iterable(map(gc.get_objects, [None])))
-    return list(compress(objects, map(operator.is_, map(type, again), repeat(wanted))))
+def objects_of_type(wanted: type) -> "Iterator[Any]":
+    """It looks only as it is consumed, and runs no Python code."""
+    objects = map(gc.get_objects, [None])
+    return chain.from_iterable(map(instances_of, [wanted], objects, [gc.get_freeze_count()]))
+
+
+def cupy_blocks(memory: "Any") -> "Iterator[tuple[int, int, int]]":
+    """CuPy's pool does not know the blocks that it has handed out, so their pointers are sought."""
+    blocks = map(operator.attrgetter("mem"), objects_of_type(memory.MemoryPointer))
+    pooled = filter(memory.PooledMemory.__instancecheck__, blocks)
+    return map(operator.attrgetter("device_id", "ptr", "size"), pooled)
 
 
 def cupy_lines(memory: "Any") -> "Iterator[str]":
-    """CuPy's pool does not know the blocks that it has handed out, so their pointers are sought."""
-    frozen = frozen_of_type(memory.MemoryPointer) if gc.get_freeze_count() else []
-    for pointer in objects_of_type(memory.MemoryPointer) + frozen:
-        block = pointer.mem
-        if type(block) is memory.PooledMemory and block.ptr:
-            yield f"C {block.device_id} {block.ptr} {block.size}\n"
+    """The list is made in one call of native code, so no object is held while the job goes on."""
+    for device, address, size in list(cupy_blocks(memory)):
+        if address:
+            yield f"C {device} {address} {size}\n"
 
 
 def pool_lines() -> "Iterator[str]":
@@ -69,14 +76,17 @@ def list_pools() -> str:
     """A collection would pause the job, and free the cycles that may be the very leak."""
     if "torch.cuda" not in sys.modules and "cupy.cuda.memory" not in sys.modules:
         return ""
-    to_undo = [gc.enable] if gc.isenabled() else []
+    # Jobs switch the collector on and off themselves, so that switch is left to them.
+    to_restore = [gc.get_threshold()[0]]
 
     def undo() -> None:
-        while to_undo:
-            to_undo.pop()()
+        while to_restore:
+            threshold = to_restore.pop()
+            if gc.get_threshold()[0] == NEVER_REACHED:
+                gc.set_threshold(threshold)
 
     os.register_at_fork(after_in_child=undo)  # The job goes on meanwhile.
-    gc.disable()
+    gc.set_threshold(NEVER_REACHED)
     try:
         return "".join(pool_lines())
     finally:

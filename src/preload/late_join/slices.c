@@ -10,8 +10,8 @@ enum {
 static object *(*make_dictionary)(void);
 static __thread object *own_give_way;
 
-/* Up to Python 3.11, any new dictionary may start a collection, whose finalizers let other threads
- * run. So this is a place where PyTorch expects them to. */
+/* PyTorch supports versions of Python in which any new dictionary may start a collection, whose
+ * finalizers let other threads run. So its code is written to expect them here. */
 static object *make_dictionary_in_turn(void)
 {
     static __thread unsigned count;

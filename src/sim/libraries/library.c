@@ -75,9 +75,12 @@ int handle_create(struct handle **created, uintptr_t number, const size_t sizes[
     if (!handle)
         return statuses.no_memory;
     handle->key = number ? number : (uintptr_t)handle;
-    int status = 0;
-    for (size_t i = 0; i < HANDLE_BLOCKS && sizes[i] && !status; i++)
-        status = handle_resize_block(handle, i, sizes[i]);
+    /* As in the real libraries, each block comes from a call site of its own. */
+    _Static_assert(HANDLE_BLOCKS == 4, "each block needs its line");
+    int status = handle_resize_block(handle, 0, sizes[0]);
+    status = status ?: handle_resize_block(handle, 1, sizes[1]);
+    status = status ?: handle_resize_block(handle, 2, sizes[2]);
+    status = status ?: handle_resize_block(handle, 3, sizes[3]);
     pthread_mutex_lock(&lock);
     if (!status && !tsearch(handle, &handles, compare))
         status = statuses.no_memory;

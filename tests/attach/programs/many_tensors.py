@@ -35,14 +35,19 @@ assert heir[0][0][0][0][0].data_ptr() == address
 segments = [make(5 << 20) for _ in range(3)]
 
 made, children = [sys.getallocatedblocks()], []
-is_starting = True
+thresholds, is_starting = gc.get_threshold(), True
+
+
+def collects():
+    return gc.get_threshold() == thresholds
 
 
 def watch():
     while is_starting:
         made.append(sys.getallocatedblocks())
-        if not gc.isenabled() and not children:
-            children.append(os.fork() or os._exit(gc.isenabled()))
+        if not collects() and not children:
+            children.append(os.fork() or os._exit(collects()))
+            gc.disable()
         if made[-1] > made[0] + COUNT and segments:  # PyTorch has listed them by now.
             segments.clear()
             torch.cuda.empty_cache()
@@ -57,7 +62,8 @@ watcher.join()
 facts = {
     "objects": max(made) - made[0],
     "most_in_a_slice": max(after - before for before, after in zip(made, made[1:])),
-    "collects": [gc.isenabled(), *(os.waitpid(child, 0)[1] != 0 for child in children)],
+    "is_enabled": gc.isenabled(),
+    "collects": [collects(), *(os.waitpid(child, 0)[1] != 0 for child in children)],
     "reserved": [torch.cuda.memory_reserved(), cumemtrace.totals().bytes],
     "held": {holder.path: holder.count for holder in cumemtrace.snapshot().held_by},
 }

@@ -136,7 +136,7 @@ static const char *name_of_dtype(struct labelling *labelling, object *dtype)
 static uint64_t hash_of_label(const struct live_block *block, const struct label_words *words,
                               object *shape, const object *dtype)
 {
-    struct fingerprint print = {(uintptr_t)dtype, 0};
+    struct fingerprint print = fingerprint_mix((struct fingerprint){0}, (uintptr_t)dtype, 0);
     print = fingerprint_mix(print, (uint64_t)block->account << 32 | words->layer, words->bytes);
     print = fingerprint_mix(print, words->kind, shape != NULL);
     object *item;
