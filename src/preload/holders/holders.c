@@ -494,7 +494,8 @@ bool holders_stop(void)
     if (state.users || state.is_listening)
         return false;
     state.wishes = 0;
-    state.spent = state.paused = state.waited = 0;
+    state.spent = state.paused = 0;
+    state.waited = 0;
     state.has_piled = state.has_been_asked = false;
     holders_are_due = true;
     return true;
