@@ -9,18 +9,26 @@ import pytest
 from cli.helpers import actor, announced_pid, failing, last_line
 from support.build import toolkit_folder
 
-POOL = """
-import ctypes, multiprocessing, sys
+TASK = """
+import ctypes, multiprocessing.pool, signal, sys
 
 def task(leaks):
     runtime, buffer = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p()
     assert not runtime.cudaMalloc(ctypes.byref(buffer), ctypes.c_size_t(4096))
     if not leaks:
         runtime.cudaFree(buffer)
+"""
 
+POOL = """
 if __name__ == "__main__":
     with multiprocessing.get_context(sys.argv[2]).Pool(3) as workers:
         workers.map(task, [sys.argv[3] == "leaks"] * 300)
+"""
+
+SERVES = """
+multiprocessing.pool.mapstar((task, [True] * 50))
+print(flush=True)
+signal.pause()
 """
 
 PARENT = """
@@ -55,7 +63,7 @@ def check_parent(cmt, end, *worker):
 @pytest.mark.parametrize("method", ["fork", "spawn"])
 @pytest.mark.parametrize(("kind", "status"), [("frees", 0), ("leaks", 23)])
 def test_a_pool(cmt, method, kind, status):
-    (cmt.folder / "pool.py").write_text(POOL)
+    (cmt.folder / "pool.py").write_text(TASK + POOL)
     runtime = next(toolkit_folder("lib64", "lib").glob("libcudart.so.??"))
     for _ in range(3):
         command = [sys.executable, "pool.py", runtime if cmt.gpu else runtime.name, method, kind]
@@ -75,6 +83,14 @@ def test_what_a_stopped_worker_holds_is_live(cmt, end):
 def test_a_stopped_workers_growth_fails(cmt):
     result = check_parent(cmt, ENDS[0], actor(cmt), "trials=100")
     assert (result.status, list(failing(result.report))) == (23, ["load_batch"])
+
+
+def test_a_stopped_python_workers_calls_of_the_runtime_grow(cmt):
+    """Python changes its own native frames once a function is warm, which splits the stack."""
+    (cmt.folder / "worker.py").write_text(TASK + SERVES)
+    runtime = next(toolkit_folder("lib64", "lib").glob("libcudart.so.??"))
+    worker = sys.executable, "worker.py", runtime if cmt.gpu else runtime.name
+    assert check_parent(cmt, ENDS[0], *worker).finding("growth")["failing"]
 
 
 @pytest.mark.parametrize(("work", "status"), [("", 23), ("cudaDeviceSynchronize();", 0)])

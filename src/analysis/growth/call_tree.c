@@ -47,6 +47,13 @@ static bool enter_frame(struct builder *builder, struct call_node **node, const 
     return true;
 }
 
+/* Python's own frames are not in a trace, and change once a function is warm. */
+static bool is_other_way_to_same_call(const struct account *a, const struct account *b)
+{
+    return a->trace->call == b->trace->call &&
+           (a->trace != b->trace || a->record->where.native != b->record->where.native);
+}
+
 /* Helpers between the user's frames are left out, since emplace_back, say, reaches a constructor by
  * another way whenever the vector is full. Stacks that differ only so share a leaf. */
 static struct call_node *place_of(struct builder *builder, struct account *account)
@@ -60,8 +67,7 @@ static struct call_node *place_of(struct builder *builder, struct account *accou
             return node;
     }
     struct call_node *leaf = node->first_child;
-    if (leaf && leaf->account && leaf->account->trace != trace &&
-        leaf->account->trace->call == trace->call) {
+    if (leaf && leaf->account && is_other_way_to_same_call(leaf->account, account)) {
         if (account->record->allocated.count > leaf->account->record->allocated.count)
             leaf->account = account;
         return leaf;
