@@ -33,7 +33,10 @@ foreach(layer common recording ledger report analysis growth render)
     add_executable(${name} ${source})
     target_link_libraries(${name} PRIVATE ${libraries})
     add_dependencies(unit_tests ${name})
-    add_test(NAME ${name} COMMAND ${name})
+    # The tests run side by side, and write files of the same names.
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/files/${name})
+    add_test(NAME ${name} COMMAND ${name}
+      WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/files/${name})
     set_tests_properties(${name} PROPERTIES TIMEOUT 120 LABELS ${layer})
   endforeach()
 endforeach()
