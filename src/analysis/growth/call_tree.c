@@ -47,11 +47,13 @@ static bool enter_frame(struct builder *builder, struct call_node **node, const 
     return true;
 }
 
-/* Python's own frames are not in a trace, and change once a function is warm. */
+/* Python's own frames are not in a trace, and change once a function is warm. Nor are a library's,
+ * but there two stacks are two statements. */
 static bool is_other_way_to_same_call(const struct account *a, const struct account *b)
 {
-    return a->trace->call == b->trace->call &&
-           (a->trace != b->trace || a->record->where.native != b->record->where.native);
+    bool has_warmed = a->record->where.python && !a->is_library &&
+                      a->record->where.native != b->record->where.native;
+    return a->trace->call == b->trace->call && (a->trace != b->trace || has_warmed);
 }
 
 /* Helpers between the user's frames are left out, since emplace_back, say, reaches a constructor by
