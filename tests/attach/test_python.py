@@ -215,6 +215,26 @@ print(cumemtrace.totals().pool_bytes)
     assert "GIL" not in notices(report_of(cmt, "report", *cmt.recordings()))
 
 
+def test_a_thread_that_takes_the_gil_back_at_once_does_not_starve_the_tracer(cmt, job):
+    # On one core and with no turn forced, a waiting thread hardly ever finds the GIL free.
+    source = """
+import ctypes, gpu, os, sys
+context = gpu.Buffer(1000)
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+sys.setswitchinterval(1000)
+let_go = ctypes.CDLL(None).abs
+print("ready", flush=True)
+while True:
+    let_go(sum(range(1000000)) % 2)
+"""
+    spinner = job(sys.executable, "-c", source)
+    succeed(cmt, "attach", spinner.pid)
+    said = notices(report_of(cmt, "report", "--pid", spinner.pid))
+    assert "GIL" not in said
+    assert "took long to list" not in said
+
+
 @pytest.mark.parametrize("evicts", [True, False])
 def test_a_large_cache_only_fails_if_nothing_leaves_it(cmt, job, evicts):
     pytest.importorskip("cupy")

@@ -212,9 +212,7 @@ void earlier_book_blocks(void)
     object *(*run)(const char *, int, object *, object *, void *) =
         exports_find("PyRun_StringFlags");
     const char *(*text_of)(object *) = exports_find("PyUnicode_AsUTF8");
-    void *(*release_gil)(void) = exports_find("PyEval_SaveThread");
-    void (*take_gil)(void *) = exports_find("PyEval_RestoreThread");
-    if (!run || !text_of || !release_gil || !take_gil || !python_api_find())
+    if (!run || !text_of || !python_api_find())
         return;
     is_listing = true;
     object *names = py.Py_BuildValue("{sN}", "instances_of", instances_finder());
@@ -225,14 +223,14 @@ void earlier_book_blocks(void)
         lister ? slices_call(lister, py.PyDict_GetItemString(names, "give_way")) : NULL;
     py.PyErr_Clear();
     const char *text = listing ? text_of(listing) : NULL;
-    void *thread = release_gil();
+    void *thread = py.PyEval_SaveThread();
     if (text)
         book_lines(text);
     else
         ledger_note(tracer.ledger, NOTE_REMARK,
                     "the frameworks' blocks from before tracing began could not be listed");
     end_listing();
-    take_gil(thread);
+    py.PyEval_RestoreThread(thread);
     py.Py_DecRef(listing);
     /* The script's functions refer to its names, so they would wait for the collector. */
     py.Py_DecRef(names ? py.PyObject_CallMethod(names, "clear", NULL) : NULL);

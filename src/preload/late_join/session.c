@@ -10,6 +10,7 @@
 #include "preload/late_join/earlier.h"
 #include "preload/late_join/frameworks.h"
 #include "preload/late_join/gate.h"
+#include "preload/late_join/gil_offer.h"
 #include "preload/late_join/patches.h"
 #include "preload/pools/adapter.h"
 #include "preload/process/tracer.h"
@@ -25,6 +26,7 @@
 
 enum {
     PAUSE_NS = 500000,
+    LOOKS_PER_OFFER = 20,
     SECONDS_FOR_CALLS = 2,
     SECONDS_FOR_GIL = 5,
     SECONDS_FOR_LISTING = 10,
@@ -176,6 +178,9 @@ static void *on_python_thread(void *unused)
 
 static bool has_met_python(void)
 {
+    static unsigned looks;
+    if (++looks % LOOKS_PER_OFFER == 0)
+        gil_offer_ask();
     return !is_meeting_python || is_exiting;
 }
 

@@ -27,6 +27,8 @@ typedef struct object object;
     X(int, PyCapsule_SetPointer, object *, void *) \
     X(int, Py_IsInitialized, void) \
     X(int, Py_AddPendingCall, int (*)(void *), void *) \
+    X(void *, PyEval_SaveThread, void) \
+    X(void, PyEval_RestoreThread, void *) \
     X(object *, PyImport_GetModuleDict, void) \
     X(object *, PyObject_Call, object *, object *, object *) \
     X(object *, PyObject_CallMethod, object *, const char *, const char *, ...) \
