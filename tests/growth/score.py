@@ -14,7 +14,8 @@ from pathlib import Path
 
 BLIND = Path(__file__).resolve().parent / "blind"
 ROOT = BLIND.parents[2]
-OUTCOMES = ["fails", "shown", "not judged", "no growth", "incomplete"]
+OUTCOMES = ["fails", "shown", "not judged", "no growth", "incomplete", "never ends"]
+TIMED_OUT = 124
 
 
 def outcome_of(report):
@@ -39,13 +40,15 @@ def judge(path, folder, settings):
     report = folder / f"{path.stem}.json"
     check = [settings.cumemtrace, "check", "-o", report, *([] if settings.gpu else ["--simulate"])]
     with report.with_suffix(".txt").open("w") as log:
-        subprocess.run(
-            [*check, "--", *command_for(path, folder, settings)],
+        result = subprocess.run(
+            ["timeout", "120", *check, "--", *command_for(path, folder, settings)],
             cwd=folder,
             env={**os.environ, "TMPDIR": str(folder)},
             stdout=log,
             stderr=log,
         )
+    if result.returncode == TIMED_OUT:
+        return "never ends"
     return outcome_of(json.loads(report.read_text()))
 
 

@@ -262,6 +262,11 @@ static const char *doubt_about_loop(const struct pile *pile, double after)
         return NULL;
     if (after > 0.25)
         return set_up;
+    /* A list that an inner loop extends should perhaps have been emptied after each use. */
+    if (pile->on->account->is_read_whole && (double)pile->own->most_count <= 2 * loop->passes &&
+        !last_failure(accounting->recording))
+        return "the program goes through all of it, and so may need it; calling cumemtrace_mark in "
+               "each iteration would settle it";
     /* What was booked as the tracer joined the process is no work that it has seen. */
     uint64_t before = loop->first;
     account_span first = accounts_near(pile, 0);
@@ -322,6 +327,9 @@ static struct judgement weigh_rise(const struct pile *pile, double after)
     if (follows_its_input(pile) || replaces_all_it_holds(pile))
         return explained(GROWTH_RISING, "it follows its input's size, as temporaries do; "
                                         "inputs of one size would settle it");
+    if (pile->on->rise.in_bytes && pile->loop && pile->loop->generates && !pile->loop->trains)
+        return explained(GROWTH_RISING, "it follows the length of one sequence, as its KV cache "
+                                        "does; generating several would settle it");
     if (shape == RISE_SLOWING)
         return rising("the rise is slowing; a longer run would show whether it levels off");
     if (shape == RISE_TOO_SHORT)

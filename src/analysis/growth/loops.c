@@ -282,6 +282,8 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
         const struct rec_account *record = (*leaf)->account->record;
         loop->trains |= is_in_backward(accounting, record) &&
                         (double)record->allocated.count >= loop->passes - 1;
+        loop->generates |=
+            (*leaf)->account->is_kv_cache && 2 * loop->passes >= (double)enlargements_of(record);
         /* A temporary that each pass makes once tells the time better than a busier one. */
         if (is_temporary(record) && (double)record->allocated.count == loop->passes)
             loop->pacemaker = alloc_clock_of(accounting->recording, record);

@@ -17,6 +17,7 @@ struct loop {
     uint64_t waits;             /* for the GPU, from the pacemaker's first allocation to its last */
     uint64_t busiest_temporary; /* the most allocations of one account that frees them, or 0 */
     bool trains;                /* It calls backward(). */
+    bool generates;             /* Its passes extend one sequence's KV cache, token by token. */
     bool is_in_library;         /* It is a library's own, or is in a model. */
     bool is_in_model;           /* It is inside forward(). */
 };

@@ -306,12 +306,25 @@ static struct rise rise_of_line(struct line line)
     return rise;
 }
 
+/* Each of the first quarters of the run adds a fraction of what the one before did, and the last no
+ * more, as the levels of a pyramid do. */
+static bool converges(struct line line)
+{
+    double start = line.at[0], quarter = (line.end - start) / 4, gains[4];
+    for (int i = 0; i < 4; i++)
+        gains[i] =
+            floor_at(&line, start + (i + 1) * quarter) - floor_at(&line, start + i * quarter);
+    return gains[0] > 3 * gains[1] && gains[1] > 3 * gains[2] && gains[2] >= gains[3];
+}
+
 struct rise rise_of(const struct levels *levels, double threads)
 {
     if (levels->length < LEAST_STEPS)
         return (struct rise){0};
     struct rise by_count = rise_of_line(line_of(levels, false));
     struct rise by_bytes = rise_of_line(line_of(levels, true));
+    if (by_count.steps >= REGULAR_STEPS && converges(line_of(levels, true)))
+        by_count.shape = MIN(by_count.shape, RISE_SLOWING);
     if (by_bytes.shape > by_count.shape)
         return by_bytes;
     return by_count.shape == RISE_NONE ? dropped_pile(levels, threads) : by_count;

@@ -29,8 +29,7 @@ bool takes_turns_with(const struct rec_account *record, span_list spans)
     return false;
 }
 
-/* The `models` of self.models[*].head, or null. */
-static const char *container_of(struct accounting *accounting, const struct rec_path *path)
+const char *container_of(struct accounting *accounting, const struct rec_path *path)
 {
     const char *text = recording_text(accounting->recording, path->text);
     const char *end = strstr(text, "[*]");

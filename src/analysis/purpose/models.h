@@ -31,6 +31,8 @@ static inline bool is_in_backward(const struct accounting *accounting,
 /* Whether a torch.nn.Module was being called. */
 bool is_inside_model(const struct account *account);
 
+/* The `models` of self.models[*].head, or null. */
+const char *container_of(struct accounting *accounting, const struct rec_path *path);
 /* Whether the path goes through a container that is no part of one model. The trace is that of the
  * call which was under way. */
 bool may_hold_many_models(struct accounting *accounting, const struct rec_path *path,

@@ -3,17 +3,10 @@
 #include "analysis/holders/python_source.h"
 #include "analysis/purpose/nesting.h"
 #include "analysis/purpose/pointers.h"
+#include "analysis/purpose/words.h"
 #include "common/text.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <strings.h>
-
-#define WORDS(...)        \
-    (const char *const[]) \
-    {                     \
-        __VA_ARGS__, NULL \
-    }
 
 static const char *const *const set_up_verbs =
     WORDS("load", "loader", "upload", "init", "initialize", "setup", "build", "create", "prepare",
@@ -24,33 +17,6 @@ static const char *const *const parts =
 static const char *const *const units_of_work =
     WORDS("step", "epoch", "iter", "iteration", "trial", "request", "frame", "batch", "batches",
           "test", "bench", "benchmark", "serve", "handle", "forward", "infer", "decode");
-
-/* Words end where the letters do, and before a capital as in loadModel. */
-static size_t word_length(const char *text)
-{
-    size_t length = isalpha((unsigned char)*text) != 0;
-    while (length && islower((unsigned char)text[length]))
-        length++;
-    while (length && isupper((unsigned char)text[length - 1]) &&
-           isupper((unsigned char)text[length]) && !islower((unsigned char)text[length + 1]))
-        length++;
-    return length;
-}
-
-/* A word counts in either case, and in the plural. The text may be null. */
-static bool has_word(const char *text, const char *const *words)
-{
-    for (size_t length; text && *text; text += length ?: 1) {
-        length = word_length(text);
-        for (const char *const *word = words; *word; word++) {
-            size_t own = strlen(*word);
-            if ((length == own || (length == own + 1 && tolower(text[own]) == 's')) &&
-                strncasecmp(text, *word, own) == 0)
-                return true;
-        }
-    }
-    return false;
-}
 
 bool names_model_parts(const char *name)
 {

@@ -2,6 +2,7 @@
 
 #include "analysis/purpose/models.h"
 #include "analysis/purpose/purpose.h"
+#include "analysis/purpose/uses.h"
 #include "common/text.h"
 
 #include <string.h>
@@ -15,6 +16,7 @@ struct holders {
     uint32_t walk;
     uint64_t blocks, entries; /* of a container that is no part of one model */
     uint64_t one_model_bytes, other_bytes;
+    bool is_read_whole;
     bool has_graphs, is_one_graph, is_unused_graph;
     bool is_in_sequential; /* They belong to the layers of a model that is itself indexed. */
 };
@@ -46,6 +48,10 @@ static void count_holding(struct accounting *accounting, const struct rec_holdin
         holders->blocks += holding->count;
         holders->entries = MAX(holders->entries, path->entries);
     }
+    holders->is_read_whole |=
+        is_pile && path->way == HOLD_REFERENCE && holding->count >= MANY_ITEMS &&
+        ends_with(recording_text(accounting->recording, path->text), "[*]") &&
+        is_gone_through(accounting, account->trace, container_of(accounting, path));
     holders->has_graphs |= path->way == HOLD_GRAPH;
     bool is_unused =
         path->flags & PATH_GRAPH_UNUSED || (path->flags & PATH_GRAPH_WATCHED && !path->backwards);
@@ -99,6 +105,9 @@ void find_set_up(struct accounting *accounting)
     EACH_ACCOUNT (account, accounting) {
         const struct holders *holders = &all[account - accounting->accounts.items];
         account->may_be_set_up = may_be_set_up(accounting, &models, account, holders);
+        account->is_read_whole =
+            holders->is_read_whole && account->record->history.most_count <= MOST_TENSORS;
+        account->is_kv_cache = is_kv_cache(accounting, account);
         account->is_in_unused_graph = holders->is_unused_graph;
         if (holders->entries && holders->blocks % holders->entries == 0 &&
             holders->blocks == account->record->allocated.count)

@@ -4,7 +4,7 @@
 
 #include "analysis/accounting.h"
 
-/* Sets the accounts' `may_be_set_up` and the two fields after it. */
+/* Sets the accounts' `may_be_set_up` and the four fields after it. */
 void find_set_up(struct accounting *accounting);
 
 #endif

@@ -142,6 +142,43 @@ def correct_loss_curve():
     return losses, torch.stack(losses)
 
 
+class Attention(nn.Module):
+    def forward(self, x, past):
+        keys = torch.cat([past, x])
+        return x @ keys.T @ keys, keys
+
+
+def correct_generation():
+    model, x, past, tokens = Attention(), batch(), batch(), batch()
+    for _ in range(300):
+        x, past = model(x, past)
+        tokens = torch.cat([tokens, x])
+    return past, tokens
+
+
+def correct_predictions_written_out():
+    predictions = []
+    for _ in range(300):
+        predictions.append(batch().softmax(1))
+    return predictions, [each.tolist() for each in predictions]
+
+
+def leaks_cache_of_all_requests():
+    model, past = Attention(), batch()
+    for _request in range(30):
+        x = batch()
+        for _ in range(10):
+            x, past = model(x, past)
+    return past
+
+
+def leaks_list_whose_size_is_printed():
+    outputs = []
+    for _ in range(300):
+        outputs.append(batch().softmax(1))
+    return outputs, sum(each.numel() for each in outputs)
+
+
 def leaks_new_models():
     models = []
     for _ in range(30):
