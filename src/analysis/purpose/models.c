@@ -33,10 +33,10 @@ const char *container_of(struct accounting *accounting, const struct rec_path *p
 {
     const char *text = recording_text(accounting->recording, path->text);
     const char *end = strstr(text, "[*]");
-    const char *dot = end ? memrchr(text, '.', (size_t)(end - text)) : NULL;
-    const char *name = dot ? dot + 1 : text;
-    return end && *name != '<' ? accounting_printf(accounting, "%.*s", (int)(end - name), name)
-                               : NULL;
+    if (!end)
+        return NULL;
+    const char *dot = memrchr(text, '.', (size_t)(end - text)), *name = dot ? dot + 1 : text;
+    return *name == '<' ? NULL : accounting_printf(accounting, "%.*s", (int)(end - name), name);
 }
 
 static bool is_part_of_model(const struct recording *recording, const char *container)
@@ -51,7 +51,7 @@ static bool is_part_of_model(const struct recording *recording, const char *cont
 static bool is_of_library_call(const struct recording *recording, const struct rec_path *path,
                                const char *container, const struct trace *trace)
 {
-    if (!path->function || !starts_with(recording_text(recording, path->text), container))
+    if (!starts_with(recording_text(recording, path->text), container))
         return false;
     EACH (frame, trace->stack)
         if (!(*frame)->mine &&

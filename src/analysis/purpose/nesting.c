@@ -1,15 +1,7 @@
 #include "analysis/purpose/nesting.h"
 
 #include "analysis/holders/python_source.h"
-
-#define BEGINS_WITH(text, ...) begins_with(text, (const char *const[]){__VA_ARGS__, NULL})
-
-static bool begins_with(const char *text, const char *const *words)
-{
-    while (*words && !starts_with_word(text, *words))
-        words++;
-    return *words;
-}
+#include "analysis/purpose/words.h"
 
 static bool has_comprehension(const char *text)
 {
@@ -20,15 +12,15 @@ static bool has_comprehension(const char *text)
 /* A loop around a function's definition does not run the function. */
 static bool begins_function(const char *text)
 {
-    return BEGINS_WITH(text, "def", "async def", "class") || strstr(text, "](") ||
+    return begins_with(text, WORDS("def", "async def", "class")) || strstr(text, "](") ||
            strstr(text, "] {");
 }
 
 /* Whether a line that begins with `if` has no statement that could have made the call. */
 static bool calls_in_condition(const char *text)
 {
-    return BEGINS_WITH(text, "if") && (strchr(":{)", text[strlen(text) - 1]) ||
-                                       strstr(text, ") return") || strstr(text, ") exit("));
+    return starts_with_word(text, "if") && (strchr(":{)", text[strlen(text) - 1]) ||
+                                            strstr(text, ") return") || strstr(text, ") exit("));
 }
 
 static void add_loop(struct nesting *nesting, uint32_t line)
@@ -40,7 +32,7 @@ static void add_loop(struct nesting *nesting, uint32_t line)
 static struct nesting read_nesting(struct accounting *accounting, const struct frame *frame)
 {
     struct nesting nesting = {0};
-    if (!frame->file)
+    if (!frame->file || !line_of(accounting, frame, frame->line))
         return nesting;
     size_t inside = SIZE_MAX; /* A line with less indentation than this encloses the frame's. */
     for (uint32_t line = frame->line; line > 0 && inside > 0; line--) {
@@ -53,9 +45,10 @@ static struct nesting read_nesting(struct accounting *accounting, const struct f
             add_loop(&nesting, line);
         /* The statement that such a line belongs to began further up, as far to the left. */
         inside = strchr("{)]", *text) ? indent + 1 : indent;
-        if (BEGINS_WITH(text, "for", "async for", "while", "do"))
+        if (begins_with(text, WORDS("for", "async for", "while", "do")))
             add_loop(&nesting, line);
-        else if (BEGINS_WITH(text, "if", "elif", "else", "} else", "case", "switch", "except"))
+        else if (begins_with(text,
+                             WORDS("if", "elif", "else", "} else", "case", "switch", "except")))
             nesting.is_conditional[nesting.depth] |=
                 line != frame->line || !calls_in_condition(text);
         else if (line != frame->line && begins_function(text))

@@ -19,28 +19,26 @@ static const char *find_name(const char *text, const char *name)
 /* The `p` of cudaMalloc(&p, size), or null for &layers[i] and the like. */
 static const char *receiver_of(struct accounting *accounting, const struct trace *trace)
 {
-    const char *source = trace->site ? trace->site->source : NULL;
-    const char *call = source && trace->call ? find_name(source, trace->call) : NULL;
-    const char *name = call ? call + strcspn(call, "&,") : "";
-    if (*name++ != '&')
+    if (!trace->site || !trace->site->source || !trace->call)
         return NULL;
-    int length = 0;
-    while (is_word_character(name[length]))
-        length++;
-    return length && strchr(",)", name[length])
-               ? accounting_printf(accounting, "%.*s", length, name)
-               : NULL;
+    const char *call = find_name(trace->site->source, trace->call) ?: "";
+    const char *name = call + strcspn(call, "&,");
+    if (*name++ != '&' || !strchr(",)", *skip_word(name)))
+        return NULL;
+    return accounting_printf(accounting, "%.*s", (int)(skip_word(name) - name), name);
 }
 
 /* Whether it is declared as a pointer further up in the same block. */
 static bool is_local(struct accounting *accounting, const struct frame *site, const char *name,
-                     size_t indent)
+                     const char *own)
 {
     for (uint32_t line = site->line - 1; line > 0; line--) {
         const char *text = line_of(accounting, site, line);
-        if (text && indent_of(text) < indent)
+        if (!text)
+            continue;
+        if (indent_of(text) < indent_of(own))
             break;
-        const char *at = text ? find_name(text, name) : NULL;
+        const char *at = find_name(text, name);
         if (at && memchr(text, '*', (size_t)(at - text)) && !strchr(text, '('))
             return true;
     }
@@ -50,15 +48,19 @@ static bool is_local(struct accounting *accounting, const struct frame *site, co
 bool loses_pointer(struct accounting *accounting, const struct trace *trace)
 {
     const char *name = receiver_of(accounting, trace);
+    if (!name)
+        return false;
     const struct frame *site = trace->site;
-    const char *own = name ? line_of(accounting, site, site->line) : NULL;
-    if (!own || strchr(own, '}') || !is_local(accounting, site, name, indent_of(own)))
+    const char *own = line_of(accounting, site, site->line);
+    if (strchr(own, '}') || !is_local(accounting, site, name, own))
         return false;
     for (uint32_t line = site->line + 1; line < site->line + LONGEST_FUNCTION; line++) {
         const char *text = line_of(accounting, site, line);
-        if (text && indent_of(text) < indent_of(own))
+        if (!text)
+            continue;
+        if (indent_of(text) < indent_of(own))
             return true;
-        if (text && find_name(text, name) && !strstr(text, "<<<") && !strstr(text, "cuda") &&
+        if (find_name(text, name) && !strstr(text, "<<<") && !strstr(text, "cuda") &&
             !strstr(text, "cublas"))
             return false;
     }
@@ -72,13 +74,13 @@ bool is_constructor(const char *function)
     return type && type < colons;
 }
 
-/* The `p` of p = make(size), or null. */
+/* The `p` of p = make(size), or an empty name. */
 static const char *assigned_by(struct accounting *accounting, const char *source)
 {
-    const char *end = strstr(source, " = "), *name = end;
-    while (end && name > source && is_word_character(name[-1]))
+    const char *end = strstr(source, " = ") ?: source, *name = end;
+    while (name > source && is_word_character(name[-1]))
         name--;
-    return name != end ? accounting_printf(accounting, "%.*s", (int)(end - name), name) : NULL;
+    return accounting_printf(accounting, "%.*s", (int)(end - name), name);
 }
 
 static bool returns_block(struct accounting *accounting, const struct trace *trace,
@@ -90,7 +92,7 @@ static bool returns_block(struct accounting *accounting, const struct trace *tra
         return true;
     const char *name = (frame == trace->site ? receiver_of(accounting, trace) : NULL)
                            ?: assigned_by(accounting, frame->source);
-    for (uint32_t line = frame->line; name && line < frame->line + LONGEST_WRAPPER; line++) {
+    for (uint32_t line = frame->line; line < frame->line + LONGEST_WRAPPER; line++) {
         const char *text = line_of(accounting, frame, line) ?: " ";
         const char *result = find_name(text, "return");
         if (result && find_name(result, name))

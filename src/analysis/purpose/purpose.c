@@ -114,7 +114,7 @@ bool is_in_comprehension(const struct trace *trace)
     EACH (item, trace->stack) {
         const struct frame *frame = *item;
         if (frame->python && frame->mine &&
-            (ends_with(frame->function ?: "", "comp>") ||
+            (ends_with(frame->function, "comp>") ||
              pattern_matches("[* for * in *]", frame->source)))
             return true;
     }
@@ -212,11 +212,8 @@ static bool names_a_model(const char *items)
     const char *const *name = WORDS("model", "net", "weights", "layers", "checkpoint", "ckpt");
     while (*name && !find_word(items, items, *name))
         name++;
-    const char *const *part =
-        WORDS("parameters(", "buffers(", "modules(", "children(", "state_dict", ".blocks");
-    while (*part && !strstr(items, *part))
-        part++;
-    return *name || *part;
+    return *name || has_text(items, WORDS("parameters(", "buffers(", "modules(", "children(",
+                                          "state_dict", ".blocks"));
 }
 
 bool fills_collection(struct accounting *accounting, const struct account *account)

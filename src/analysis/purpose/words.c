@@ -1,5 +1,7 @@
 #include "analysis/purpose/words.h"
 
+#include "analysis/holders/python_source.h"
+
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -7,11 +9,13 @@
 /* Words end where the letters do, and before a capital as in loadModel. */
 static size_t word_length(const char *text)
 {
-    size_t length = isalpha((unsigned char)*text) != 0;
-    while (length && islower((unsigned char)text[length]))
+    size_t length = 0;
+    while (isupper((unsigned char)text[length]) && !islower((unsigned char)text[length + 1]))
         length++;
-    while (length && isupper((unsigned char)text[length - 1]) &&
-           isupper((unsigned char)text[length]) && !islower((unsigned char)text[length + 1]))
+    if (length)
+        return length;
+    length = isupper((unsigned char)*text) != 0;
+    while (islower((unsigned char)text[length]))
         length++;
     return length;
 }
@@ -28,4 +32,18 @@ bool has_word(const char *text, const char *const *words)
         }
     }
     return false;
+}
+
+bool has_text(const char *text, const char *const *pieces)
+{
+    while (*pieces && !strstr(text, *pieces))
+        pieces++;
+    return *pieces;
+}
+
+bool begins_with(const char *text, const char *const *words)
+{
+    while (*words && !starts_with_word(text, *words))
+        words++;
+    return *words;
 }
