@@ -26,11 +26,13 @@ static bool ends_in_a_layer(const struct recording *recording, const struct rec_
 {
     const struct rec_path *path = &recording->paths.items[holding->path];
     const char *tail = strstr(recording_text(recording, path->text), "[*].");
+    if (!tail)
+        return false;
     EACH (layer, recording->layers)
-        if (tail && layer->parent &&
+        if (layer->parent &&
             same_text(recording_text(recording, layer->name), tail + strlen("[*].")))
             return true;
-    return tail && holding->count <= path->entries;
+    return holding->count <= path->entries;
 }
 
 static void count_holding(struct accounting *accounting, const struct rec_holding *holding,
@@ -48,10 +50,9 @@ static void count_holding(struct accounting *accounting, const struct rec_holdin
         holders->blocks += holding->count;
         holders->entries = MAX(holders->entries, path->entries);
     }
-    holders->is_read_whole |=
-        is_pile && path->way == HOLD_REFERENCE && holding->count >= MANY_ITEMS &&
-        ends_with(recording_text(accounting->recording, path->text), "[*]") &&
-        is_gone_through(accounting, account->trace, container_of(accounting, path));
+    holders->is_read_whole |= is_pile && path->way == HOLD_REFERENCE &&
+                              holding->count >= MANY_ITEMS &&
+                              is_gone_through(accounting, account->trace, path);
     holders->has_graphs |= path->way == HOLD_GRAPH;
     bool is_unused =
         path->flags & PATH_GRAPH_UNUSED || (path->flags & PATH_GRAPH_WATCHED && !path->backwards);

@@ -4,8 +4,10 @@
 
 #include "analysis/accounting.h"
 
-/* Whether a loop in the user's source takes each entry of the list with this name. */
-bool is_gone_through(struct accounting *accounting, const struct trace *trace, const char *list);
+/* Whether the path, which has a container, ends in that, and a loop in a function of the trace
+ * takes each of its entries. */
+bool is_gone_through(struct accounting *accounting, const struct trace *trace,
+                     const struct rec_path *path);
 /* Whether a model made it one token longer in each call, on a line that names keys or values. */
 bool is_kv_cache(struct accounting *accounting, const struct account *account);
 

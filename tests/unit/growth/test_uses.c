@@ -34,18 +34,18 @@ TEST(a_list_is_needed_if_its_function_takes_each_entry)
         const char *before, *after;
         bool is_needed;
     } rows[] = {
-        {"", "for p in kept:", true},
-        {"", "\n\nfor i, p in enumerate(self.kept):", true},
+        {"", "for p in kept: write(p)", true},
+        {"", "\n\nfor i, p in enumerate(self.kept): write(p)", true},
         {"", "rows = [p.cpu() for p in kept]", true},
-        {"for p in kept:", "", true},
-        {"", "for p in kept[-20:]:", false},
-        {"", "for p in kept.keys():", false},
-        {"", "for i in range(len(kept)):", false},
+        {"for p in kept: write(p)", "", true},
+        {"", "for p in kept[-20:]: write(p)", false},
+        {"", "for p in kept.keys(): write(p)", false},
+        {"", "for i in range(len(kept)): write(p)", false},
         {"", "print(sum(p.numel() for p in kept))", false},
         {"", "if p in kept:", false},
-        {"", "for kept in others:", false},
-        {"", "for p in kept_before:", false},
-        {"", "  def report():\n    for p in kept:", false},
+        {"", "for kept in others: write(p)", false},
+        {"", "for p in kept_before: write(p)", false},
+        {"", "  def report():\n    for p in kept: write(p)", false},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct rig *rig = fill(rows[i].before, rows[i].after, 300, 1);
@@ -71,7 +71,8 @@ TEST(going_through_a_list_excuses_only_its_own_tensors_and_only_so_many)
         {"out of memory", "kept[*]", 301, 1, HOLD_REFERENCE, 301},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct rig *rig = fill("", "for p in kept:", rows[i].passes, rows[i].blocks_in_pass);
+        struct rig *rig =
+            fill("", "for p in kept: write(p)", rows[i].passes, rows[i].blocks_in_pass);
         rig_hold(rig, rows[i].path, (struct rec_path){.way = rows[i].way}, rows[i].held);
         if (rows[i].passes == 301)
             rig_run_out(rig, 4);
