@@ -52,7 +52,7 @@ bool loses_pointer(struct accounting *accounting, const struct trace *trace)
         return false;
     const struct frame *site = trace->site;
     const char *own = line_of(accounting, site, site->line);
-    if (strchr(own, '}') || !is_local(accounting, site, name, own))
+    if (!own || strchr(own, '}') || !is_local(accounting, site, name, own))
         return false;
     for (uint32_t line = site->line + 1; line < site->line + LONGEST_FUNCTION; line++) {
         const char *text = line_of(accounting, site, line);

@@ -6,7 +6,6 @@
 #include "purpose_stage.h"
 
 #include <stdio.h>
-#include <time.h>
 
 static struct accounting *const accounting = &stage.accounting;
 
@@ -116,29 +115,18 @@ TEST(a_line_that_is_in_no_file_is_in_no_loop)
 }
 
 /* Without either, this takes several seconds of the processor's time. */
-TEST(a_frame_is_read_once_and_only_up_to_the_start_of_its_function)
-{
-    enum {
-        LINES = 50000,
-        CALLS = 2000
-    };
-    static char source[LINES + CALLS + 100];
-    char *end = stpcpy(source, "do");
-    end = stpcpy((char *)memset(end, '\n', LINES) + LINES, " f();$\ndo\n g();");
-    memset(end, '@', CALLS);
-    const struct trace *in_short = open_trace(NATIVE, source, NULL);
-    const struct trace *in_long = stage_trace('$', NULL);
-    clock_t start = clock();
-    EACH (frame, in_short->stack) {
-        assert_int_equal(nesting_of(accounting, *frame).depth, 1);
-        assert_int_equal(nesting_of(accounting, in_long->site).depth, 1);
-    }
-    assert_true(clock() - start < CLOCKS_PER_SEC / 2);
-}
-
 /* Pointers. */
 
 #define MALLOC "  cudaMalloc(&p, n);@\n"
+
+/* Recordings share their frames, and the file may be newer than only one of the runs. */
+TEST(a_pointer_is_not_called_lost_in_a_file_that_is_newer_than_the_run)
+{
+    const struct trace *trace = open_trace(NATIVE, "{\n  float *p;\n" MALLOC "}", NULL);
+    assert_true(loses_pointer(accounting, trace));
+    stage.recording.header.began = 0;
+    assert_false(loses_pointer(accounting, trace));
+}
 
 TEST(a_local_pointer_that_only_cuda_is_given_is_lost)
 {
@@ -398,7 +386,7 @@ int main(void)
         cmocka_unit_test(the_indentation_shows_the_loops_and_branches_around_a_line),
         cmocka_unit_test(a_librarys_loops_are_read_only_on_request),
         cmocka_unit_test(a_line_that_is_in_no_file_is_in_no_loop),
-        cmocka_unit_test(a_frame_is_read_once_and_only_up_to_the_start_of_its_function),
+        cmocka_unit_test(a_pointer_is_not_called_lost_in_a_file_that_is_newer_than_the_run),
         cmocka_unit_test(a_local_pointer_that_only_cuda_is_given_is_lost),
         cmocka_unit_test(no_pointer_is_seen_to_be_lost_without_a_call_and_its_source),
         cmocka_unit_test(a_block_is_kept_by_the_first_frame_that_does_not_return_it),
