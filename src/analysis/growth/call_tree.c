@@ -34,13 +34,14 @@ static bool enter_frame(struct builder *builder, struct call_node **node, const 
     bool is_new;
     const uintptr_t address = (uintptr_t)frame;
     struct nesting nesting = nesting_of(builder->accounting, frame);
+    uint32_t lines[MOST_NESTED_LOOPS + 1] = {0};
+    memcpy(lines + 1, nesting.loop_lines, sizeof nesting.loop_lines);
     for (size_t i = nesting.depth + 1; i-- > 0;) {
-        uint32_t line = i ? nesting.loop_lines[i - 1] : 0;
-        const uint64_t key[] = {(uintptr_t)*node, line ? (uintptr_t)frame->file : address, line};
+        const uint64_t key[] = {(uintptr_t)*node, i ? (uintptr_t)frame->file : address, lines[i]};
         struct call_node **child = MAP_AT(&builder->nodes, key, struct call_node *, &is_new);
         if (!*child && !may_add)
             return false;
-        const struct call_node model = {*node, frame, line,
+        const struct call_node model = {*node, frame, lines[i],
                                         .is_conditional = nesting.is_conditional[i]};
         *node = *child = *child ?: add_child(builder, model);
     }
@@ -81,7 +82,7 @@ static struct call_node *place_of(struct builder *builder, struct account *accou
 /* Going from one leaf to another enters the nodes that only the second lies under. */
 static void count_entries(struct call_node *to, const struct call_node *from, double times)
 {
-    while (to->parent && to != from) {
+    while (to != from) {
         if (from && from->depth >= to->depth) {
             from = from->parent;
             continue;

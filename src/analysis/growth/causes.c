@@ -1,6 +1,7 @@
 #include "analysis/growth/causes.h"
 
 #include "analysis/sorted.h"
+#include "common/text.h"
 
 #include <string.h>
 
@@ -152,7 +153,7 @@ struct growth *growth_join(struct arena *arena, const struct growth *so_far,
     sum->other_series = (__typeof__(sum->other_series)){0};
     EACH (mine, so_far->other_series)
         EACH (theirs, more->other_series)
-            if (mine->unit && strcmp(mine->unit, theirs->unit) == 0)
+            if (same_text(mine->unit, theirs->unit))
                 *ARENA_PUSH(arena, sum->other_series) = (struct series_rate){
                     mine->unit, mine->count + theirs->count, mine->bytes + theirs->bytes};
     return sum;

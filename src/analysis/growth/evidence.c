@@ -352,8 +352,6 @@ static struct judgement weigh_rise(const struct pile *pile, double after)
 
 struct judgement weigh_evidence(const struct candidate *on)
 {
-    if (on->rise.shape == RISE_NONE)
-        return (struct judgement){0};
     const struct recording *recording = on->accounting->recording;
     const struct rec_account *record = on->account->record;
     const struct loop *loop = on->loop;

@@ -23,6 +23,7 @@ struct judgement {
     bool is_explained; /* The account's rise has a harmless cause, also as part of a sum. */
 };
 
+/* The candidate must have a rise. */
 struct judgement weigh_evidence(const struct candidate *candidate);
 
 /* The failed allocation after which the process allocated no more, or null. */

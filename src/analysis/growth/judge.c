@@ -55,21 +55,25 @@ static struct rec_amount pile_of(const struct rec_account *record, const struct 
     return pile;
 }
 
+static double passes_of(const struct candidate *on)
+{
+    return on->series ? (double)on->series->record.marks : on->loop->passes;
+}
+
 static void describe(struct entry *entry, const struct candidate *on, const struct levels *levels)
 {
     struct arena *arena = &on->accounting->report->arena;
-    const struct rec_series *series = on->series ? &on->series->record : NULL;
-    const struct rec_account *timer = series ? NULL : on->loop->pacemaker.record;
-    double seconds = (double)(series ? less(series->last_time, series->windows[0].time)
-                                     : less(timer->last_time, timer->first_time)) /
-                     NS_PER_SECOND;
-    double passes = series ? (double)series->marks : on->loop->passes;
+    const struct series *series = on->series;
+    uint64_t time = series ? less(series->record.last_time, series->record.windows[0].time)
+                           : less(on->loop->pacemaker.record->last_time,
+                                  on->loop->pacemaker.record->first_time);
+    double seconds = (double)time / NS_PER_SECOND, passes = passes_of(on);
     struct rate rate = rise_rate(&on->rise, levels);
     double each_second = seconds > 0 ? rate.bytes * (passes - 1) / seconds : 0;
     struct rec_amount pile = pile_of(entry->account->record, levels, entry->judgement.outcome);
     entry->growth = ARENA_NEW(arena, struct growth);
     *entry->growth = (struct growth){
-        .unit = series ? on->series->name : on->loop->unit,
+        .unit = series ? series->name : on->loop->unit,
         .inferred = !series,
         .outcome = entry->judgement.outcome,
         .conclusive = entry->judgement.outcome == GROWTH_GROWS,
@@ -100,11 +104,10 @@ static struct levels series_levels(const struct series *series, const struct acc
     for (size_t i = series->first_window; i <= series->last_window; i++)
         levels_append(&levels, (double)first_number(series, i),
                       (struct rec_amount){track.counts[i], track.bytes[i]});
-    /* Of an account that frees, an unfinished window may not have seen its low yet. */
-    if (account->history.refill_serial && fmod(levels.end, levels.window) > 0)
-        levels.end = levels.at[--levels.length] - 1;
-    else if (!account->history.refill_serial && levels.end > levels.at[levels.length - 1])
+    if (!account->history.refill_serial)
         levels_append(&levels, levels.end, (struct rec_amount){track.last_count, track.last_bytes});
+    else if (fmod(levels.end, levels.window) > 0) /* That window may not have seen its low yet. */
+        levels.end = levels.at[--levels.length] - 1;
     return levels;
 }
 
@@ -116,10 +119,10 @@ static struct levels levels_of(const struct candidate *on, const struct rec_acco
                                    : loop_levels(on->loop, on->accounting, record);
     if (!is_part)
         return own;
-    struct levels part = {.end = on->series ? (double)on->series->record.marks : on->loop->passes};
+    struct levels part = {.end = passes_of(on)};
     part.window = on->series ? own.window : ceil(part.end / REC_WINDOWS);
-    double first = (double)on->accounting->options->warmup;
-    for (size_t i = 0; i <= REC_WINDOWS && first + (double)i * part.window <= part.end; i++)
+    double first = MIN((double)on->accounting->options->warmup, part.end);
+    for (size_t i = 0; first + (double)i * part.window <= part.end; i++)
         levels_append(&part, first + (double)i * part.window, (struct rec_amount){0});
     levels_add(&part, &own);
     /* Its own clock stops with its allocations, and misses the frees that came later. */
@@ -154,15 +157,15 @@ static void try_clock(const struct judge *judge, entries set, const struct serie
             on.account = account;
     }
     on.rise = rise_of(&on.levels, threads_of(on.account->record));
-    struct judgement judgement = weigh_evidence(&on);
-    if (is_sum &&
-        (on.rise.shape != RISE_STEADY || on.rise.steps < MIN(SUM_STEPS, on.levels.end - 1)))
+    if (is_sum ? on.rise.shape != RISE_STEADY || on.rise.steps < MIN(SUM_STEPS, on.levels.end - 1)
+               : on.rise.shape == RISE_NONE)
         return;
+    struct judgement judgement = weigh_evidence(&on);
     EACH (entry, set) {
         entry->is_explained |= judgement.is_explained;
         struct levels levels = levels_of(&on, entry->account->record, is_sum);
         struct rate rate = rise_rate(&on.rise, &levels);
-        if (is_sum && rate.count + rate.bytes == 0)
+        if (rate.count + rate.bytes == 0)
             continue;
         if (weight_of(judgement) > weight_of(entry->judgement)) {
             entry->judgement = judgement;
@@ -248,7 +251,7 @@ static void judge_sum(const struct judge *judge, entries set)
 {
     if (!is_undecided(set.items))
         return;
-    if (set.count > 1 && (set.items->key || set.items->account->record->pool))
+    if (set.items->key || set.items->account->record->pool)
         try_marks(judge, set);
     if (set.items->key && !judge->last_marked && judge->main_loop)
         try_clock(judge, set, NULL, judge->main_loop);

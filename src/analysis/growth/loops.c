@@ -191,11 +191,11 @@ static bool count_by_calls(const struct survey *survey)
 static const struct call_node *repeating_caller(struct accounting *accounting,
                                                 const struct call_node *node)
 {
-    for (; node->frame && !node->frame->mine; node = node->parent)
-        if (nesting_in_any_file(accounting, node->frame).depth)
+    for (; !node->frame->mine; node = node->parent)
+        if (!node->parent->frame || nesting_in_any_file(accounting, node->frame).depth)
             return NULL;
-    const struct frame *caller = node->frame ? node->parent->frame : NULL;
-    return node->frame && (!node->frame->source || (caller && !caller->mine)) ? node : NULL;
+    const struct frame *caller = node->parent->frame;
+    return !node->frame->source || (caller && !caller->mine) ? node : NULL;
 }
 
 /* One stack may allocate many times in a pass, as in models.append(Net().cuda()). If nothing else

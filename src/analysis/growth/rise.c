@@ -29,8 +29,6 @@ struct climb {
 
 void levels_append(struct levels *levels, double at, struct rec_amount low)
 {
-    if (levels->length == LEVEL_POINTS)
-        return;
     levels->at[levels->length] = at;
     levels->low[levels->length++] = low;
 }
@@ -141,7 +139,7 @@ static struct climb climb_after(const struct line *line, double part)
         if (gain <= 0 || line->at[i] <= climb.from)
             continue;
         climb.to.items[climb.to.count++] = i;
-        climb.steps += line->is_bytes ? line->window : MIN(line->window, gain);
+        climb.steps += MIN(line->window, gain);
     }
     if (line->is_bytes)
         climb.steps = MIN(climb.steps, line->most_steps);
@@ -222,7 +220,7 @@ static enum rise_shape shape_of(const struct line *line, bool *regular)
     if (*regular || keeps_its_pace(line, &whole, whole.steps > run / 4 ? 0.8 : 0.6) ||
         (has_set_up && keeps_its_pace(line, &rest, 0.9)))
         return RISE_STEADY;
-    if (whole.to.count >= LEAST_STEPS && is_straight(line, &whole))
+    if (is_straight(line, &whole))
         return RISE_TOO_SHORT;
     if (gain <= line->noise || climb_after(line, 0.5).to.count < 2)
         return RISE_NONE;
@@ -239,7 +237,7 @@ static struct climb present_climb(const struct line *line)
         if (is_regular(line, &climb))
             return climb;
         bool is_even = fabs(chosen.late - chosen.early) <= (chosen.late + chosen.early) / 6;
-        if (!is_even && climb.steps >= RANDOM_STEPS && climb.early + climb.late > 2 * line->noise)
+        if (!is_even && climb.steps >= RANDOM_STEPS && climb.to.count >= LEAST_STEPS)
             chosen = climb;
     }
     return chosen;
@@ -262,7 +260,7 @@ static struct points rate_points(const struct line *line)
     struct points steps = present_climb(line).to;
     /* At the very end the last pass's variables still hold blocks that the next would replace. */
     size_t last = steps.items[steps.count - 1];
-    if (steps.count > LEAST_STEPS && !line->is_bytes &&
+    if (steps.count > LEAST_STEPS && pace_before(line, last - 1) > 0 &&
         pace_before(line, last - 1) == pace_before(line, last - 2) &&
         pace_before(line, last) > pace_before(line, last - 1))
         steps.count--;
@@ -319,8 +317,6 @@ static bool converges(struct line line)
 
 struct rise rise_of(const struct levels *levels, double threads)
 {
-    if (levels->length < LEAST_STEPS)
-        return (struct rise){0};
     struct rise by_count = rise_of_line(line_of(levels, false));
     struct rise by_bytes = rise_of_line(line_of(levels, true));
     if (by_count.steps >= REGULAR_STEPS && converges(line_of(levels, true)))
@@ -344,7 +340,7 @@ static double slope(const struct points *points, struct line line)
         xx += passes * passes;
         xy += passes * gain;
     }
-    return count * xx > x * x ? MAX((count * xy - x * y) / (count * xx - x * x), 0) : 0;
+    return count * xx > x * x ? (count * xy - x * y) / (count * xx - x * x) : 0;
 }
 
 struct rate rise_rate(const struct rise *rise, const struct levels *levels)

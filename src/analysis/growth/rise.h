@@ -8,15 +8,15 @@
 #include "report/growth.h"
 
 enum {
-    LEVEL_POINTS = REC_WINDOWS + 2,
-    LEAST_STEPS = 3,  /* Fewer steps are no rise at all. */
+    LEVEL_POINTS = MAX(REC_WINDOWS, REC_ALLOC_WINDOWS) + 2, /* with a run's start and its end */
+    LEAST_STEPS = 3,                                        /* Fewer steps are no rise at all. */
     LOOP_PASSES = 20, /* A shorter loop may only go through a list of things to set up. */
 };
 
 /* The least that was held from each point to the next. */
 struct levels {
-    size_t length;
-    double at[LEVEL_POINTS]; /* in passes; rising */
+    size_t length;           /* at least 1 */
+    double at[LEVEL_POINTS]; /* in passes; in order */
     struct rec_amount low[LEVEL_POINTS];
     double end;          /* the loop's last pass */
     double window;       /* the passes that one point stands for */
