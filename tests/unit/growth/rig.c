@@ -3,9 +3,13 @@
 #include "analysis/analysis.h"
 
 #include <limits.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     MILLISECOND = 1000000
@@ -27,6 +31,7 @@ struct rig *rig_open(void)
     rig->writer.header->flags |= REC_USED_CUDA;
     rig->ledger = ledger_open(&rig->writer);
     assert_non_null(rig->ledger);
+    rig->call = "cuMemAlloc_v2";
     rig->caller = 9000;
     rig->function = "work";
     rig->file = "/project/loop.py";
@@ -71,7 +76,48 @@ static struct block_key key_of(const struct rig *rig, uint64_t address)
     return (struct block_key){address, rig->pool ? RESOURCE_POOL_BLOCK : rig->resource, rig->pool};
 }
 
-static struct call_facts call_at(struct rig *rig, uint32_t line)
+__attribute__((noinline)) uintptr_t rig_here(void)
+{
+    __asm__ volatile(""); /* or two calls may be made one */
+    return (uintptr_t)__builtin_return_address(0);
+}
+
+static uint64_t own_frame(struct rig *rig, const char *name, uintptr_t address)
+{
+    char path[PATH_MAX], binary[PATH_MAX];
+    struct stat status;
+    assert_true(realpath("/proc/self/exe", binary) && getcwd(path, sizeof path - NAME_MAX - 1));
+    snprintf(path + strlen(path), NAME_MAX + 1, "/%s", name);
+    unlink(path);
+    assert_int_equal(symlink(binary, path), 0);
+    assert_int_equal(stat(path, &status), 0);
+    const struct rec_module identity = {
+        .file_size = (uint64_t)status.st_size,
+        .file_time =
+            (uint64_t)(status.st_mtim.tv_sec * 1000 * MILLISECOND + status.st_mtim.tv_nsec),
+    };
+    rig->writer.header->began = INT64_MAX;
+    return REC_FRAME(ledger_module(rig->ledger, path, &identity), address - _r_debug.r_map->l_addr);
+}
+
+void rig_native(struct rig *rig, const char *stack, ...)
+{
+    uint64_t frames[8];
+    uint32_t depth = 0;
+    va_list addresses;
+    va_start(addresses, stack);
+    for (char *rest = strdupa(stack), *word; (word = strsep(&rest, " "));) {
+        const char *name = strsep(&word, ":@");
+        frames[depth++] = *word
+                              ? REC_FRAME(ledger_module(rig->ledger, name, &(struct rec_module){0}),
+                                          strtoul(word, NULL, 10))
+                              : own_frame(rig, name, va_arg(addresses, uintptr_t));
+    }
+    va_end(addresses);
+    rig->native = ledger_stack(rig->ledger, frames, depth, 0);
+}
+
+static uint32_t python_stack(struct rig *rig, uint32_t line)
 {
     const char *torch = rig->library_file;
     uint64_t frames[4];
@@ -81,11 +127,17 @@ static struct call_facts call_at(struct rig *rig, uint32_t line)
     frames[depth++] = ledger_python_line(rig->ledger, rig->file, rig->function, line);
     if (rig->framework)
         frames[depth++] = ledger_python_line(rig->ledger, torch, rig->framework, 2);
-    frames[depth++] = ledger_python_line(rig->ledger, rig->file, "main", rig->caller);
+    if (rig->caller)
+        frames[depth++] = ledger_python_line(rig->ledger, rig->file, "main", rig->caller);
     uint32_t flags = STACK_PYTHON | (rig->in_backward ? STACK_BORROWED : 0);
+    return ledger_stack(rig->ledger, frames, depth, flags);
+}
+
+static struct call_facts call_at(struct rig *rig, uint32_t line)
+{
     return (struct call_facts){
-        .name = "cuMemAlloc_v2",
-        .where.python = ledger_stack(rig->ledger, frames, depth, flags),
+        .name = rig->call,
+        .where = {.native = rig->native, .python = rig->file ? python_stack(rig, line) : 0},
         .time = rig->time += MILLISECOND,
     };
 }

@@ -25,9 +25,11 @@ struct rig {
     struct error error;
     uint64_t time, addresses;
     uint32_t walk;
-    uint32_t caller;      /* the line that the allocating lines are called from */
+    uint32_t native;      /* the stack that rig_native set */
+    uint32_t caller;      /* the line that the allocating lines are called from, if any */
     uint32_t pool;        /* allocate from it, if there is one */
-    const char *file;     /* of those lines */
+    const char *call;     /* of the driver */
+    const char *file;     /* of those lines; null in a program with no Python */
     const char *function; /* that they are in */
     const char *library;  /* a function of PyTorch's that they call, if any */
     const char *library_file;
@@ -50,6 +52,13 @@ extern bool rig_python_is_exiting;
 void rig_close(struct rig *rig);
 void rig_option(struct rig *rig, enum option_id id, const char *text);
 
+/* Sets the native stack of the next calls, innermost frame first. "libx.so:2 app:10" is two modules
+ * that do not exist, each with an offset. "libx.so@" is this test's own binary under that name, at
+ * the address that the next argument gives, so it has a function and a line. */
+void rig_native(struct rig *rig, const char *stack, ...);
+/* The address of the line that calls it. */
+uintptr_t rig_here(void);
+
 /* Each allocation and mark takes a millisecond. */
 uint64_t rig_alloc(struct rig *rig, uint32_t line, uint64_t size);
 void rig_free(struct rig *rig, uint64_t address);
@@ -71,7 +80,7 @@ void rig_read(struct rig *rig, struct recording *recording);
 bool rig_analyse(struct rig *rig, const struct recording *recording);
 bool rig_report(struct rig *rig);
 
-/* The first finding at a line, or null. */
+/* The first finding at a line, or null. A native frame with no source is at line 0. */
 const struct finding *rig_finding(const struct rig *rig, uint32_t line);
 /* The worst outcome at a line, after a new report. */
 enum growth_outcome rig_outcome(struct rig *rig, uint32_t line);

@@ -315,6 +315,30 @@ TEST(the_forecast_is_in_the_unit_of_a_later_pile_if_that_is_larger)
     rig_close(rig);
 }
 
+TEST(a_cause_lies_no_deeper_than_its_shortest_stack)
+{
+    const struct frame *frames[] = {PYTHON(1), PYTHON(9)};
+    add((struct member){frames[1], .site = frames[0]}, 200);
+    add((struct member){.site = frames[1]}, 100);
+    report.findings.items[1].trace.stack.items = &frames[1];
+    group_by_cause(&report);
+    assert_int_equal(report.growth.groups.items[0].site->line, 9);
+    clear();
+}
+
+TEST(a_run_within_one_tick_of_the_clock_has_no_rate_in_time)
+{
+    struct rig *rig = rig_open();
+    for (int step = 0; step < 10; step++) {
+        rig_alloc(rig, LEAK, 1000);
+        rig->time = 0;
+        rig_mark(rig, "step");
+    }
+    assert_rate(rig, LEAK, "step", 1000);
+    assert_true(rig_finding(rig, LEAK)->growth->bytes_per_second == 0);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -332,6 +356,8 @@ int main(void)
         cmocka_unit_test(growth_that_was_read_with_no_unit_has_no_cause_and_no_sum),
         cmocka_unit_test(the_warm_up_is_not_among_the_iterations_that_were_judged),
         cmocka_unit_test(the_forecast_is_in_the_unit_of_a_later_pile_if_that_is_larger),
+        cmocka_unit_test(a_cause_lies_no_deeper_than_its_shortest_stack),
+        cmocka_unit_test(a_run_within_one_tick_of_the_clock_has_no_rate_in_time),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

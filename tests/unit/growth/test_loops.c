@@ -3,6 +3,8 @@
 #include "scripts.h"
 
 #include <limits.h>
+#include <pthread.h>
+#include <string.h>
 #include <sys/stat.h>
 
 TEST(a_long_set_up_does_not_hide_a_short_loop)
@@ -499,6 +501,136 @@ TEST(a_librarys_functions_are_not_the_users_calls)
     rig_close(rig);
 }
 
+TEST(a_line_at_the_top_of_a_script_ran_once)
+{
+    struct rig *rig = rig_open_with_source("model.cuda()\n");
+    rig->caller = 0;
+    rig->library = "convert";
+    for (int i = 0; i < 100; i++)
+        rig_alloc(rig, LEAK, 1000);
+    assert_int_equal(rig_outcome(rig, LEAK), GROWTH_NONE);
+    rig_close(rig);
+}
+
+TEST(functions_that_one_line_calls_in_turn_are_in_its_loop)
+{
+    struct rig *rig = rig_open();
+    for (int step = 0; step < 50; step++) {
+        rig->function = "on_batch";
+        repeat(rig, TEMPORARY, 1);
+        rig->function = "on_end";
+        rig_alloc(rig, LEAK, 1000);
+    }
+    assert_rate(rig, LEAK, "pass of the loop in main()", 1000);
+    rig_close(rig);
+}
+
+TEST(an_inner_loop_of_one_pass_is_not_the_main_loop)
+{
+    struct rig *rig = rig_open_with_source(
+        "for trial in range(10):\n    for gpu in [0]:\n        a()\n        b()\n    log()\n");
+    for (int trial = 0; trial < 10; trial++)
+        for (uint32_t line = 3; line <= 5; line++)
+            repeat(rig, line, 1);
+    assert_passes(rig, "pass of the loop at script.py:1", 10);
+    rig_close(rig);
+}
+
+TEST(what_a_library_makes_twice_does_not_count_its_calls)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    model()\n");
+    for (int step = 0; step < 100; step++) {
+        rig->resource = RESOURCE_DEVICE;
+        call(rig, 2, "linear");
+        rig->resource = RESOURCE_PINNED;
+        if (step == 10 || step == 70)
+            call(rig, 2, "linear");
+    }
+    assert_passes(rig, "pass of the loop at script.py:1", 100);
+    rig_close(rig);
+}
+
+TEST(the_gradients_of_a_body_that_begins_with_backward_do_not_count_its_passes)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    learn()\n    act()\n");
+    for (int step = 0; step < 50; step++) {
+        rig->in_backward = true;
+        repeat(rig, 2, 3);
+        rig->in_backward = false;
+        repeat(rig, 3, 1);
+    }
+    assert_passes(rig, "pass of the loop at script.py:1", 50);
+    rig_close(rig);
+}
+
+static pthread_barrier_t turn;
+
+static void *run_engine(void *argument)
+{
+    struct rig *rig = argument;
+    for (int calls = 0; calls < 100; calls++) {
+        pthread_barrier_wait(&turn);
+        rig->in_backward = true;
+        repeat(rig, 3, 1);
+        rig->in_backward = false;
+        pthread_barrier_wait(&turn);
+    }
+    return NULL;
+}
+
+/* As in a GAN, two lines of the body call backward(), which runs on a thread of its own. */
+TEST(a_line_is_entered_once_though_two_threads_work_for_it)
+{
+    struct rig *rig = rig_open_with_source("def work():\n    loss = model()\n    loss.backward()\n"
+                                           "for step in steps:\n    work(d)\n    work(g)\n");
+    pthread_t engine;
+    pthread_barrier_init(&turn, NULL, 2);
+    assert_int_equal(pthread_create(&engine, NULL, run_engine, rig), 0);
+    for (uint32_t calls = 0; calls < 100; calls++) {
+        rig->caller = 5 + calls % 2;
+        repeat(rig, 2, 1);
+        pthread_barrier_wait(&turn);
+        pthread_barrier_wait(&turn);
+    }
+    pthread_join(engine, NULL);
+    assert_passes(rig, "pass of the loop at script.py:4", 50);
+    rig_close(rig);
+}
+
+TEST(a_damaged_record_of_what_came_before_a_stack_does_not_spoil_the_count)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    keep(), model()\n    log()\n");
+    for (int step = 0; step < 50; step++) {
+        call(rig, 2, "linear");
+        rig_alloc(rig, 2, 1000);
+        rig_alloc(rig, 3, 1000);
+    }
+    for (uint32_t i = 1; i <= 2; i++) {
+        struct rec_account *account = writer_at(&rig->writer, TABLE_ACCOUNTS, i);
+        account->history.visits = 0;
+        memset(account->history.predecessors, 0, sizeof account->history.predecessors);
+    }
+    assert_rate(rig, 3, "pass of the loop at script.py:1", 1000);
+    rig_close(rig);
+}
+
+/* A running process may have made an account and not yet noted what came before it. */
+TEST(a_stack_that_was_read_half_written_does_not_spoil_the_count)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    model()\n");
+    for (int step = 0; step < 50; step++) {
+        call(rig, 2, "linear");
+        rig->library = "relu";
+        rig_alloc(rig, 2, 1000);
+    }
+    rig->resource = RESOURCE_PINNED;
+    rig_alloc(rig, 2, 64);
+    struct rec_account *account = writer_at(&rig->writer, TABLE_ACCOUNTS, 3);
+    account->history.predecessors[0] = (struct rec_predecessor){0};
+    assert_rate(rig, 2, "pass of the loop at script.py:1", 1000);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -535,6 +667,14 @@ int main(void)
         cmocka_unit_test(the_users_own_function_may_be_called_grad),
         cmocka_unit_test(what_comes_once_between_two_lines_does_not_hide_a_pass),
         cmocka_unit_test(a_librarys_functions_are_not_the_users_calls),
+        cmocka_unit_test(a_line_at_the_top_of_a_script_ran_once),
+        cmocka_unit_test(functions_that_one_line_calls_in_turn_are_in_its_loop),
+        cmocka_unit_test(an_inner_loop_of_one_pass_is_not_the_main_loop),
+        cmocka_unit_test(what_a_library_makes_twice_does_not_count_its_calls),
+        cmocka_unit_test(the_gradients_of_a_body_that_begins_with_backward_do_not_count_its_passes),
+        cmocka_unit_test(a_line_is_entered_once_though_two_threads_work_for_it),
+        cmocka_unit_test(a_damaged_record_of_what_came_before_a_stack_does_not_spoil_the_count),
+        cmocka_unit_test(a_stack_that_was_read_half_written_does_not_spoil_the_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -165,6 +165,20 @@ TEST(segments_that_are_kept_or_of_a_destroyed_pool_keep_their_reason)
     }
 }
 
+TEST(a_cache_gets_no_note_from_the_few_marks_after_a_long_warm_up)
+{
+    struct rig *rig = rig_open();
+    rig->pool = ledger_pool(rig->ledger, "tensors", true);
+    for (int step = 0; step < 100; step++) {
+        rig_free(rig, rig_alloc_with_segment(rig, LEAK, 1000));
+        rig_mark(rig, "step");
+    }
+    rig_option(rig, OPT_warmup, "95");
+    assert_true(rig_report(rig));
+    assert_false(has_note(rig, "the cache of the pool"));
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -177,6 +191,7 @@ int main(void)
         cmocka_unit_test(a_reserve_that_growth_has_inflated_is_not_kept_by_design),
         cmocka_unit_test(only_a_pools_lines_are_summed_and_only_with_marks),
         cmocka_unit_test(segments_that_are_kept_or_of_a_destroyed_pool_keep_their_reason),
+        cmocka_unit_test(a_cache_gets_no_note_from_the_few_marks_after_a_long_warm_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

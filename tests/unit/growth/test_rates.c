@@ -404,6 +404,129 @@ TEST(a_block_that_the_running_pass_holds_is_not_in_the_rate)
     rig_close(rig);
 }
 
+TEST(a_cache_that_filled_in_the_last_tenth_is_not_still_growing)
+{
+    struct rig *rig = rig_open();
+    for (int step = 0; step < 500; step++) {
+        repeat(rig, TEMPORARY, 1);
+        repeat(rig, INNER, 1);
+        if (step < 460)
+            rig_alloc(rig, LEAK, 1000);
+    }
+    assert_int_equal(rig_outcome(rig, LEAK), GROWTH_RISING);
+    rig_close(rig);
+}
+
+TEST(the_rate_is_exact_if_memory_runs_out_between_a_few_trials)
+{
+    struct rig *rig = rig_open();
+    for (int trial = 0; trial < 6; trial++) {
+        repeat(rig, TEMPORARY, 1);
+        for (int layer = 0; layer < 7; layer++)
+            rig_alloc(rig, LEAK, 1000);
+    }
+    rig_run_out(rig, TEMPORARY);
+    assert_rate(rig, LEAK, UNNAMED_LOOP, 7000);
+    rig_close(rig);
+}
+
+/* One line keeps blocks in some passes. It may also make temporaries, and fill variables that hold
+ * their blocks until the next pass. */
+TEST(an_uneven_line_has_its_rate)
+{
+    static const struct {
+        int passes, period, kept, set_up, temporaries, variables;
+        bool has_marks, has_new_stacks, drops, has_ended;
+        double tolerance;
+    } rows[] = {
+        {129, 3, 1, .temporaries = 3, .has_marks = true},
+        {20, 1, 1, .set_up = 1, .temporaries = 3, .has_new_stacks = true},
+        {24, 5, 1, .variables = 1},
+        {5, 1, 1, .variables = 3, .has_ended = true},
+        {30, 1, 3, .temporaries = 3, .variables = 3, .drops = true},
+        {65, 5, 7, .tolerance = 0},
+        {20, 2, 5, .temporaries = 1, .has_ended = true},
+        {40, 1, 2, .set_up = 7, .variables = 3, .has_ended = true, .tolerance = 0.005},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct rig *rig = rig_open();
+        uint64_t kept[100], variables[3];
+        int count = 0, filled = 0;
+        for (int block = 0; block < rows[i].set_up; block++)
+            rig_alloc(rig, LEAK, 1000);
+        for (int pass = 0; pass < rows[i].passes; pass++) {
+            while (filled)
+                rig_free(rig, variables[--filled]);
+            rig->library = NULL;
+            repeat(rig, TEMPORARY, 1);
+            repeat(rig, INNER, rows[i].passes < 20 ? 20 : 1);
+            rig->library = rows[i].has_new_stacks ? "compile" : NULL;
+            rig->library_line++;
+            for (int block = 0; pass % rows[i].period == 0 && block < rows[i].kept; block++)
+                kept[count++] = rig_alloc(rig, LEAK, 1000);
+            repeat(rig, LEAK, rows[i].temporaries);
+            while (filled < rows[i].variables)
+                variables[filled++] = rig_alloc(rig, LEAK, 5000);
+            if (rows[i].has_marks)
+                rig_mark(rig, "step");
+        }
+        while (rows[i].drops && count)
+            rig_free(rig, kept[--count]);
+        rig->has_ended = rows[i].has_ended;
+        assert_true(rig_report(rig));
+        double ratio = rig_rate(rig, LEAK).bytes * rows[i].period / (1000 * rows[i].kept);
+        if (fabs(ratio - 1) > rows[i].tolerance + 1e-4)
+            fail_msg("row %zu has %g times its rate", i, ratio);
+        rig_close(rig);
+    }
+}
+
+TEST(a_few_steps_must_cover_half_of_what_follows_the_warm_up)
+{
+    for (int is_long = 0; is_long < 2; is_long++) {
+        struct rig *rig = rig_open();
+        for (int step = 0; step < 100; step++) {
+            repeat(rig, TEMPORARY, 1);
+            repeat(rig, INNER, 1);
+            if (step > 60 && step % 10 == 5)
+                rig_alloc(rig, LEAK, 1000);
+        }
+        rig_option(rig, OPT_warmup, is_long ? "60" : "1");
+        assert_int_equal(rig_outcome(rig, LEAK), is_long ? GROWTH_GROWS : GROWTH_RISING);
+        rig_close(rig);
+    }
+}
+
+TEST(waste_that_never_climbs_for_long_has_no_rate)
+{
+    struct rig *rig = rig_open();
+    uint64_t blocks[10];
+    for (size_t step = 0; step < 40; step++) {
+        for (size_t i = 0; step && step % 10 == 0 && i < COUNT_OF(blocks); i++)
+            rig_free(rig, blocks[i]);
+        repeat(rig, TEMPORARY, 1);
+        blocks[step % 10] = rig_alloc(rig, LEAK, 1000);
+    }
+    rig_hold(rig, "<cycle>.tensor", (struct rec_path){.way = HOLD_CYCLE}, 10);
+    assert_int_equal(rig_outcome(rig, LEAK), GROWTH_DROPPED);
+    assert_true(rig_finding(rig, LEAK)->growth->bytes == 0);
+    rig_close(rig);
+}
+
+/* The stack first makes a block for a sanity check, and the clock ticks as an epoch ends. */
+TEST(the_last_epochs_blocks_count_in_that_epoch)
+{
+    struct rig *rig = rig_open();
+    for (int epoch = 0; epoch < 9; epoch++) {
+        for (int batch = 0; batch < (epoch ? 23 : 24); batch++)
+            rig_alloc(rig, LEAK, 1000);
+        repeat(rig, TEMPORARY, 1);
+        repeat(rig, INNER, 12);
+    }
+    assert_rate(rig, LEAK, UNNAMED_LOOP, 23000);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -431,6 +554,12 @@ int main(void)
         cmocka_unit_test(the_stacks_of_one_line_have_an_exact_sum_over_many_marks),
         cmocka_unit_test(the_last_block_is_a_step_of_the_rise),
         cmocka_unit_test(a_block_that_the_running_pass_holds_is_not_in_the_rate),
+        cmocka_unit_test(a_cache_that_filled_in_the_last_tenth_is_not_still_growing),
+        cmocka_unit_test(the_rate_is_exact_if_memory_runs_out_between_a_few_trials),
+        cmocka_unit_test(an_uneven_line_has_its_rate),
+        cmocka_unit_test(a_few_steps_must_cover_half_of_what_follows_the_warm_up),
+        cmocka_unit_test(waste_that_never_climbs_for_long_has_no_rate),
+        cmocka_unit_test(the_last_epochs_blocks_count_in_that_epoch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

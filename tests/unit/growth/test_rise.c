@@ -54,6 +54,9 @@ LEVEL(brief_late_rise, 5 * (step == 5) + MAX(step - 52, 0))
 LEVEL(uneven_then_four_steps, (step > 2) + (step > 3) + (step > 7) + MAX(floor((step - 12) / 11), 0))
 LEVEL(two_steps, 5 * (step > 30) + 5 * (step > 50))
 LEVEL(short_piles, fmod(step, 15) * 3 * (step < 290))
+LEVEL(one_last_step, 1 + 40 * (step > 1985))
+LEVEL(uneven_bursts, 20 * ((step > 700) + (step > 1100) + (step > 1200) + (step > 1400) + (step > 1900)))
+LEVEL(larger_last_trial, step + 3 * (step == 4))
 /* clang-format on */
 
 static const struct row {
@@ -105,6 +108,9 @@ static const struct row {
     ROW(uneven_then_four_steps, 60, false, GROWTH_RISING, 0),
     ROW(two_steps, 60, false, GROWTH_NONE, 0),
     ROW(short_piles, 60, false, GROWTH_NONE, 0),
+    ROW(one_last_step, 1986, false, GROWTH_NONE, 0),
+    ROW(uneven_bursts, 2000, false, GROWTH_GROWS, 69),
+    ROW(larger_last_trial, 4, false, GROWTH_GROWS, 2000),
     ROW(steady, 100, true, GROWTH_GROWS, 1000),
     ROW(steady, 5, true, GROWTH_RISING, 1000),
     ROW(doubling, 1000, true, GROWTH_GROWS, 0),
