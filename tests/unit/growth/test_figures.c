@@ -289,6 +289,9 @@ TEST(joined_growth_adds_the_rates_that_have_one_unit)
 TEST(growth_that_was_read_with_no_unit_has_no_cause_and_no_sum)
 {
     add((struct member){.site = PYTHON(1)}, 100);
+    struct series_rate rates[] = {{"step", 1, 10}, {NULL, 1, 1}};
+    const struct growth epoch = {"epoch", .other_series = {rates, 2}};
+    assert_true(growth_join(&report.arena, &epoch, &epoch)->other_series.items[0].bytes == 20);
     struct growth bare = {.bytes = 5};
     report.findings.items[0].growth = &bare;
     group_by_cause(&report);
