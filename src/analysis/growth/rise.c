@@ -29,6 +29,8 @@ struct climb {
 
 void levels_append(struct levels *levels, double at, struct rec_amount low)
 {
+    if (levels->length == LEVEL_POINTS) /* Their number comes from a file. */
+        return;
     levels->at[levels->length] = at;
     levels->low[levels->length++] = low;
 }

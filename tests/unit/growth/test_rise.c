@@ -1,5 +1,6 @@
 /* The shape of a rise, from what was held at each mark. Each row stands for a clause of the rule.
  */
+#include "analysis/growth/rise.h"
 #include "rig.h"
 
 #include <math.h>
@@ -159,8 +160,19 @@ static void each_shape_has_its_outcome(void **state)
     assert_int_equal(wrong, 0);
 }
 
+TEST(levels_take_no_more_points_than_they_have_room_for)
+{
+    struct levels levels = {0};
+    for (int point = 0; point <= LEVEL_POINTS; point++)
+        levels_append(&levels, point, (struct rec_amount){0});
+    assert_int_equal(levels.length, LEVEL_POINTS);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_shape_has_its_outcome)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_shape_has_its_outcome),
+        cmocka_unit_test(levels_take_no_more_points_than_they_have_room_for),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
