@@ -237,10 +237,11 @@ static void name_by_function(const struct survey *survey, const struct call_node
         loop->is_in_library |= !caller;
         line = caller ?: line;
     }
-    /* Its source shows no loop, so the function is called again and again. */
+    /* Its source shows no loop, so the function is called again and again, or a macro hides one. */
     const struct frame *frame = line->frame ?: &(struct frame){0};
+    bool runs_once = same_text(frame->function, "main") || same_text(frame->function, "<module>");
     loop->unit = accounting_printf(survey->accounting,
-                                   frame->source ? "call of %s()" : "pass of the loop in %s()",
+                                   frame->source && !runs_once ? "call of %s()" : "pass of the loop in %s()",
                                    frame->function ?: frame->module ?: "the program");
 }
 

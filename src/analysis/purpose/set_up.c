@@ -52,6 +52,7 @@ static void count_holding(struct accounting *accounting, const struct rec_holdin
     }
     holders->is_read_whole |= is_pile && path->way == HOLD_REFERENCE &&
                               holding->count >= MANY_ITEMS &&
+                              is_itself_listed(accounting, account->trace) &&
                               is_gone_through(accounting, account->trace, path);
     holders->has_graphs |= path->way == HOLD_GRAPH;
     bool is_unused =

@@ -83,16 +83,24 @@ static bool is_read_by(struct search *search, const struct statement *function)
     return is_read;
 }
 
+/* Fills the search with the frame's file, and gives the frame's own statement. */
+static struct statement read_around(struct accounting *accounting, const struct frame *frame,
+                                    struct search *search)
+{
+    search->all = python_source_split(
+        &search->arena, resolver_users_python(accounting->resolver, frame->file) ?: "");
+    struct statement own = {.text = ""};
+    EACH (statement, search->all)
+        if (statement->line <= frame->line)
+            own = *statement;
+    return own;
+}
+
 /* A function may know the list by another name than the caller that it returns it to. */
 static bool is_read_in(struct accounting *accounting, const struct frame *frame,
                        struct search search, bool is_assigned)
 {
-    search.all = python_source_split(
-        &search.arena, resolver_users_python(accounting->resolver, frame->file) ?: "");
-    struct statement own = {.text = ""};
-    EACH (statement, search.all)
-        if (statement->line <= frame->line)
-            own = *statement;
+    struct statement own = read_around(accounting, frame, &search);
     const char *end = skip_word(own.text);
     const char *name = arena_printf(&search.arena, "%.*s", (int)(end - own.text), own.text);
     if (is_assigned && starts_with(end, ".append(") &&
@@ -126,6 +134,34 @@ bool is_gone_through(struct accounting *accounting, const struct trace *trace,
         is_assigned |= *value_for(frame->source, variable) != '\0';
     }
     return false;
+}
+
+/* The user's innermost line outside a model, or null. */
+static const struct frame *maker_of(const struct trace *trace)
+{
+    const struct frame *maker = NULL;
+    for (size_t i = trace->stack.count; i-- > 0;) {
+        if (same_text(trace->stack.items[i]->function, "_call_impl"))
+            break;
+        maker = trace->stack.items[i]->source ? trace->stack.items[i] : maker;
+    }
+    return maker;
+}
+
+bool is_itself_listed(struct accounting *accounting, const struct trace *trace)
+{
+    const struct frame *maker = maker_of(trace);
+    if (!maker)
+        return false;
+    struct search search = {0};
+    struct statement own = read_around(accounting, maker, &search);
+    const char *append = arena_printf(&search.arena, ".append(%.*s)",
+                                      (int)(skip_word(own.text) - own.text), own.text);
+    bool is_listed = has_text(own.text, WORDS(".append(", " for "));
+    EACH (statement, search.all)
+        is_listed |= statement->function == own.function && strstr(statement->text, append);
+    arena_free(&search.arena);
+    return is_listed;
 }
 
 /* Only the target and the first operand name the buffer, and an index such as [key] does not. */

@@ -93,6 +93,19 @@ TEST(the_lines_of_a_called_function_count_the_passes)
     rig_close(rig);
 }
 
+TEST(a_loop_that_the_source_hides_is_not_taken_for_calls_of_main)
+{
+    static const char *const rows[][2] = {{"main", "pass of the loop in main()"},
+                                          {"<module>", "pass of the loop in <module>()"}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct rig *rig = rig_open_with_source("LOOP keep()\nwork()\n");
+        rig->function = rows[i][0];
+        search(rig, 50);
+        assert_rate(rig, LEAK, rows[i][1], 1000);
+        rig_close(rig);
+    }
+}
+
 TEST(a_frameworks_loop_counts_by_the_function_that_it_calls)
 {
     struct rig *rig = rig_open_with_source("    kept.append(x.clone())\n    model(x)\n");
@@ -639,6 +652,7 @@ int main(void)
         cmocka_unit_test(a_branch_does_not_count_the_passes),
         cmocka_unit_test(a_comprehension_is_a_loop),
         cmocka_unit_test(the_lines_of_a_called_function_count_the_passes),
+        cmocka_unit_test(a_loop_that_the_source_hides_is_not_taken_for_calls_of_main),
         cmocka_unit_test(a_frameworks_loop_counts_by_the_function_that_it_calls),
         cmocka_unit_test(a_frameworks_loop_counts_by_backward),
         cmocka_unit_test(a_loop_whose_body_is_one_loop_is_counted_by_that),

@@ -283,6 +283,33 @@ TEST(a_list_keeps_its_use_when_it_is_returned_under_another_name)
     assert_gone_through(SOLVE("Q = f()", "Q") "kept = solve()@", "kept[*]", false);
 }
 
+TEST(a_tensor_is_listed_itself_only_by_the_line_that_makes_it_or_by_its_name)
+{
+    static const struct {
+        const char *source, *functions;
+        bool is_listed;
+    } rows[] = {
+        {"kept.append(\n  model(x)@\n)", NULL, true},
+        {"kept = [model(x) for x in data]@", NULL, true},
+        {"out = model(x)@\nlog(out)\nkept.append(out)", NULL, true},
+        {"y = x * 2@\ncall()@\nkept.append(model(x))@", "forward _call_impl", true},
+        {"y = x * 2@\ncall()@\nkept.append(make(x))@", "make wrapper", false},
+        {"self.buffer = f()@\nkept.append(self.on_change)", NULL, false},
+        {"out = model(x)@\nkept.append(lambda: out)", NULL, false},
+        {"def g():\n  out = model(x)@\nkept.append(out)", NULL, false},
+        {"kept.append(f())", NULL, false},
+    };
+    EACH (row, ALL(rows)) {
+        stage_open(PYTHON, row->source);
+        assert_row(row->source, is_itself_listed(accounting, stage_trace('@', row->functions)),
+                   row->is_listed);
+    }
+    stage_open(PYTHON, "library()@\nkept.append(f())@");
+    struct trace *trace = stage_trace('@', NULL);
+    stage_disown(trace, 0);
+    assert_true(is_itself_listed(accounting, trace));
+}
+
 TEST(odd_sources_and_names_go_through_nothing)
 {
     static const char *const sources[] = {
@@ -311,7 +338,8 @@ TEST(only_a_pile_of_a_lists_own_tensors_is_read_whole)
         {"kept[*]", 20, HOLD_VIEW, false},       {"kept", 20, HOLD_REFERENCE, false},
     };
     EACH (row, ALL(rows)) {
-        struct account *account = open_pile(STEPS "for p in kept: write(p)", row->count);
+        struct account *account =
+            open_pile("kept.append(f())@\nfor p in kept: write(p)", row->count);
         hold(row->path, row->count, row->count)->way = row->way;
         find_set_up(accounting);
         assert_row(row->path, account->is_read_whole, row->is_read_whole);
@@ -388,6 +416,7 @@ int main(void)
         cmocka_unit_test(a_list_is_not_gone_through_by_what_only_looks_like_such_a_loop),
         cmocka_unit_test(a_loop_over_one_list_does_not_go_through_another),
         cmocka_unit_test(a_list_keeps_its_use_when_it_is_returned_under_another_name),
+        cmocka_unit_test(a_tensor_is_listed_itself_only_by_the_line_that_makes_it_or_by_its_name),
         cmocka_unit_test(odd_sources_and_names_go_through_nothing),
         cmocka_unit_test(only_a_pile_of_a_lists_own_tensors_is_read_whole),
         cmocka_unit_test(a_kv_cache_is_named_by_the_buffer_that_its_line_extends),

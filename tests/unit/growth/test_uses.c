@@ -16,8 +16,8 @@ static void expect(struct rig *rig, uint32_t line, enum growth_outcome expected,
 static struct rig *fill(const char *before, const char *after, int passes, int blocks_in_pass)
 {
     char source[400];
-    snprintf(source, sizeof source, "%s\nfor step in range(n):\n    model()\n    keep()\n%s\n",
-             before, after);
+    snprintf(source, sizeof source,
+             "%s\nfor step in range(n):\n    model()\n    kept.append(f())\n%s\n", before, after);
     struct rig *rig = rig_open_with_source(source);
     rig->pool = ledger_pool(rig->ledger, "tensors", true);
     while (passes-- > 0) {
@@ -52,6 +52,16 @@ TEST(a_list_is_needed_if_its_function_takes_each_entry)
         rig_hold(rig, "kept[*]", (struct rec_path){.entries = 300}, 300);
         expect(rig, 4, rows[i].is_needed ? GROWTH_RISING : GROWTH_GROWS, rows[i].after);
     }
+}
+
+TEST(a_list_of_callbacks_that_are_called_is_no_need_for_their_tensors)
+{
+    struct rig *rig = rig_open_with_source(
+        "for step in range(n):\n    x = f()\n    kept.append(lambda: x)\nfor p in kept: p()\n");
+    for (int step = 0; step < 300; step++)
+        rig_alloc(rig, 2, 1024);
+    rig_hold(rig, "kept[*]", (struct rec_path){.entries = 300}, 300);
+    expect(rig, 2, GROWTH_GROWS, "callbacks");
 }
 
 TEST(going_through_a_list_excuses_only_its_own_tensors_and_only_so_many)
@@ -166,6 +176,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_list_is_needed_if_its_function_takes_each_entry),
+        cmocka_unit_test(a_list_of_callbacks_that_are_called_is_no_need_for_their_tensors),
         cmocka_unit_test(going_through_a_list_excuses_only_its_own_tensors_and_only_so_many),
         cmocka_unit_test(the_kv_cache_of_one_sequence_does_not_fail),
         cmocka_unit_test(blocks_whose_bytes_converge_are_a_slowing_rise),
