@@ -174,6 +174,29 @@ def test_containers_and_constructors(cmt, flags):
     assert sorted(leak["bytes"] for leak in result.findings("leak")) == [1, 2]
 
 
+@pytest.mark.parametrize(("name", "is_dropped"), [("libmine.so", False), ("libunwind-x.so", True)])
+def test_what_the_unwinder_remembers_holds_no_block(cmt, name, is_dropped):
+    library = cmt.compile("void *remembered;", "memo.c", flags=["-shared", "-fPIC"])
+    library = library.rename(library.with_name(name))
+    source = """
+        #include <dlfcn.h>
+        APART static int work(void **remembered) {
+            void *first, *second;
+            if (cudaMalloc(&first, 8)) // first
+                return 1;
+            *remembered = first;
+            if (cudaMalloc(&second, 8)) // second
+                return 1;
+            return cudaFree(first) || cudaFree(second);
+        }
+        int main(int argc, char **argv) {
+            return work(dlsym(dlopen(argv[1], RTLD_NOW), "remembered"));
+        }
+    """
+    result = each(cmt, build(cmt, source, ["-ldl"]), library)
+    assert faults(result) == [("leak", "first", "second")] * is_dropped
+
+
 def test_the_first_and_the_last_allocation_of_a_loop_fail_too(cmt):
     source = """
         APART static void retry_smaller(int count) {

@@ -221,11 +221,12 @@ static void scan_waiting_objects(struct search *search)
     }
 }
 
-/* CUDA, the tracer and malloc lead to every address, which says nothing about the program. */
+/* CUDA, the tracer and malloc lead to every address, which says nothing about the program. So does
+ * the tracer's unwinder, which remembers pages of the stack that are now full of stale words. */
 static bool knows_every_block(const struct dl_phdr_info *module)
 {
-    static const char *const names[] = {"libcuda",    "libcumemtrace", "libcupti",
-                                        "libnvidia-", "libc.so",       "ld-linux"};
+    static const char *const names[] = {"libcuda", "libcumemtrace", "libcupti", "libnvidia-",
+                                        "libc.so", "ld-linux",      "libunwind"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (starts_with(base_name(module->dlpi_name), names[i]))
             return true;
