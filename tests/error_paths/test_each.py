@@ -95,7 +95,8 @@ def test_five_allocations_and_two_faulty_paths(cmt, flags, jobs):
     assert re.findall(r"\[(\d)/5\] cudaMalloc at program.c", result.stderr) == list("12345")
     assert "5 of 5 error paths tried: 2 faulty, 3 gave up with an error" in result.stderr
     assert re.search(r"after a failure of cudaMalloc at program.c:\d+ in forward", result.stderr)
-    assert len(cmt.recordings()) == 1
+    [recording] = cmt.recordings()
+    assert list(cmt.folder.rglob("run.*")) == [recording.parent]
 
 
 def test_a_run_can_be_repeated_and_a_finding_accepted(cmt):

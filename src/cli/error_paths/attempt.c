@@ -1,6 +1,7 @@
 #include "cli/error_paths/attempt.h"
 
 #include "cli/error_paths/compare.h"
+#include "cli/launch/copies_folder.h"
 #include "cli/launch/session.h"
 #include "cli/os/draft.h"
 #include "cli/os/files.h"
@@ -53,7 +54,8 @@ static void remove_recordings(struct arena *arena, const char *folder)
 {
     struct option_list paths = folder ? folder_entries(arena, folder) : (struct option_list){0};
     EACH (path, paths)
-        unlink(*path);
+        if (unlink(*path) != 0)
+            copies_folder_remove(arena, *path);
     if (folder)
         rmdir(folder);
 }
