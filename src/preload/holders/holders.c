@@ -15,11 +15,11 @@
 #include "preload/process/tracer.h"
 #include "preload/python/frames.h"
 #include "preload/system/events.h"
+#include "preload/system/thread.h"
 #include "recording/walk_request.h"
 
 #include <pthread.h>
 #include <sched.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -285,20 +285,6 @@ static void *on_helper_thread(void *unused)
     return NULL;
 }
 
-/* The thread takes no signal. */
-static bool start_thread(void *(*function)(void *))
-{
-    sigset_t all, mask;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &mask);
-    pthread_t thread;
-    bool is_started = pthread_create(&thread, NULL, function, NULL) == 0;
-    if (is_started)
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    return is_started;
-}
-
 static void wish_for(unsigned wishes, bool needs_helper)
 {
     if (is_closed || !cpython.Py_IsInitialized())
@@ -310,7 +296,7 @@ static void wish_for(unsigned wishes, bool needs_helper)
         cpython.Py_AddPendingCall(on_main_thread, NULL) != 0)
         state.is_call_pending = false;
     if (needs_helper && !atomic_exchange(&state.is_helper_waiting, true)) {
-        if (!start_thread(on_helper_thread))
+        if (!thread_start(on_helper_thread))
             state.is_helper_waiting = false;
         sched_yield();
     }
@@ -399,7 +385,7 @@ static bool start(void)
     lock_take(&state.start_lock);
     if (!state.is_started && is_bound && ledger_watch_piles(tracer.ledger, &holders_are_due)) {
         state.is_started = true;
-        state.is_listening = start_thread(listen_for_readers);
+        state.is_listening = thread_start(listen_for_readers);
         dump_hand_over_to(take_over_dump);
     }
     lock_release(&state.start_lock);

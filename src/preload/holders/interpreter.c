@@ -1,5 +1,6 @@
 #include "preload/holders/interpreter.h"
 
+#include "preload/python/gc_link.h"
 #include "preload/system/exports.h"
 
 #include <string.h>
@@ -240,10 +241,6 @@ void with_threads_still(void (*work)(void *), void *argument)
 }
 
 /* The collector's lists up to 3.11. The module gc would run the program's audit hooks. */
-struct link {
-    uintptr_t next, previous; /* with flags in their two lowest bits */
-};
-
 struct generation {
     struct link head;
     int threshold, count;
@@ -253,11 +250,6 @@ enum {
     GENERATIONS = 3,
     ENABLED_BEFORE_GENERATIONS = 12, /* in 3.9 */
 };
-
-static struct link *next_link(const struct link *link)
-{
-    return (struct link *)(link->next & ~(uintptr_t)3);
-}
 
 /* A new object is the last of the youngest generation, so it leads to that list's head. Since
  * making one can start a collection, and the heads never move, this is done once. */

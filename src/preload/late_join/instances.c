@@ -1,15 +1,8 @@
 #include "preload/late_join/instances.h"
 
 #include "preload/process/tracer.h"
+#include "preload/python/gc_link.h"
 #include "preload/python/layout.h"
-
-#include <stdint.h>
-
-/* This lies just before each object that the collector tracks, unless the build is free-threaded.
- */
-struct link {
-    uintptr_t next, previous; /* with flags in their two lowest bits */
-};
 
 static bool add_if_instance(object *found, object *candidate, object *class)
 {
@@ -39,7 +32,7 @@ static bool search_ring(object *class, object *found)
         return true;
     }
     struct link *first = (struct link *)py.PyImport_GetModuleDict() - 1, *link = first;
-    while ((link = (struct link *)(link->next & ~(uintptr_t)3)) && link != first)
+    while ((link = next_link(link)) && link != first)
         if (!add_if_instance(found, (object *)(link + 1), class))
             return false;
     return true;

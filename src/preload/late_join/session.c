@@ -16,10 +16,9 @@
 #include "preload/process/tracer.h"
 #include "preload/system/events.h"
 #include "preload/system/exports.h"
+#include "preload/system/thread.h"
 #include "recording/folder.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -194,18 +193,11 @@ static void meet_python(void)
 {
     if (!(tracer.writer.header->flags & REC_PYTHON) || !gate_enter())
         return;
-    sigset_t all, mask;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &mask);
-    pthread_t thread;
     is_meeting_python = awaits_gil = true;
-    if (pthread_create(&thread, NULL, on_python_thread, NULL) == 0) {
-        pthread_detach(thread);
-    } else {
+    if (!thread_start(on_python_thread)) {
         is_meeting_python = false;
         gate_leave();
     }
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
     if (!wait_for(has_had_gil, SECONDS_FOR_GIL))
         ledger_note(
             tracer.ledger, NOTE_UNSEEN,

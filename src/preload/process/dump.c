@@ -5,8 +5,8 @@
 #include "preload/process/tracer.h"
 #include "preload/system/events.h"
 #include "preload/system/say.h"
+#include "preload/system/thread.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <time.h>
 
@@ -72,19 +72,12 @@ static void *dump_periodically(void *unused)
     return NULL;
 }
 
-/* A thread, since a timer's signal would cut the program's own sleeps short. It takes no signal. */
+/* A thread, since a timer's signal would cut the program's own sleeps short. */
 static void start_report_timer(void)
 {
     if (!tracer.options->report_every || settings()->run_id)
         return;
-    sigset_t all, mask;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &mask);
-    pthread_t thread;
-    if (pthread_create(&thread, NULL, dump_periodically, NULL) == 0)
-        pthread_detach(thread);
-    else
+    if (!thread_start(dump_periodically))
         say("cannot start a thread for --report-every");
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 ON_EVENT(TRACER_STARTED, start_report_timer);
