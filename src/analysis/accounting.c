@@ -221,3 +221,12 @@ void sum_into_leaders(const struct accounting *accounting, struct rec_amount *am
         *own = (struct rec_amount){0};
     }
 }
+
+statements accounting_statements(struct accounting *accounting, const char *path)
+{
+    const char *text = resolver_users_python(accounting->resolver, path) ?: "";
+    const uintptr_t address = (uintptr_t)text;
+    bool is_new;
+    statements *all = MAP_AT(&accounting->scripts, address, statements, &is_new);
+    return is_new ? *all = python_source_split(&accounting->scratch, text) : *all;
+}

@@ -4,6 +4,7 @@
 #define CMT_ACCOUNTING_H
 
 #include "analysis/blame/blame.h"
+#include "analysis/holders/python_source.h"
 #include "analysis/map.h"
 #include "common/options/options.h"
 #include "recording/reader.h"
@@ -67,6 +68,7 @@ struct accounting {
     LIST(struct account) accounts; /* indexed like the recording's; item 0 is zeroed */
     struct arena scratch;          /* freed with the accounting */
     struct map nestings;           /* by frame; likewise */
+    struct map scripts;            /* the statements of each source; likewise */
     struct resolver *resolver;
     struct findings *findings;
 };
@@ -81,6 +83,9 @@ const char *accounting_text(struct accounting *accounting, uint32_t text);
 /* Text made for the report, in its arena. Equal texts are one, so compare pointers. */
 __attribute__((format(printf, 2, 3))) const char *accounting_printf(struct accounting *accounting,
                                                                     const char *format, ...);
+
+/* Of a Python file of the user's; empty for any other. Each file is split only once. */
+statements accounting_statements(struct accounting *accounting, const char *path);
 
 /* The trace of any call in the recording. `call` is the hooked function's name, as text. */
 const struct trace *accounting_trace(struct accounting *accounting, struct rec_where where,

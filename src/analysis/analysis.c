@@ -78,6 +78,7 @@ bool analysis_add(struct analysis *analysis, const struct recording *recording, 
     if (judged && analysis->observer)
         analysis->observer(analysis->observer_argument, &accounting);
     map_free(&accounting.nestings);
+    map_free(&accounting.scripts);
     arena_free(&accounting.scratch);
     return judged;
 }

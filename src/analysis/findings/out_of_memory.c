@@ -7,9 +7,8 @@
 #include "analysis/memory/oom_hints.h"
 #include "analysis/process/pools.h"
 #include "analysis/process/process.h"
+#include "analysis/sorted.h"
 #include "common/text.h"
-
-#include <stdlib.h>
 
 enum {
     MOST_OTHER_PLACES = 3,
@@ -59,8 +58,7 @@ static void list_holders(struct accounting *accounting, const struct rec_failure
                                 amount.count,
                                 amount.bytes};
     }
-    if (oom->holders.count)
-        qsort(oom->holders.items, oom->holders.count, sizeof(struct holder), largest_first);
+    SORT(oom->holders, largest_first);
 }
 
 /* A recording with no moments has sums in their place. */

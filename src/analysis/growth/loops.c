@@ -133,12 +133,12 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
                             node->account->record->history.continuations);
     const struct call_node *busiest = NULL;
     double least = INFINITY, most = 0;
-    size_t statements = 0;
+    size_t paced = 0;
     bool always = always_allocates(node, loop), has_source = false;
     EACH_CHILD (child, node) {
         if ((always ? child->always_paced_by : child->paced_by) != loop)
             continue;
-        statements++;
+        paced++;
         has_source |= child->frame && child->frame->source;
         busiest = busiest && busiest->entries >= child->entries ? busiest : child;
         least = MIN(least, child->entries);
@@ -149,7 +149,7 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
     bool is_body = busiest->enclosing_loop == loop;
     if (!is_body && was_called_once(node))
         return 1;
-    if (statements == 1 || least < 2)
+    if (paced == 1 || least < 2)
         return busiest->loop_line ? busiest->entries : count_runs(busiest, loop);
     return is_body || has_source ? most : least;
 }

@@ -1,6 +1,7 @@
 #include "analysis/history/compare_peaks.h"
 
 #include "analysis/history/compare.h"
+#include "analysis/sorted.h"
 #include "common/text.h"
 
 #include <stdlib.h>
@@ -129,8 +130,7 @@ const struct peak_comparison *compare_peaks(struct arena *arena, const struct re
     add_sites(arena, &sites, before, old, false);
     add_sites(arena, &sites, after, new, true);
     comparison_settle_runs(&sites);
-    if (sites.changes.count)
-        qsort(sites.changes.items, sites.changes.count, sizeof(struct change), largest_site_first);
+    SORT(sites.changes, largest_site_first);
     peak->sites.items = sites.changes.items;
     peak->sites.count = sites.changes.count;
     return peak;

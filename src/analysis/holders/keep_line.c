@@ -80,7 +80,7 @@ static void read_sources(struct keep_search *search)
         if (!text)
             continue;
         *ARENA_PUSH(&accounting->scratch, search->sources) =
-            (struct source){path, text, python_source_split(&accounting->scratch, text)};
+            (struct source){path, text, accounting_statements(accounting, path)};
     }
     map_free(&files);
 }

@@ -6,8 +6,8 @@
 #include "analysis/memory/oom_hints.h"
 #include "analysis/memory/tensors.h"
 #include "analysis/process/pools.h"
+#include "analysis/sorted.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -175,8 +175,7 @@ static int largest_part_first(const void *left, const void *right)
 static struct memory_part keep_part(struct arena *arena, const struct memory_part *part)
 {
     struct memory_part kept = {part->kind, part->pool, part->count, part->bytes, {0}};
-    if (part->rows.count)
-        qsort(part->rows.items, part->rows.count, sizeof *part->rows.items, largest_row_first);
+    SORT(part->rows, largest_row_first);
     EACH (row, part->rows) {
         if (kept.rows.count < MOST_ROWS) {
             *ARENA_PUSH(arena, kept.rows) = *row;
@@ -198,9 +197,7 @@ const struct breakdown *break_down(struct moment *moment, bool with_map)
     add_drivers_cache(&sorting);
     struct breakdown *breakdown = ARENA_NEW(arena, struct breakdown);
     breakdown->time = moment->record->time;
-    if (sorting.parts.count)
-        qsort(sorting.parts.items, sorting.parts.count, sizeof *sorting.parts.items,
-              largest_part_first);
+    SORT(sorting.parts, largest_part_first);
     EACH (part, sorting.parts) {
         breakdown->bytes += part->bytes;
         *ARENA_PUSH(arena, breakdown->parts) = keep_part(arena, part);

@@ -2,8 +2,7 @@
 
 #include "analysis/map.h"
 #include "analysis/memory/gaps.h"
-
-#include <stdlib.h>
+#include "analysis/sorted.h"
 
 enum {
     MOST_PINS = 20,
@@ -122,8 +121,7 @@ static void rank_pins(struct laying *laying)
 {
     struct arena *arena = &laying->moment->accounting->report->arena;
     struct pool_layout *layout = &laying->layout;
-    if (laying->pins.count)
-        qsort((void *)laying->pins.items, laying->pins.count, sizeof(void *), most_pinned_first);
+    SORT(laying->pins, most_pinned_first);
     EACH (item, laying->pins) {
         const struct pin *pin = &(*item)->pin;
         if (layout->pins.count < MOST_PINS) {

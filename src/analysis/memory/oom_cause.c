@@ -2,11 +2,11 @@
 
 #include "analysis/memory/oom_hints.h"
 #include "analysis/memory/piles.h"
+#include "analysis/sorted.h"
 #include "common/text.h"
 #include "common/units.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 #define MIB (UINT64_C(1) << 20)
 #define SIZE(bytes) format_size(bytes).text
@@ -276,7 +276,7 @@ static suspects list_waste(const struct inquiry *inquiry, const struct pile *pil
                 takes_memory_ahead(pool->name))
                 *ARENA_PUSH(scratch, all) =
                     suspect_cache(inquiry, pool->name, part->bytes, "reserved");
-    qsort(all.items, all.count, sizeof *all.items, leak_then_largest);
+    SORT(all, leak_then_largest);
     return all;
 }
 

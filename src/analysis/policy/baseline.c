@@ -2,9 +2,9 @@
 
 #include "analysis/map.h"
 #include "analysis/policy/pairing.h"
+#include "analysis/sorted.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct judge {
@@ -128,8 +128,7 @@ struct baseline baseline_of(struct report *report, const struct baseline *old, b
             path->seen.description = path->match->description;
         *ARENA_PUSH(arena, baseline) = path->seen;
     }
-    if (baseline.count)
-        qsort(baseline.items, baseline.count, sizeof *baseline.items, by_description);
+    SORT(baseline, by_description);
     return baseline;
 }
 

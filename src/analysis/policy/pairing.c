@@ -1,6 +1,7 @@
 #include "analysis/policy/pairing.h"
 
 #include "analysis/map.h"
+#include "analysis/sorted.h"
 #include "common/text.h"
 
 #include <stdlib.h>
@@ -210,8 +211,7 @@ static int smaller_path_first(const void *left, const void *right)
  * choose first, since an entry is of no use to one that is suppressed. */
 static void play_rounds(struct pairing *pairing, struct call_paths paths)
 {
-    if (paths.count)
-        qsort((void *)paths.items, paths.count, sizeof *paths.items, smaller_path_first);
+    SORT(paths, smaller_path_first);
     for (size_t i = 0; i < COUNT_OF(rounds); i++)
         play_round(pairing, paths, rounds[i]);
 }

@@ -1,9 +1,8 @@
 #include "analysis/process/process.h"
 
 #include "analysis/process/pools.h"
+#include "analysis/sorted.h"
 #include "common/units.h"
-
-#include <stdlib.h>
 
 static int by_device(const void *left, const void *right)
 {
@@ -25,8 +24,7 @@ static void describe_devices(struct accounting *accounting)
             .capacity = device->capacity,
         };
     }
-    if (process->devices.count)
-        qsort(process->devices.items, process->devices.count, sizeof(struct device_use), by_device);
+    SORT(process->devices, by_device);
 }
 
 static int most_bytes_first(const void *left, const void *right)
@@ -56,9 +54,7 @@ static void describe_copies(struct accounting *accounting)
         process->copies.items[*index].bytes += copy->amount.bytes;
     }
     map_free(&indices);
-    if (process->copies.count)
-        qsort(process->copies.items, process->copies.count, sizeof(struct copy_use),
-              most_bytes_first);
+    SORT(process->copies, most_bytes_first);
 }
 
 /* A process that worked on long after it was told to end was later killed by something else. */

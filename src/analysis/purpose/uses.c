@@ -87,8 +87,7 @@ static bool is_read_by(struct search *search, const struct statement *function)
 static struct statement read_around(struct accounting *accounting, const struct frame *frame,
                                     struct search *search)
 {
-    search->all = python_source_split(
-        &search->arena, resolver_users_python(accounting->resolver, frame->file) ?: "");
+    search->all = accounting_statements(accounting, frame->file);
     struct statement own = {.text = ""};
     EACH (statement, search->all)
         if (statement->line <= frame->line)

@@ -19,6 +19,7 @@ int stage_close(void **state __attribute__((unused)))
         options_free(&stage.options);
     }
     map_free(&stage.accounting.nestings);
+    map_free(&stage.accounting.scripts);
     arena_free(&stage.accounting.scratch);
     arena_free(&stage.report.arena);
     stage = (struct stage){0};
