@@ -90,7 +90,7 @@ def test_many_tensors_are_listed_in_slices_and_all_found(cmt, frameworks):
     result = cmt.untraced(frameworks, PROGRAMS / "many_tensors.py")
     assert result.status == 0, result.stderr
     facts = json.loads(result.stdout)
-    assert facts["most_in_a_slice"] < 0.7 * facts["objects"]
+    assert facts["most_in_a_slice"] < 0.05 * facts["objects"]
     assert facts["collects"] == [True, True]
     assert not facts["is_enabled"]  # The job switched the collector off meanwhile.
     assert facts["reserved"][0] == facts["reserved"][1]

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import threading
+import time
 
 import torch
 
@@ -53,6 +54,22 @@ def watch():
             torch.cuda.empty_cache()
 
 
+def wait_for_watcher(frame, event, argument):
+    """Python offers the GIL as it enters a function, but a busy machine may not run the watcher."""
+    seen = len(made)
+    while event == "call" and len(made) < seen + 2:
+        time.sleep(0.0001)
+
+
+def snapshot_in_turns(snapshot=torch.cuda.memory_snapshot, **options):
+    sys.setprofile(wait_for_watcher)
+    try:
+        return snapshot(**options)
+    finally:
+        sys.setprofile(None)
+
+
+torch.cuda.memory_snapshot = snapshot_in_turns
 sys.setswitchinterval(0.0001)
 watcher = threading.Thread(target=watch)
 watcher.start()
