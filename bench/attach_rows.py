@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import importlib.util
 import math
+import os
+import random
 import statistics
 import subprocess
 import sys
@@ -12,24 +14,15 @@ from collections.abc import Sequence
 
 from figures import FINE_RATIO, NS, SECONDS, Sample, Unavailable, require, show
 from rig import HERE, Rig, recorded_bytes
-from turns import (
-    BRIEF_TURNS,
-    Environment,
-    Pace,
-    Results,
-    Side,
-    Worker,
-    environment,
-    strings,
-    take_turns,
-    warm_workers,
-)
+from turns import BRIEF_TURNS, Environment, Pace, Side, Worker, environment, strings, warm_workers
 
-JOINED = [f"joined {number}" for number in range(5)]
-CONTROLS = [f"control {number}" for number in range(5)]
-STUDENTS_T = 2.306  # for 95% and two groups of five
+PAIRS = 8
+STUDENTS_T = 2.365  # for 95% and that many pairs
+TURNS_IN_BOUT = 10
 
-Speeds = dict[str, float]
+# A process that is joined, and one that never is.
+Pair = tuple[Worker, Worker]
+Times = list[tuple[float, float]]
 
 
 def middle_mean(values: Sequence[float]) -> float:
@@ -38,25 +31,42 @@ def middle_mean(values: Sequence[float]) -> float:
     return statistics.fmean(sorted(values)[quarter : len(values) - quarter])
 
 
-def speeds_in(results: Results) -> Speeds:
-    """The logarithm of each process's time, less what the machine did to its whole round."""
-    logs = {name: [math.log(ns) for ns in results[name]] for name in JOINED + CONTROLS}
-    rounds = [middle_mean(times) for times in zip(*logs.values())]
-    return {
-        name: middle_mean([own - usual for own, usual in zip(times, rounds)])
-        for name, times in logs.items()
-    }
+def time_turn(worker: Worker, seconds: float) -> float:
+    worker.ask(seconds)
+    return float(worker.answer()["ns"])
 
 
-def show_change(label: str, before: Speeds, after: Speeds, limit: float | None) -> None:
+def time_bout(pair: Pair, pace: Pace) -> Times:
+    """A virtual machine changes speed several times a second, so the two alternate more quickly
+    than that, on the same cores. Their first turns only warm the caches."""
+    cores = sorted(os.sched_getaffinity(0))
+    first = random.randrange(len(cores))
+    for worker in pair:
+        worker.move_to(cores[first], cores[first - 1])
+    return [
+        (time_turn(pair[0], pace.seconds), time_turn(pair[1], pace.seconds))
+        for _ in range(1 + TURNS_IN_BOUT)
+    ][1:]
+
+
+def time_pairs(pairs: list[Pair], pace: Pace, rounds: int) -> list[Times]:
+    times: list[Times] = [[] for _ in pairs]
+    for _ in range(math.ceil(rounds / PAIRS)):
+        for pair, own in zip(pairs, times):
+            own += time_bout(pair, pace)
+    return times
+
+
+def log_ratio(times: Times) -> float:
+    return middle_mean([math.log(joined / control) for joined, control in times])
+
+
+def show_change(label: str, before: list[Times], after: list[Times], limit: float | None) -> None:
     """A process's speed also drifts, which more rounds do not cancel. So the interval comes from
-    how much the processes disagree."""
-    joined, controls = ([after[one] - before[one] for one in group] for group in (JOINED, CONTROLS))
-    change = statistics.fmean(joined) - statistics.fmean(controls)
-    variance = (statistics.variance(joined) + statistics.variance(controls)) / len(JOINED)
-    low, ratio, high = (
-        math.exp(change + side * STUDENTS_T * math.sqrt(variance)) for side in (-1, 0, 1)
-    )
+    how much the pairs disagree."""
+    changes = [log_ratio(late) - log_ratio(early) for early, late in zip(before, after)]
+    error = STUDENTS_T * statistics.stdev(changes) / math.sqrt(PAIRS)
+    low, ratio, high = (math.exp(statistics.fmean(changes) + side * error) for side in (-1, 0, 1))
     text = f"{FINE_RATIO} (95% interval {FINE_RATIO} to {FINE_RATIO})".format(ratio, low, high)
     verdict = ""
     if limit is not None:
@@ -76,27 +86,24 @@ def warm_up_again(workers: list[Worker], pace: Pace) -> None:
 def compare(
     rig: Rig, command: Sequence[object], env: Environment, pace: Pace, limits: dict[str, float]
 ) -> None:
-    """Identical processes differ in speed, so each is set against its own untraced speed. Half of
-    them are never attached, and show what time alone changes."""
-    sides = {name: Side(command, env, copies=1) for name in JOINED + CONTROLS}
+    """Identical processes differ in speed, so each pair is set against its own untraced ratio."""
     recordings = rig.new_folder()
-    with warm_workers(sides, pace, rig.folder) as workers:
-        pids = [worker.process.pid for worker in workers if worker.name in JOINED]
-        untraced = take_turns(workers, pace, rig.rounds)
-        for pid in pids:
-            rig.run(rig.cli, "attach", pid, "--dir", recordings)
+    with warm_workers({"worker": Side(command, env, 2 * PAIRS)}, pace, rig.folder) as workers:
+        pairs = list(zip(workers[:PAIRS], workers[PAIRS:]))
+        untraced = time_pairs(pairs, pace, rig.rounds)
+        for joined, _ in pairs:
+            rig.run(rig.cli, "attach", joined.process.pid, "--dir", recordings)
         warm_up_again(workers, pace)
-        # The target after detach is the finer one, and gets more of the time.
-        phases = {"attached": take_turns(workers, pace, math.ceil(rig.rounds / 2))}
-        for pid in pids:
-            rig.run(rig.cli, "detach", pid)
-        phases["detached"] = take_turns(workers, pace, rig.rounds)
+        phases = {"attached": time_pairs(pairs, pace, rig.rounds)}
+        for joined, _ in pairs:
+            rig.run(rig.cli, "detach", joined.process.pid)
+        phases["detached"] = time_pairs(pairs, pace, rig.rounds)
     recorded_bytes(recordings)
     processes = rig.read_report(recordings)["processes"]
     require(all(process["allocations"] for process in processes), "no allocation was recorded")
-    show("untraced", Sample(ns for name in sides for ns in untraced[name]), NS)
-    for name, results in phases.items():
-        show_change(f"{name} / untraced", speeds_in(untraced), speeds_in(results), limits.get(name))
+    show("untraced", Sample(ns for times in untraced for turn in times for ns in turn), NS)
+    for name, times in phases.items():
+        show_change(f"{name} / untraced", untraced, times, limits.get(name))
 
 
 def measure_pause(rig: Rig, tensors: int, env: Environment, runs: int) -> None:
@@ -125,7 +132,7 @@ def torch_attached(rig: Rig) -> None:
     if not importlib.util.find_spec("torch"):
         raise Unavailable(f"{sys.executable} has no PyTorch")
     command = [sys.executable, HERE / "torch_worker.py", "encoder_step"]
-    compare(rig, command, {}, Pace(seconds=0.02, warm_up=2), {"attached": 1.05, "detached": 1.01})
+    compare(rig, command, {}, Pace(seconds=0.015, warm_up=2), {"attached": 1.05, "detached": 1.01})
     measure_pause(rig, rig.scaled(200_000), {}, runs=1)
 
 

@@ -100,8 +100,8 @@ bool history_log_before_change(struct history_log *log, struct rec_account *acco
     log->changed_last = own->changed_serial == log->totals->allocations;
     own->changed_serial = log->totals->allocations;
     own->changed_waits = __atomic_load_n(&log->totals->waits, __ATOMIC_RELAXED);
-    if (account->where.python && !own->exit_count && log->is_python_exiting &&
-        log->is_python_exiting()) {
+    if (account->live.count && account->where.python && !own->exit_count &&
+        log->is_python_exiting && log->is_python_exiting()) {
         own->exit_count = account->live.count;
         own->exit_bytes = account->live.bytes;
     }

@@ -1,6 +1,6 @@
 # The native stack code by itself, with a stand-in for the ledger.
 file(GLOB stack_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/preload/stack/*.c)
-foreach(name dynamic_section loader loader_error say settings)
+foreach(name dynamic_section exports loader loader_error say settings)
   list(APPEND stack_sources ${PROJECT_SOURCE_DIR}/src/preload/system/${name}.c)
 endforeach()
 list(APPEND stack_sources ${PROJECT_SOURCE_DIR}/src/recording/binary_copies.c)

@@ -210,23 +210,6 @@ EVERY_CALL CUresult alloc_end(const struct allocation *allocation, uint64_t addr
 
 /* Frees. */
 
-EVERY_CALL void free_begin_as(struct release *release, const char *name, struct block_key key,
-                              enum stacks stacks)
-{
-    this_thread.frees_seen++;
-    release->ledger = key.address ? tracer_ledger() : NULL;
-    release->flags = 0;
-    release->may_be_librarys = false;
-    release->pending.booked = false;
-    if (!release->ledger)
-        return;
-    int saved = errno;
-    release->pending.call = tracer_facts(name, stacks);
-    release->pending.key = key;
-    ledger_free(release->ledger, &release->pending);
-    errno = saved;
-}
-
 static void announce(const struct release *release, struct misuse misuse)
 {
     static const char *const explanations[KIND_COUNT] = {
@@ -248,7 +231,7 @@ static void announce(const struct release *release, struct misuse misuse)
         abort();
 }
 
-SELDOM static void settle(struct release *release, enum free_outcome outcome, int status)
+SELDOM void free_settle(struct release *release, enum free_outcome outcome, int status)
 {
     const struct pending_free *pending = &release->pending;
     if (!release->ledger)
@@ -263,12 +246,6 @@ SELDOM static void settle(struct release *release, enum free_outcome outcome, in
         note_fault(release->ledger, pending->call.name, status);
     announce(release, ledger_settle(release->ledger, pending, outcome, status, release->flags));
     errno = saved;
-}
-
-EVERY_CALL void free_end_as(struct release *release, enum free_outcome outcome, int status)
-{
-    if (outcome != FREE_DONE || !release->pending.booked || tracer.options->log_calls)
-        settle(release, outcome, status);
 }
 
 SELDOM static enum free_outcome outcome_of_failure(CUresult status)

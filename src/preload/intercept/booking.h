@@ -50,10 +50,31 @@ struct release {
     bool may_be_librarys; /* If the free comes too late at exit, no message is printed for it. */
 };
 
+SELDOM void free_settle(struct release *release, enum free_outcome outcome, int status);
+
 /* These two serve frees that are no call of the driver's too. */
-void free_begin_as(struct release *release, const char *name, struct block_key key,
-                   enum stacks stacks);
-void free_end_as(struct release *release, enum free_outcome outcome, int status);
+static inline void free_begin_as(struct release *release, const char *name, struct block_key key,
+                                 enum stacks stacks)
+{
+    this_thread.frees_seen++;
+    release->ledger = key.address ? tracer_ledger() : NULL;
+    release->flags = 0;
+    release->may_be_librarys = false;
+    release->pending.booked = false;
+    if (!release->ledger)
+        return;
+    int saved = errno;
+    release->pending.call = tracer_facts(name, stacks);
+    release->pending.key = key;
+    ledger_free(release->ledger, &release->pending);
+    errno = saved;
+}
+
+static inline void free_end_as(struct release *release, enum free_outcome outcome, int status)
+{
+    if (outcome != FREE_DONE || !release->pending.booked || tracer.options->log_calls)
+        free_settle(release, outcome, status);
+}
 
 static inline void free_begin(struct release *release, const struct call *call,
                               enum resource resource, uint64_t address)

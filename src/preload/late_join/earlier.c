@@ -84,35 +84,6 @@ static uint64_t freed_key(uint64_t address, bool is_segment)
     return address + is_segment;
 }
 
-/* Where a block was allocated since tracing began, no earlier one can be. A loop uses the same
- * addresses again and again, so some are remembered, each with its pool added. */
-enum {
-    REUSED_BITS = 12
-};
-static _Atomic uint64_t reused[1 << REUSED_BITS];
-
-static void forget_reused(void)
-{
-    for (size_t i = 0; i < COUNT_OF(reused); i++)
-        atomic_store_explicit(&reused[i], 0, memory_order_relaxed);
-}
-ON_EVENT(TRACER_STOPPED, forget_reused);
-
-/* False if the block is known not to be an earlier one. */
-__attribute__((noinline)) static bool count_if_earlier(struct block_key key)
-{
-    int saved;
-    if (!tracer_ledger() || !tracer_enter(&saved))
-        return true;
-    struct rec_account account;
-    bool is_earlier =
-        !ledger_find(tracer.ledger, key, NULL, &account) || account.flags & ACCOUNT_EARLIER;
-    if (is_earlier)
-        rec_earlier_frees_count(tracer.writer.header, tracer_time());
-    tracer_leave(saved);
-    return is_earlier;
-}
-
 SELDOM static void note_while_listing(uint64_t key)
 {
     side_lock(&freed);
@@ -121,15 +92,20 @@ SELDOM static void note_while_listing(uint64_t key)
     side_unlock(&freed);
 }
 
-void earlier_note_free(const struct pool_ref *pool, uint64_t address)
+SELDOM static void count_earlier_free(void)
 {
-    struct block_key key = {address, RESOURCE_POOL_BLOCK, (uint32_t)pool->known};
-    _Atomic uint64_t *place = &reused[address * 0x9e3779b97f4a7c15 >> (64 - REUSED_BITS)];
-    if (atomic_load_explicit(place, memory_order_relaxed) != address + key.pool &&
-        !count_if_earlier(key))
-        atomic_store_explicit(place, address + key.pool, memory_order_relaxed);
+    if (tracer_ledger() && !this_thread.inside)
+        rec_earlier_frees_count(tracer.writer.header, tracer_time());
+}
+
+EVERY_CALL bool earlier_on_pool_free(struct pool_ref *pool, uint64_t address)
+{
     if (is_listing)
         note_while_listing(freed_key(address, false));
+    bool was_seen = pool_on_free(pool, address);
+    if (!was_seen)
+        count_earlier_free();
+    return was_seen;
 }
 
 void earlier_note_driver_free(uint64_t address)

@@ -10,9 +10,9 @@ bool earlier_meet_contexts(void);
 
 /* The caller has the GIL. */
 void earlier_book_blocks(void);
-/* A framework's hook calls this before it books a free, which may overtake the block's booking. */
-void earlier_note_free(const struct pool_ref *pool, uint64_t address);
-/* The same for cuMemFree, by which a pool gives back a segment. */
+/* This takes the place of pool_on_free. The free of an earlier block may overtake its booking. */
+bool earlier_on_pool_free(struct pool_ref *pool, uint64_t address);
+/* So may cuMemFree, by which a pool gives back a segment. */
 void earlier_note_driver_free(uint64_t address);
 
 /* Puts all else that the driver charges on the balance sheet. */

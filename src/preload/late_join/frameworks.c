@@ -54,21 +54,17 @@ static bool find_module(const char *name, struct dl_phdr_info *module)
 
 /* PyTorch. */
 
-static void *_Atomic original_report_usage;
+static __typeof__(report_usage) *_Atomic original_report_usage;
 
 /* This is called twice for each tensor, so it passes the gate itself, with no thunk. */
-static void on_torch_usage(void *block, int64_t change, size_t allocated, size_t reserved,
-                           struct device device)
+EVERY_CALL static void on_torch_usage(void *block, int64_t change, size_t allocated,
+                                      size_t reserved, struct device device)
 {
-    if (!gate_enter()) {
-        __typeof__(report_usage) *untraced = original_report_usage;
-        untraced(block, change, allocated, reserved, device);
-        return;
+    if (gate_enter()) {
+        torch_book_usage(block, change, allocated, device, earlier_on_pool_free);
+        gate_leave();
     }
-    if (change < 0)
-        earlier_note_free(&known_pools[POOL_TORCH], (uintptr_t)block);
-    report_usage(block, change, allocated, reserved, device);
-    gate_leave();
+    original_report_usage(block, change, allocated, reserved, device);
 }
 
 /* A slot that the loader has yet to fill would be filled at its first use, so the original is taken
@@ -111,13 +107,13 @@ static void on_cupy_alloc(struct pool_ref *pool, uint64_t address, uint64_t size
     gate_leave();
 }
 
-static void on_cupy_free(struct pool_ref *pool, uint64_t address)
+static bool on_cupy_free(struct pool_ref *pool, uint64_t address)
 {
     if (!gate_enter())
-        return;
-    earlier_note_free(pool, address);
-    pool_on_free(pool, address);
+        return false;
+    bool was_seen = earlier_on_pool_free(pool, address);
     gate_leave();
+    return was_seen;
 }
 
 static void on_cupy_failure(struct pool_ref *pool, uint64_t size, int device)

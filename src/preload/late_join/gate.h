@@ -5,13 +5,33 @@
 
 #include <stdbool.h>
 
+struct gate {
+    _Atomic bool is_open;
+    _Atomic long inside;
+};
+
+extern __attribute__((visibility("hidden"))) struct gate gate;
+
 void gate_open(void);
 void gate_close(void);
 bool gate_is_open(void);
 bool gate_is_empty(void);
 
-/* False, with nothing to leave, if the gate is closed. These take no lock and keep errno. */
-bool gate_enter(void);
-void gate_leave(void);
+inline void gate_leave(void)
+{
+    gate.inside--;
+}
+
+/* False, with nothing to leave, if the gate is closed. */
+inline bool gate_enter(void)
+{
+    if (!gate.is_open)
+        return false;
+    gate.inside++;
+    if (gate.is_open)
+        return true;
+    gate_leave();
+    return false;
+}
 
 #endif

@@ -260,6 +260,7 @@ static bool put_hooks_in(const struct join_request *request, struct error *error
     }
     frameworks_hook();
     driver_hooks_watch_simulator();
+    native_stack_watch_loads();
     gate_open();
     if (has_cuda_started()) {
         after_cuda_start();

@@ -66,21 +66,23 @@ EVERY_CALL void pool_on_alloc(struct pool_ref *pool, uint64_t address, uint64_t 
     tracer_leave(saved);
 }
 
-EVERY_CALL void pool_on_free(struct pool_ref *pool, uint64_t address)
+EVERY_CALL bool pool_on_free(struct pool_ref *pool, uint64_t address)
 {
     int saved;
     if (!address || !tracer_enter(&saved))
-        return;
+        return false;
     /* A forked child may return blocks that it inherited, of which its ledger knows nothing. */
-    bool is_judged = !pool->is_framework && !tracer.is_forked;
+    bool is_judged = !pool->is_framework && !tracer.is_forked, was_seen = false;
     if (is_judged ? tracer_start() : tracer_ledger()) {
         struct release release;
         free_begin_as(&release, pool->call, key_in(pool, address),
                       is_judged ? BOTH_STACKS : NO_STACKS);
+        was_seen = release.pending.booked && !(release.pending.account_flags & ACCOUNT_EARLIER);
         if (release.pending.booked || is_judged)
             free_end_as(&release, release.pending.booked ? FREE_DONE : FREE_REJECTED, 0);
     }
     tracer_leave(saved);
+    return was_seen;
 }
 
 void pool_on_failure(struct pool_ref *pool, uint64_t size, int device)

@@ -5,6 +5,7 @@
 
 #include "common/pools/table.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -26,7 +27,8 @@ extern void (*_Atomic pool_clear_block)(void *start, size_t size);
 
 /* NO_DEVICE means that of the segment around the block. */
 void pool_on_alloc(struct pool_ref *pool, uint64_t address, uint64_t size, int device);
-void pool_on_free(struct pool_ref *pool, uint64_t address);
+/* Says whether the tracer saw the block's allocation. */
+bool pool_on_free(struct pool_ref *pool, uint64_t address);
 /* NO_DEVICE means the pool's own space: the host, or the thread's current device. */
 void pool_on_failure(struct pool_ref *pool, uint64_t size, int device);
 void pool_on_destroy(struct pool_ref *pool);

@@ -1,6 +1,7 @@
 /* PyTorch, through three functions that its libraries call across their boundaries, and that have
  * kept their signatures since 2.4. Its async backend calls neither of the allocator's: there the
- * driver sees each tensor. */
+ * driver sees each tensor. The loader binds them, so there is nothing to do as PyTorch is loaded.
+ */
 #include "preload/pools/torch.h"
 
 #include "preload/holders/holders.h"
@@ -9,13 +10,6 @@
 #include "preload/process/tracer.h"
 #include "preload/python/stack.h"
 #include "preload/system/exports.h"
-
-enum {
-    DEVICE_CUDA = 1
-};
-
-/* The loader binds these functions, so this adapter has nothing to do when PyTorch is loaded. */
-static struct pool_ref *const pool = &known_pools[POOL_TORCH];
 
 /* Python loads PyTorch with RTLD_LOCAL, where RTLD_NEXT does not reach. It is never unloaded. */
 static void *from_torch(void *_Atomic *known, const char *name)
@@ -32,12 +26,7 @@ EVERY_CALL void report_usage(void *block, int64_t change, size_t allocated, size
                              struct device device)
 {
     static void *_Atomic known;
-    if (device.type == DEVICE_CUDA && change > 0) {
-        pool_on_alloc(pool, (uintptr_t)block, (uint64_t)change, device.index);
-    } else if (device.type == DEVICE_CUDA) {
-        pool_on_free(pool, (uintptr_t)block);
-        looks_after_free((uint8_t)device.index, allocated - (uint64_t)change);
-    }
+    torch_book_usage(block, change, allocated, device, pool_on_free);
     __typeof__(report_usage) *next = from_torch(&known, REPORT_USAGE);
     if (next)
         next(block, change, allocated, reserved, device);
@@ -47,7 +36,7 @@ void report_out_of_memory(int64_t size, size_t allocated, size_t reserved, struc
 {
     static void *_Atomic known;
     if (device.type == DEVICE_CUDA)
-        pool_on_failure(pool, (uint64_t)size, device.index);
+        pool_on_failure(&known_pools[POOL_TORCH], (uint64_t)size, device.index);
     __typeof__(report_out_of_memory) *next = from_torch(&known, REPORT_OUT_OF_MEMORY);
     if (next)
         next(size, allocated, reserved, device);

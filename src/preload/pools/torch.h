@@ -2,6 +2,8 @@
 #ifndef CMT_POOLS_TORCH_H
 #define CMT_POOLS_TORCH_H
 
+#include "preload/holders/kinds/looks.h"
+#include "preload/pools/pool.h"
 #include "preload/process/tracer.h"
 
 #define REPORT_USAGE "_ZN3c1027reportMemoryUsageToProfilerEPvlmmNS_6DeviceE"
@@ -14,6 +16,23 @@
 struct device {
     int8_t type, index;
 };
+
+enum {
+    DEVICE_CUDA = 1
+};
+
+/* What report_usage does before it passes the call on. */
+static inline void torch_book_usage(void *block, int64_t change, size_t allocated,
+                                    struct device device, __typeof__(pool_on_free) *on_free)
+{
+    struct pool_ref *pool = &known_pools[POOL_TORCH];
+    if (device.type == DEVICE_CUDA && change > 0) {
+        pool_on_alloc(pool, (uintptr_t)block, (uint64_t)change, device.index);
+    } else if (device.type == DEVICE_CUDA) {
+        on_free(pool, (uintptr_t)block);
+        looks_after_free((uint8_t)device.index, allocated - (uint64_t)change);
+    }
+}
 
 EXPORT void report_usage(void *block, int64_t change, size_t allocated, size_t reserved,
                          struct device device) __asm__(REPORT_USAGE);

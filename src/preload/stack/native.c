@@ -3,6 +3,7 @@
 #include "preload/stack/native.h"
 
 #include "common/util.h"
+#include "preload/stack/load_count.h"
 #include "preload/stack/module.h"
 #include "preload/stack/replay.h"
 #include "preload/system/loader.h"
@@ -18,6 +19,7 @@
 #define UNLOADS_MASK UINT64_C(0xffffff)
 #define NEXT_ERA (UNLOADS_MASK + 1)
 static _Atomic uint64_t era = NEXT_ERA;
+static _Atomic bool watches_loads;
 
 /* The lock guards the rest, and all of module, replay and unwinder. Under it are taken only the
  * ledger's lock, the unwinder's, and dl_iterate_phdr's. */
@@ -130,6 +132,30 @@ void native_stack_after_unload(void)
         continue;
 }
 
+void native_stack_watch_loads(void)
+{
+    load_count_find();
+    watches_loads = true;
+}
+
+/* If the count was not found, nothing is ever remembered, which is slow but right. */
+__attribute__((noinline)) static void notice_loads(void)
+{
+    static _Atomic uint64_t noticed;
+    uint64_t count = load_count();
+    if (count && count == noticed)
+        return;
+    era += NEXT_ERA;
+    noticed = count;
+}
+
+static uint64_t present_era(void)
+{
+    if (watches_loads)
+        notice_loads();
+    return atomic_load_explicit(&era, memory_order_acquire);
+}
+
 static uint32_t enter_stack(const struct walk *walk)
 {
     bool is_cut = walk->count > walker.depth;
@@ -190,7 +216,7 @@ __attribute__((noinline)) EVERY_CALL uint32_t native_stack(void)
         return 0;
     thread.is_inside = true;
     const void *frame = __builtin_frame_address(0);
-    uint32_t stack = stack_cache_find(frame, atomic_load_explicit(&era, memory_order_acquire));
+    uint32_t stack = stack_cache_find(frame, present_era());
     if (!stack)
         stack = walk_in_turn(frame, REPLAY_CFA());
     thread.is_inside = false;
@@ -216,7 +242,7 @@ bool native_stack_passes_through(const void *address)
         return false;
     thread.is_inside = true;
     pthread_mutex_lock(&walker.lock);
-    catch_up(era);
+    catch_up(present_era());
     unwinder_walk(&walk);
     pthread_mutex_unlock(&walker.lock);
     thread.is_inside = false;

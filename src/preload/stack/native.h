@@ -22,5 +22,7 @@ bool native_stack_passes_through(const void *address);
  * and may be called before the start. */
 void native_stack_before_unload(void);
 void native_stack_after_unload(void);
+/* A tracer that does not see dlclose calls this instead, before its first capture. */
+void native_stack_watch_loads(void);
 
 #endif
