@@ -212,10 +212,15 @@ static void add_waste(const struct judge *judge, struct entry *entry)
     const struct loop *loop = loop_around(judge->accounting, entry->place);
     while (loop && loop->is_in_library)
         loop = loop->outer;
-    if (loop && weight_of(entry->judgement) < 2) {
-        struct candidate on = {judge->accounting, account, .loop = loop};
+    struct candidate on = {judge->accounting, account, .loop = loop};
+    if (loop) {
         on.levels = levels_of(&on, account->record, false);
         on.rise = dropped_pile(&on.levels, 1);
+    }
+    /* The few blocks that outlive each collection may happen to rise, but they are not the pile. */
+    if (loop &&
+        (weight_of(entry->judgement) < 2 || (entry->judgement.outcome == GROWTH_RISING &&
+                                             on.rise.steps > rise_of(&on.levels, 1).steps))) {
         entry->judgement = (struct judgement){.outcome = GROWTH_DROPPED};
         entry->is_explained = true;
         describe(entry, &on, &on.levels);

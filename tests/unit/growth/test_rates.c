@@ -513,6 +513,42 @@ TEST(waste_that_never_climbs_for_long_has_no_rate)
     rig_close(rig);
 }
 
+/* The collector runs every 100 passes, and leaves so many more survivors each time. */
+static void collect(struct rig *rig, const size_t *survivors, size_t teeth)
+{
+    for (size_t tooth = 0; tooth < teeth; tooth++) {
+        uint64_t blocks[100];
+        for (size_t i = 0; i < COUNT_OF(blocks); i++) {
+            repeat(rig, TEMPORARY, 1);
+            blocks[i] = rig_alloc(rig, LEAK, 1000);
+        }
+        for (size_t i = survivors[tooth]; i < COUNT_OF(blocks); i++)
+            rig_free(rig, blocks[i]);
+    }
+    repeat(rig, TEMPORARY, 1);
+    rig_free(rig, rig_alloc(rig, LEAK, 1000));
+    rig_hold(rig, "<cycle>.tensor", (struct rec_path){.way = HOLD_CYCLE}, 100);
+}
+
+TEST(a_collectors_few_survivors_do_not_give_the_rate)
+{
+    static const struct {
+        size_t survivors[8];
+        enum growth_outcome outcome;
+    } runs[] = {
+        {{0, 0, 0, 0, 1, 1, 1, 0}, GROWTH_DROPPED},
+        {{90, 80, 70, 60, 50, 40, 30, 20}, GROWTH_RISING},
+        {{0, 0, 0, 0, 60, 60, 60, 60}, GROWTH_GROWS},
+    };
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        struct rig *rig = rig_open();
+        collect(rig, runs[i].survivors, COUNT_OF(runs[i].survivors));
+        assert_int_equal(rig_outcome(rig, LEAK), runs[i].outcome);
+        assert_true(i || rig_finding(rig, LEAK)->growth->bytes == 1000);
+        rig_close(rig);
+    }
+}
+
 /* The stack first makes a block for a sanity check, and the clock ticks as an epoch ends. */
 TEST(the_last_epochs_blocks_count_in_that_epoch)
 {
@@ -559,6 +595,7 @@ int main(void)
         cmocka_unit_test(an_uneven_line_has_its_rate),
         cmocka_unit_test(a_few_steps_must_cover_half_of_what_follows_the_warm_up),
         cmocka_unit_test(waste_that_never_climbs_for_long_has_no_rate),
+        cmocka_unit_test(a_collectors_few_survivors_do_not_give_the_rate),
         cmocka_unit_test(the_last_epochs_blocks_count_in_that_epoch),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
