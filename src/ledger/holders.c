@@ -25,6 +25,7 @@ struct pile {
     uint64_t serial, time, frees; /* at its latest rise */
     uint64_t due_bytes;
     uint64_t found_bytes; /* the most that a walk has found of it */
+    uint64_t named_bytes; /* of those, the ones that were no garbage */
 };
 
 /* A graph is as alive as its oldest block. */
@@ -368,22 +369,35 @@ static void put_paths(struct ledger *ledger, const struct walk_result *result)
     }
 }
 
-/* The blocks are those of one account. */
-static void put_account(struct ledger *ledger, const struct live_block *block,
-                        const struct live_block *end, uint64_t walk_time)
+static bool is_garbage(const struct ledger *ledger, const struct live_block *block)
 {
-    uint64_t live = 0, found = 0;
+    return block->path && path_at(ledger, block->path)->way == HOLD_CYCLE;
+}
+
+/* The blocks are those of one account. Once main() has returned, an object that is in a cycle is
+ * garbage, with all that it has piled up. That is not why the pile grew, so its name stays. */
+static void put_account(struct ledger *ledger, const struct walk_result *result,
+                        struct live_block *block, const struct live_block *end)
+{
+    uint64_t live = 0, found = 0, garbage = 0;
     for (const struct live_block *each = block; each < end; each++) {
         live += each->size;
         found += each->path ? each->size : 0;
+        garbage += is_garbage(ledger, each) ? each->size : 0;
     }
     struct pile *pile = pile_of(ledger->holders, block->account);
     if (!pile)
         return;
-    pile->due_bytes = MAX(pile->due_bytes, live + live / (walk_time < QUICK_WALK_NS ? 5 : 2));
+    pile->due_bytes = MAX(pile->due_bytes, live + live / (result->time < QUICK_WALK_NS ? 5 : 2));
+    if (result->is_at_exit && garbage > found / 2 && pile->named_bytes > found / 2) {
+        for (; block < end; block++)
+            block->path = 0;
+        return;
+    }
     if (found < pile->found_bytes)
         return;
     pile->found_bytes = found;
+    pile->named_bytes = found - garbage;
     while (block < end) {
         struct rec_holding holding = {.account = block->account, .path = block->path};
         struct rec_amount amount = {0};
@@ -396,12 +410,12 @@ static void put_account(struct ledger *ledger, const struct live_block *block,
 
 static void put_accounts(struct ledger *ledger, const struct walk_result *result)
 {
-    const struct live_block *block = result->blocks, *end = block + result->block_count;
+    struct live_block *block = result->blocks, *end = block + result->block_count;
     while (block < end) {
-        const struct live_block *first = block;
+        struct live_block *first = block;
         while (block < end && block->account == first->account)
             block++;
-        put_account(ledger, first, block, result->time);
+        put_account(ledger, result, first, block);
     }
 }
 
@@ -448,12 +462,12 @@ void ledger_put_walk(struct ledger *ledger, struct walk_result *result)
     if (has_room) {
         check_graphs(ledger, false);
         put_paths(ledger, result);
-        put_block_paths(ledger, result);
     }
     ledger_leave(ledger);
     if (!has_room || !live_blocks_sort(result->blocks, result->block_count, by_account_and_path) ||
         !ledger_enter(ledger))
         return;
     put_accounts(ledger, result);
+    put_block_paths(ledger, result);
     ledger_leave(ledger);
 }

@@ -58,6 +58,7 @@ struct walk_result {
     bool is_at_failure;
     uint64_t time, objects;
     bool is_after_raise; /* The failure has become an exception by now. */
+    bool is_at_exit;
 };
 
 /* An account is due again once it holds a part more than it does now; less if the walk was quick.

@@ -1,5 +1,7 @@
 """Who is blamed for the graph that a recurrent state carries from pass to pass."""
 
+import pytest
+
 from python.holders import PROGRAMS, all_holders, marked, path_and_line
 
 
@@ -38,3 +40,30 @@ def test_cycle_that_holds_a_graph_is_not_taken_for_native_code(cmt, frameworks, 
     growth = cmt.check(frameworks, script(source)[1]).findings()
     holder = all_holders(finding for finding in growth if finding["kind"] == "growth")[0]
     assert (holder["through"], *path_and_line(holder)) == ("cycle", "<Step>.me.loss", 7)
+
+
+@pytest.mark.parametrize(
+    ("models", "expected"),
+    [(1, ("model.outputs[*]", 9)), (6, ("<Model>.me.outputs[*]", 6))],
+)
+def test_cycle_is_not_blamed_for_a_pile_that_had_a_name(cmt, frameworks, script, models, expected):
+    source = f"""
+        import gc, torch
+        gc.disable()
+        class Model:
+            def __init__(self):
+                self.outputs = []
+                self.me = self
+            def step(self, x):
+                y = (x + 1) * 2
+                self.outputs.append(y)
+        def main():
+            model = Model()
+            for _ in range(300):
+                model.step(torch.ones(4096, device="cuda"))
+        for _ in range({models}):
+            main()
+    """
+    findings = cmt.check(frameworks, script(source)[1]).findings()
+    holder = all_holders(finding for finding in findings if finding["kind"] == "growth")[0]
+    assert path_and_line(holder) == expected

@@ -99,7 +99,8 @@ static bool walk_within_budget(unsigned wishes, bool is_inside_call)
         !can_afford(state.names_time, is_urgent ? ALLOWANCE_FOR_URGENT_NS : ALLOWANCE_FOR_NAMES_NS))
         return true;
     struct walk_order order = {is_for_piles ? REACH_FOR_PILES : REACH_EVERYTHING,
-                               wishes & WISH_FAILURE, is_inside_call, false};
+                               wishes & WISH_FAILURE, is_inside_call,
+                               .is_at_exit = wishes & WISH_EXIT};
     if (!is_free && !can_afford(state.names_time + state.rest_time,
                                 is_urgent ? ALLOWANCE_FOR_URGENT_NS : ALLOWANCE_FOR_REST_NS))
         order.reach = REACH_NAMES;

@@ -102,10 +102,10 @@ static void write_holders(struct heap *heap, struct ledger *ledger, struct walk_
     leave_to_native_code(heap, ledger, saw_everything);
     if (order.reach == REACH_FOR_PILES && saw_everything)
         spare_latest(heap, ledger, ledger_serial(ledger));
-    ledger_put_walk(ledger, &(struct walk_result){heap->blocks, heap->block_count, shapes.items,
-                                                  shapes.count, order.is_at_failure,
-                                                  clock_ns(CLOCK_MONOTONIC) - began,
-                                                  heap->nodes.count, !order.is_inside_call});
+    ledger_put_walk(
+        ledger, &(struct walk_result){heap->blocks, heap->block_count, shapes.items, shapes.count,
+                                      order.is_at_failure, clock_ns(CLOCK_MONOTONIC) - began,
+                                      heap->nodes.count, !order.is_inside_call, order.is_at_exit});
     free(shapes.items);
 }
 

@@ -20,7 +20,8 @@ struct walk_order {
     enum walk_reach reach;
     bool is_at_failure;
     bool is_inside_call; /* of a native function, and not between two bytecodes */
-    bool only_labels;    /* It says what PyTorch's tensors are for, and not who holds them. */
+    bool is_at_exit;
+    bool only_labels; /* It says what PyTorch's tensors are for, and not who holds them. */
 };
 
 struct walk_outcome {
