@@ -53,6 +53,20 @@ static int by_steadiness(const struct account *a, const struct account *b)
  ?: COMPARE(a->record->allocated.count, b->record->allocated.count);
 }
 
+/* Each pass may do more than the last, as when it runs all the hooks that have piled up. The
+ * busiest account then races ahead, and a line that runs in every pass tells the time. */
+static bool begins_longer_passes(const struct survey *survey, const struct call_node *leaf)
+{
+    for (const struct call_node *node = leaf; node != survey->top; node = node->parent)
+        if (node->is_conditional)
+            return false;
+    EACH_CHILD (statement, survey->top)
+        if (statement->entries > (double)leaf->allocations + 1)
+            return false;
+    struct alloc_clock clock = alloc_clock_of(survey->accounting->recording, leaf->account->record);
+    return survey->top->loop_line && !is_seen_through(leaf->account) && gaps_lengthen(&clock);
+}
+
 /* Of the accounts that last through much of the loop, the steadiest. */
 static void choose_pacemaker(struct survey *survey)
 {
@@ -61,11 +75,15 @@ static void choose_pacemaker(struct survey *survey)
     EACH (leaf, survey->leaves)
         longest = MAX(longest, span_of(*leaf));
     const struct account *best = NULL;
+    bool best_begins = false;
     EACH (leaf, survey->leaves) {
         if (span_of(*leaf) < longest / 2)
             continue;
-        if (!best || by_steadiness((*leaf)->account, best) > 0)
+        bool begins = begins_longer_passes(survey, *leaf);
+        if (!best || (COMPARE(begins, best_begins) ?: by_steadiness((*leaf)->account, best)) > 0) {
             best = (*leaf)->account;
+            best_begins = begins;
+        }
         if (is_temporary((*leaf)->account->record))
             loop->busiest_temporary = MAX(loop->busiest_temporary, (*leaf)->allocations);
     }

@@ -1,5 +1,7 @@
 #include "analysis/history/alloc_clock.h"
 
+#include <math.h>
+
 static bool is_sound(const struct rec_alloc_windows *windows)
 {
     if (windows->shift > MAX_SHIFT || windows->used == 0 || windows->used > REC_ALLOC_WINDOWS)
@@ -73,6 +75,24 @@ double allocations_by(const struct alloc_clock *clock, uint64_t moment)
     return (double)made + (double)MIN(clock->width, less(clock->allocations, made)) *
                               (double)less(moment, start) /
                               (double)MAX(less(window_moment(clock, window + 1), start), 1);
+}
+
+bool gaps_lengthen(const struct alloc_clock *clock)
+{
+    enum {
+        PARTS = 8
+    };
+    /* The first window has the program's warm-up. */
+    size_t step = less(clock->used, 2) / PARTS;
+    double gaps[PARTS];
+    for (size_t i = 0; i < PARTS; i++)
+        gaps[i] =
+            (double)(window_moment(clock, 1 + (i + 1) * step) - window_moment(clock, 1 + i * step));
+    double gain = gaps[PARTS - 1] - gaps[0];
+    for (size_t i = 0; i < PARTS; i++)
+        if (fabs(gaps[i] - gaps[0] - gain * (double)i / (PARTS - 1)) > gain / 12)
+            return false;
+    return gain > gaps[0] / 4;
 }
 
 /* A window of one allocation tells what was held just before it; a wider one, during it. */

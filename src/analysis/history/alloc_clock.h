@@ -53,6 +53,8 @@ struct rec_amount window_low(const struct alloc_clock *clock, size_t window);
 /* How many allocations it had made by a moment. That is exact at each window's start, and
  * interpolated between. */
 double allocations_by(const struct alloc_clock *clock, uint64_t moment);
+/* Whether the gaps between its allocations get longer by one amount, more evenly than by chance. */
+bool gaps_lengthen(const struct alloc_clock *clock);
 /* The least that it held between two moments. */
 struct rec_amount least_between(const struct alloc_clock *clock, uint64_t from, uint64_t to);
 

@@ -644,9 +644,60 @@ TEST(a_stack_that_was_read_half_written_does_not_spoil_the_count)
     rig_close(rig);
 }
 
+/* Lines 2 and 4 keep a block, and lines 5 and 6 make temporaries. */
+#define HOOKS_LOOP                  \
+    "for prompt in range(100):\n"   \
+    "    add_hook(make())\n"        \
+    "    if key not in cache:\n"    \
+    "        cache[key] = make()\n" \
+    "    run_hooks(x)\n"            \
+    "    y = x + 1\n"
+
+TEST(passes_may_get_longer_with_the_pile)
+{
+    static const int fixed_work[] = {0, 50, 200};
+    for (size_t i = 0; i < COUNT_OF(fixed_work); i++) {
+        struct rig *rig = rig_open_with_source(HOOKS_LOOP);
+        for (int pass = 1; pass <= 100; pass++) {
+            rig_alloc(rig, 2, 1000);
+            repeat(rig, 5, fixed_work[i] + pass);
+        }
+        assert_rate(rig, 2, "pass of the loop at script.py:1", 1000);
+        assert_passes(rig, "pass of the loop at script.py:1", 100);
+        assert_int_equal(rig_outcome(rig, 2), GROWTH_GROWS);
+        rig_close(rig);
+    }
+}
+
+TEST(a_cache_that_misses_ever_less_does_not_count_the_passes)
+{
+    enum {
+        IN_A_BRANCH,
+        AMONG_OTHER_LINES,
+        UNEVENLY,
+        WITH_NO_SOURCE,
+        KINDS
+    };
+    for (int kind = 0; kind < KINDS; kind++) {
+        struct rig *rig = kind == WITH_NO_SOURCE ? rig_open() : rig_open_with_source(HOOKS_LOOP);
+        uint32_t line = kind == IN_A_BRANCH ? 4 : 2;
+        for (int miss = 1; miss <= 100; miss++) {
+            rig_alloc(rig, line, 1000);
+            for (int hit = 0; hit < (kind == UNEVENLY ? 1000 / (104 - miss) : miss); hit++) {
+                repeat(rig, 5, 1);
+                repeat(rig, 6, kind == AMONG_OTHER_LINES);
+            }
+        }
+        assert_int_equal(rig_outcome(rig, line), GROWTH_RISING);
+        rig_close(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(passes_may_get_longer_with_the_pile),
+        cmocka_unit_test(a_cache_that_misses_ever_less_does_not_count_the_passes),
         cmocka_unit_test(a_long_set_up_does_not_hide_a_short_loop),
         cmocka_unit_test(five_trials_are_five_passes_however_long_each_is),
         cmocka_unit_test(a_branch_does_not_count_the_passes),
