@@ -120,6 +120,7 @@ bool device_claim(struct device *device, size_t size)
     if (heap_rounded(size) > heap_rounded(capacity) - device->allocated)
         return false;
     device->allocated += heap_rounded(size);
+    pools_give_way(device, heap_rounded(capacity) - device->allocated);
     return true;
 }
 

@@ -223,6 +223,8 @@ void block_clear(const struct block *block, char *start, size_t size);
 
 size_t pools_charge(const struct device *device);
 void pools_release_excess(struct device *device);
+/* The pools give up what they cache beyond so many bytes. */
+void pools_give_way(struct device *device, size_t room);
 /* The pool that accounts for the memory of a device's graphs. */
 struct pool *pool_of_graphs(struct device *device);
 bool pool_claim(struct pool *pool, size_t size);

@@ -74,9 +74,11 @@ bool pool_claim(struct pool *pool, size_t size)
     uint64_t *is = pool->attributes;
     if (pool->max_size && size > round_up(pool->max_size, RESERVE_STEP) - is[USED])
         return false;
-    if (!pool->on_host && !device_claim(pool->device, size))
+    is[USED] += size; /* first, so that the pool does not give up the very cache that serves it */
+    if (!pool->on_host && !device_claim(pool->device, size)) {
+        is[USED] -= size;
         return false;
-    is[USED] += size;
+    }
     raise_to(&is[USED_HIGH], is[USED]);
     raise_to(&is[RESERVED], round_up(is[USED], RESERVE_STEP));
     raise_to(&is[RESERVED_HIGH], is[RESERVED]);
@@ -112,6 +114,19 @@ void pools_release_excess(struct device *device)
     struct pool *pool;
     LIST_FOREACH (pool, &device->pools, siblings)
         trim(pool, pool->attributes[RELEASE_THRESHOLD]);
+}
+
+void pools_give_way(struct device *device, size_t room)
+{
+    struct pool *pool;
+    LIST_FOREACH (pool, &device->pools, siblings) {
+        const uint64_t *is = pool->attributes;
+        if (pool->on_host || is[RESERVED] <= is[USED])
+            continue;
+        trim(pool, (is[USED] + room) / RESERVE_STEP * RESERVE_STEP);
+        uint64_t cached = is[RESERVED] - is[USED];
+        room -= cached < room ? cached : room;
+    }
 }
 
 size_t pools_charge(const struct device *device)
