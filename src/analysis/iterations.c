@@ -54,14 +54,20 @@ static struct growth_summary extent_by_marks(struct accounting *accounting,
 
 static struct growth_summary extent_by_loop(struct accounting *accounting, const struct loop *loop)
 {
+    const struct growth *grown = NULL;
     EACH_ACCOUNT (account, accounting)
-        if (!loop && account->growth && account->growth->conclusive)
-            return (struct growth_summary){.judged = true,
-                                           .iterations = account->growth->iterations,
-                                           .unit = account->growth->unit};
+        if (!grown && account->growth && account->growth->conclusive)
+            grown = account->growth;
+    if (!loop && grown)
+        return (struct growth_summary){
+            .judged = true, .iterations = grown->iterations, .unit = grown->unit};
     if (!loop)
         return (struct growth_summary){.why_not =
                                            "no marks, and no loop that frees what it allocates"};
+    /* What was counted may be the layers or tensors of a model, inside the call that failed. */
+    bool may_be_inner = loop->is_in_model || (!loop->came_round && loop->pacemaker.record->pool);
+    if (!grown && may_be_inner && last_failure(accounting->recording))
+        return (struct growth_summary){.why_not = "memory ran out before a second pass was seen"};
     struct growth_summary extent = {.iterations = (uint64_t)MIN(loop->passes, 0x1p63),
                                     .unit = loop->unit};
     extent.judged = (extent.iterations >= LOOP_PASSES || is_main_work(accounting, loop)) &&

@@ -133,6 +133,14 @@ static bool was_called_once(const struct call_node *node)
     return node->frame && !node->frame->python && !node->frame->mine && node->last > recurs_until;
 }
 
+/* So was one whose line was entered once and then left for good, as a model leaves its layers for
+ * its head. */
+static bool was_left_for_good(const struct call_node *line)
+{
+    return line->frame && !line->frame->mine && line->entries <= 1 &&
+           line->parent->last > line->last;
+}
+
 static bool always_allocates(const struct call_node *node, const struct loop *loop)
 {
     bool always = false;
@@ -165,7 +173,7 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
     if (!busiest)
         return 0;
     bool is_body = busiest->enclosing_loop == loop;
-    if (!is_body && was_called_once(node))
+    if (!is_body && (was_called_once(node) || was_left_for_good(busiest)))
         return 1;
     if (paced == 1 || least < 2)
         return busiest->loop_line ? busiest->entries : count_runs(busiest, loop);
@@ -275,10 +283,13 @@ static bool may_be_a_branch(const struct survey *survey, const struct call_node 
 static void survey_loop(struct accounting *accounting, struct call_node *top, struct loop *loop)
 {
     struct survey survey = {.accounting = accounting, .loop = loop, .top = top};
+    loop->came_round = !top->loop_line;
     EACH_CHILD (child, top) {
         if (child->enclosing_loop != loop)
             continue;
         survey.body = survey.body ?: child;
+        EACH_CHILD (call, child)
+            loop->came_round |= call->entries > 1;
         for (struct call_node *node = child; node; node = call_node_after(node, child))
             if (node->account)
                 *ARENA_PUSH(&accounting->scratch, survey.leaves) = node;

@@ -16,10 +16,11 @@ struct loop {
     uint64_t allocations;
     uint64_t waits;             /* for the GPU, from the pacemaker's first allocation to its last */
     uint64_t busiest_temporary; /* the most allocations of one account that frees them, or 0 */
-    bool trains;                /* It calls backward(). */
-    bool generates;             /* Its passes extend one sequence's KV cache, token by token. */
-    bool is_in_library;         /* It is a library's own, or is in a model. */
-    bool is_in_model;           /* It is inside forward(). */
+    bool came_round;    /* False if its source shows it, but no call there was entered twice. */
+    bool trains;        /* It calls backward(). */
+    bool generates;     /* Its passes extend one sequence's KV cache, token by token. */
+    bool is_in_library; /* It is a library's own, or is in a model. */
+    bool is_in_model;   /* It is inside forward(). */
 };
 
 /* The innermost loop around a node, or null. Each is worked out when it is first asked for. */

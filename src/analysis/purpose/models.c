@@ -99,7 +99,9 @@ bool is_of_one_model(const struct accounting *accounting, const struct models *m
 
 bool holds_most(const struct rec_holding *holding, const struct account *account)
 {
-    return account->trace && holding->bytes > account->record->history.most_bytes / 2;
+    return account->trace &&
+           (holding->bytes > account->record->history.most_bytes / 2 ||
+            holding->count > MAX(account->record->history.most_count / 2, LEAST_PASSES));
 }
 
 bool is_graph_of_one_pass(const struct rec_path *path)

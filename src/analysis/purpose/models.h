@@ -37,6 +37,7 @@ const char *container_of(struct accounting *accounting, const struct rec_path *p
  * call which was under way. */
 bool may_hold_many_models(struct accounting *accounting, const struct rec_path *path,
                           const struct trace *trace);
+/* Of the account's bytes, or of its many blocks, among which a large temporary may come. */
 bool holds_most(const struct rec_holding *holding, const struct account *account);
 /* It has used each parameter once, and is in no container. */
 bool is_graph_of_one_pass(const struct rec_path *path);

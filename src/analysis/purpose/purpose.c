@@ -228,8 +228,10 @@ bool fills_collection(struct accounting *accounting, const struct account *accou
     if (!record->where.python && is_named_a_loader(trace))
         return goes_through_layers(accounting, account, loops);
     if (!record->where.python)
-        return !waits && !record->live.count && !counts_work(loop->header) &&
-               has_bare_body(accounting, loop);
+        return !record->live.count &&
+               ((is_constructor(loop->frame->function) &&
+                 goes_through_layers(accounting, account, loops)) ||
+                (!waits && !counts_work(loop->header) && has_bare_body(accounting, loop)));
     const char *items = strstr(loop->header, " in ");
     if (!items || names_a_model(items))
         return items;

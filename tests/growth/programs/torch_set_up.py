@@ -33,6 +33,23 @@ def correct_one_step():
     return train(network().cuda())
 
 
+def correct_one_pass_of_a_librarys_model():
+    layer = nn.TransformerEncoderLayer(32, 4, 64, batch_first=True)
+    model = nn.TransformerEncoder(layer, 32).cuda()
+    for _ in range(1):
+        loss = model(batch()).sum()
+    return model, loss
+
+
+def leaks_hooks_that_all_run():
+    model = network(1).cuda()
+    for _ in range(100):
+        shift = batch()
+        model.register_forward_hook(lambda module, given, output, shift=shift: output + shift)
+        model(batch())
+    return model
+
+
 def correct_three_steps():
     return train(network().cuda(), 3)
 

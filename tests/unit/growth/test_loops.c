@@ -693,11 +693,91 @@ TEST(a_cache_that_misses_ever_less_does_not_count_the_passes)
     }
 }
 
+static struct rig *open_model_loop(void)
+{
+    struct rig *rig =
+        rig_open_with_source("for step in range(steps):\n    out = model(x)\n    out.sum()\n");
+    rig->pool = ledger_pool(rig->ledger, "PyTorch", true);
+    rig->library = "forward";
+    return rig;
+}
+
+static void run_layers(struct rig *rig, int layers)
+{
+    rig->library_line = 10;
+    while (layers-- > 0)
+        rig_alloc(rig, 2, 1000);
+}
+
+TEST(a_models_layers_are_not_the_passes_of_a_loop_that_ran_once)
+{
+    enum {
+        HEAD_AT_THE_END,
+        NO_HEAD,
+        HEAD_EARLY_TOO,
+        KINDS
+    };
+    for (int kind = 0; kind < KINDS; kind++) {
+        struct rig *rig = open_model_loop();
+        for (int part = 0; part < 2; part++) {
+            run_layers(rig, part ? 290 : 10);
+            rig->library_line = 20;
+            repeat(rig, 2, kind == HEAD_EARLY_TOO || (part && kind == HEAD_AT_THE_END));
+        }
+        assert_int_equal(rig_outcome(rig, 2) == GROWTH_GROWS, kind != HEAD_AT_THE_END);
+        rig_close(rig);
+    }
+}
+
+TEST(a_loop_that_ran_out_of_memory_may_have_had_no_second_pass)
+{
+    for (int steps = 1; steps <= 30; steps += 29) {
+        struct rig *rig = open_model_loop();
+        for (int step = 0; step < steps; step++) {
+            rig->library = "step";
+            repeat(rig, 2, 40);
+            rig->library = NULL;
+            repeat(rig, 3, 1);
+        }
+        rig_run_out(rig, 3);
+        assert_true(rig_report(rig));
+        assert_int_equal(rig->report.growth.iterations, steps == 1 ? 0 : steps);
+        rig_close(rig);
+    }
+}
+
+TEST(a_pools_segments_do_not_count_passes_that_get_longer)
+{
+    struct rig *rig = rig_open_with_source(HOOKS_LOOP);
+    rig->pool = ledger_pool(rig->ledger, "PyTorch", true);
+    for (int segment = 1; segment <= 40; segment++) {
+        rig_alloc_with_segment(rig, 2, 1000);
+        for (int pass = 1; pass < segment; pass++)
+            rig_alloc(rig, 2, 1000);
+    }
+    assert_rate(rig, 2, "pass of the loop at script.py:1", 1000);
+    rig_close(rig);
+}
+
+TEST(a_line_of_the_users_may_be_left_only_in_the_last_pass)
+{
+    struct rig *rig = rig_open_with_source("def work():\n"
+                                           "    kept.append(make())\n"
+                                           "    if step == 299:\n"
+                                           "        report()\n"
+                                           "for step in range(300):\n"
+                                           "    work()\n");
+    rig->caller = 6;
+    for (int step = 0; step < 300; step++)
+        rig_alloc(rig, 2, 1000);
+    repeat(rig, 4, 1);
+    assert_rate(rig, 2, "pass of the loop at script.py:5", 1000);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(passes_may_get_longer_with_the_pile),
-        cmocka_unit_test(a_cache_that_misses_ever_less_does_not_count_the_passes),
         cmocka_unit_test(a_long_set_up_does_not_hide_a_short_loop),
         cmocka_unit_test(five_trials_are_five_passes_however_long_each_is),
         cmocka_unit_test(a_branch_does_not_count_the_passes),
@@ -740,6 +820,12 @@ int main(void)
         cmocka_unit_test(a_line_is_entered_once_though_two_threads_work_for_it),
         cmocka_unit_test(a_damaged_record_of_what_came_before_a_stack_does_not_spoil_the_count),
         cmocka_unit_test(a_stack_that_was_read_half_written_does_not_spoil_the_count),
+        cmocka_unit_test(passes_may_get_longer_with_the_pile),
+        cmocka_unit_test(a_cache_that_misses_ever_less_does_not_count_the_passes),
+        cmocka_unit_test(a_models_layers_are_not_the_passes_of_a_loop_that_ran_once),
+        cmocka_unit_test(a_loop_that_ran_out_of_memory_may_have_had_no_second_pass),
+        cmocka_unit_test(a_pools_segments_do_not_count_passes_that_get_longer),
+        cmocka_unit_test(a_line_of_the_users_may_be_left_only_in_the_last_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

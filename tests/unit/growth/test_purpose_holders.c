@@ -148,6 +148,16 @@ TEST(a_holding_of_a_failure_holds_most_of_no_account)
     assert_false(holds_most(&(struct rec_holding){.bytes = 51}, accounting->accounts.items));
 }
 
+TEST(many_small_blocks_are_most_of_an_account_with_a_large_temporary)
+{
+    stage_open(PYTHON, "f()@");
+    struct account *account =
+        stage_account(stage_trace('@', NULL),
+                      (struct rec_account){.history = {.most_count = 20, .most_bytes = 100}});
+    assert_true(holds_most(&(struct rec_holding){.count = 11, .bytes = 11}, account));
+    assert_false(holds_most(&(struct rec_holding){.count = 10, .bytes = 10}, account));
+}
+
 TEST(the_graph_of_one_pass_is_in_no_container)
 {
     assert_true(is_graph_of_one_pass(&(struct rec_path){.way = HOLD_GRAPH, .passes = 1}));
@@ -409,6 +419,7 @@ int main(void)
         cmocka_unit_test(some_containers_cannot_hold_many_models),
         cmocka_unit_test(one_models_tensors_are_not_made_in_between_passes),
         cmocka_unit_test(a_holding_of_a_failure_holds_most_of_no_account),
+        cmocka_unit_test(many_small_blocks_are_most_of_an_account_with_a_large_temporary),
         cmocka_unit_test(the_graph_of_one_pass_is_in_no_container),
         cmocka_unit_test(an_index_is_a_models_own_only_if_one_of_its_layers_follows),
         cmocka_unit_test(entries_count_the_blocks_only_of_an_account_that_one_container_holds),
