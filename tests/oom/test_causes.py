@@ -228,6 +228,35 @@ def test_ranks_that_fail_at_one_line_keep_their_own_causes(cmt):
     assert note.startswith("rank 1 failed for another cause, the work is too large")
 
 
+def test_the_drivers_cache_gives_way_to_a_block(cmt):
+    source = """
+        #include <cuda_runtime_api.h>
+        #include <stdint.h>
+        #include <stdio.h>
+        int main(void)
+        {
+            size_t free_bytes, total;
+            uint64_t reserved, all = UINT64_MAX;
+            cudaMemPool_t pool;
+            void *block;
+            cudaMemGetInfo(&free_bytes, &total);
+            cudaDeviceGetDefaultMemPool(&pool, 0);
+            cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &all);
+            cudaMallocAsync(&block, total / 4 * 3, 0);
+            cudaFreeAsync(block, 0);
+            cudaDeviceSynchronize();
+            if (cudaMalloc(&block, total / 2))
+                return 3;
+            cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &reserved);
+            printf("%f", (double)reserved / total);
+            return cudaFree(block);
+        }
+    """
+    result = cmt.run(cmt.compile(source))
+    assert (result.status, result.findings("out-of-memory")) == (0, [])
+    assert float(result.stdout) <= 0.5
+
+
 def test_cause_outlives_a_kill(cmt):
     result, finding = fail(cmt, "leak", env={"DIE": "1"})
     assert result.report["processes"][0]["ended"] == "killed"
@@ -277,6 +306,10 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
         ("cap_in_backward", "cap", "set_per_process_memory_fraction"),
         ("too_large", "too-large", "smaller batch"),
         ("model_too_large", "too-large", "narrower dtype"),
+        ("first_pass", "too-large", "smaller batch"),
+        ("kept_data", "too-large", f"keep the 400 MiB from {program}:{line_of(program, 'loads')} "),
+        ("whole_pages", "too-large", "less"),
+        ("cupy_tries_again", "cache", "free_all_blocks()"),
     ]:
         finding = found[ends[case]["pid"]]
         assert (case, ends[case]["status"], finding["shortage"]["cause"]) == (case, 3, cause)
@@ -303,6 +336,7 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
     assert kinds(in_backward["shortage"]["memory"])["activations"] >= 3 * 64 * MIB
     assert found[ends["kept_errors"]["pid"]]["count"] == 2
     assert found[ends["cap"]["pid"]]["shortage"]["cap"] == pytest.approx(256 * MIB, abs=1)
+    assert "+ 80 MiB is" in found[ends["whole_pages"]["pid"]]["shortage"]["explanation"]
     over_both = found[ends["over_cap_and_gpu"]["pid"]]["shortage"]
     assert over_both["missing_bytes"] > 2048 * MIB
     assert re.search(r"MiB over the .*, and [\d.]+ GiB over the cap", over_both["explanation"])
@@ -318,3 +352,5 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
     pids = {case: end["pid"] for case, end in json.loads(cured.stdout).items()}
     assert left == {pids["kept_errors"]: 1, pids["halved_batch"]: 3}, cured.stderr
     assert "PyTorch had to give back its cache" in cured.stderr
+    assert "CuPy had to give back its cache" in cured.stderr
+    assert "refused-call" not in cured.stderr

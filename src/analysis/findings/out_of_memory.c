@@ -115,6 +115,21 @@ static const struct rec_moment *moment_of(const struct recording *recording,
     return NULL;
 }
 
+/* No frame shows CuPy's pool, but the line that failed then got a segment of it. */
+static const char *pool_that_retried(struct accounting *accounting,
+                                     const struct rec_failure *failure)
+{
+    EACH_ACCOUNT (account, accounting) {
+        const struct rec_account *record = account->record;
+        if (record->segment_of && record->where.python &&
+            record->where.python == failure->event.where.python &&
+            record->last_serial > failure->serial &&
+            record->history.largest_size >= failure->event.size)
+            return account->segment_name;
+    }
+    return NULL;
+}
+
 static const char *pool_behind(struct accounting *accounting, const struct failure *failure)
 {
     const struct known_section *known = failure->blame.advice;
@@ -122,7 +137,7 @@ static const char *pool_behind(struct accounting *accounting, const struct failu
         return accounting_text(accounting,
                                accounting->recording->pools.items[failure->record->pool].name);
     return known && known->trait == TRAIT_POOL ? resolver_text(accounting->resolver, known->name)
-                                               : NULL;
+                                               : pool_that_retried(accounting, failure->record);
 }
 
 /* PyTorch tells its cap with each failure. CuPy's is known from the latest walk. */
@@ -198,12 +213,13 @@ static bool is_beside(const struct failure *a, const struct failure *b)
     return a->device == b->device && a->record->injected == b->record->injected;
 }
 
-static bool is_attempt(const failures *all, const struct failure *failure)
+static bool is_attempt(struct accounting *accounting, const failures *all,
+                       const struct failure *failure)
 {
     const struct blame *blame = &failure->blame;
     if (failure->record->pool)
         return false;
-    if (blame->advice && blame->advice->trait == TRAIT_POOL)
+    if (pool_behind(accounting, failure))
         return true;
     EACH (other, *all)
         if (other->record->pool && other->device == failure->device &&
@@ -302,7 +318,7 @@ void find_failed_allocations(struct accounting *accounting)
         return;
     const struct parting *place = part_accounts(accounting) + accounting->accounts.count;
     EACH (failure, all) {
-        failure->is_attempt = is_attempt(&all, failure);
+        failure->is_attempt = is_attempt(accounting, &all, failure);
         failure->place = *place++;
     }
     EACH (failure, all)

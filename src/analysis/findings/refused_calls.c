@@ -8,6 +8,8 @@ enum {
     STATUS_NOT_INITIALIZED = 3,
     STATUS_NO_CONTEXT = 201,
     STATUS_CONTEXT_DESTROYED = 709,
+    STATUS_NOT_PERMITTED = 800,
+    STATUS_NOT_SUPPORTED = 801,
 };
 
 static const char *usual_reason(int status)
@@ -29,9 +31,10 @@ static const char *usual_reason(int status)
         {STATUS_CONTEXT_DESTROYED, no_context},
         {712, "the memory, or a part of it, is registered already"},
         {713, "the memory is not registered"},
-        {800, "it is not permitted; a stream callback or host function may not call CUDA, so make "
-              "the call from another thread"},
-        {801, "this device or platform does not support it"},
+        {STATUS_NOT_PERMITTED,
+         "it is not permitted; a stream callback or host function may not call CUDA, so make "
+         "the call from another thread"},
+        {STATUS_NOT_SUPPORTED, "this device or platform does not support it"},
         {900, in_capture},
         {901, in_capture},
         {906, in_capture},
@@ -89,6 +92,14 @@ static bool is_runtimes_business(int status, const char *hooked, const char *cal
                                  status == STATUS_CONTEXT_DESTROYED);
 }
 
+/* PyTorch asks for a fabric handle once, to learn whether the machine has them. */
+static bool is_pools_probe(int status, const char *hooked, const struct blame *blame)
+{
+    return blame->advice && blame->advice->trait == TRAIT_POOL &&
+           same_text(hooked, "cuMemCreate") &&
+           (status == STATUS_NOT_PERMITTED || status == STATUS_NOT_SUPPORTED);
+}
+
 static bool is_shown_by_leak(const struct account *account, const struct rec_event *refused)
 {
     return account->refused && account->kind == KIND_LEAK &&
@@ -113,7 +124,8 @@ static void add_refused_call(struct accounting *accounting, const struct rec_bad
         .bytes = record->amount.bytes,
         .trace = *blame.trace,
         /* Libraries try what a platform may lack, and fall back on something else. */
-        .third_party = blame.entry || (blame.trace->site && !blame.by_user),
+        .third_party = blame.entry || (blame.trace->site && !blame.by_user) ||
+                       is_pools_probe(record->status, hooked, &blame),
         .hint = refusal_hint(accounting, "it", record->status,
                              known_reason(accounting, record, hooked)),
     };

@@ -1,5 +1,6 @@
 #include "analysis/memory/first_step.h"
 
+#include "analysis/holders/python_source.h"
 #include "analysis/purpose/models.h"
 #include "analysis/purpose/purpose.h"
 #include "common/text.h"
@@ -35,6 +36,33 @@ static bool has_piled_models(struct accounting *accounting)
         if (holds_piled_models(accounting, holding))
             return true;
     return false;
+}
+
+/* A walk tries the callers' names first, so what only a forward() has will end with that call. */
+static bool is_local_of_forward(const struct recording *recording, const struct rec_path *path)
+{
+    return same_text(recording_text(recording, path->function), "forward") &&
+           !starts_with_word(recording_text(recording, path->text), "self");
+}
+
+/* The variables of one call may each hold a part. */
+static void find_held_by_forward(struct accounting *accounting)
+{
+    const struct recording *recording = accounting->recording;
+    struct rec_holding *sums =
+        arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof *sums);
+    EACH (holding, recording->holdings)
+        sums[holding->account].walk = MAX(sums[holding->account].walk, holding->walk);
+    EACH (holding, recording->holdings)
+        if (holding->walk == sums[holding->account].walk &&
+            is_local_of_forward(recording, &recording->paths.items[holding->path])) {
+            sums[holding->account].count += holding->count;
+            sums[holding->account].bytes += holding->bytes;
+        }
+    EACH_ACCOUNT (account, accounting)
+        account->is_of_one_step |=
+            holds_most(&sums[account - accounting->accounts.items], account) &&
+            is_inside_model(account);
 }
 
 /* What holds most of the account is the graph of one pass, or the expression that failed, such as a
@@ -112,6 +140,7 @@ void find_first_step(struct accounting *accounting)
     if (accounting->recording->labels.count > 1) {
         find_model(accounting);
         find_unfinished(accounting);
+        find_held_by_forward(accounting);
     }
     find_layers(accounting);
 }

@@ -42,14 +42,15 @@ struct suspect {
 typedef LIST(struct suspect) suspects;
 
 /* PyTorch asks the driver for a segment, which may be far larger than the tensor. */
-static uint64_t needed_for(const struct failed_request *request)
+static uint64_t needed_for(const struct failed_request *request, const struct pool_layout *pool)
 {
     uint64_t size = request->record->event.size;
     if (request->record->resource == RESOURCE_CONTEXT)
         return CONTEXT_BYTES;
+    /* Its expandable segments are mapped in pieces of that size too. */
     if (request->record->pool && same_text(request->pool, "PyTorch") && size > MIB &&
-        size < 10 * MIB)
-        return 20 * MIB;
+        size < (pool && pool->is_mapped ? UINT64_MAX / 2 : 10 * MIB))
+        return roundup(size, 20 * MIB);
     return size > UINT64_MAX - PAGE_BYTES ? size : MAX(roundup(size, 2 * MIB), PAGE_BYTES);
 }
 
@@ -64,7 +65,7 @@ static void measure_room(struct inquiry *inquiry)
     uint64_t reserved = inquiry->own_pool ? inquiry->own_pool->reserved : 0;
     /* The driver keeps back a little of what it calls free. */
     uint64_t margin = MIN(32 * MIB, oom->total_bytes / 256);
-    inquiry->needed = needed_for(inquiry->request);
+    inquiry->needed = needed_for(inquiry->request, inquiry->own_pool);
     inquiry->device_has_room = less(oom->free_bytes, margin) >= inquiry->needed;
     inquiry->cap_binds =
         inquiry->device_has_room || (oom->cap && less(oom->cap, reserved) < inquiry->needed);

@@ -122,6 +122,17 @@ static uint64_t bytes_of(const struct breakdown *memory, enum memory_kind kind)
     return bytes;
 }
 
+/* A data set or a checkpoint that is kept on the GPU may be easier to do without than the model. */
+static const struct memory_row *bystander_of(const struct oom *oom, uint64_t model_bytes)
+{
+    EACH (part, oom->memory->parts)
+        EACH (row, part->rows)
+            if (part->kind == MEMORY_TENSORS && row->place.site &&
+                row->bytes >= MAX(model_bytes / 2, oom->missing_bytes))
+                return row;
+    return NULL;
+}
+
 /* The hint is about the larger of what follows the batch and what follows the model. */
 static const char *tensor_hint(struct accounting *accounting, const struct oom *oom,
                                uint64_t work_bytes)
@@ -142,6 +153,11 @@ static const char *tensor_hint(struct accounting *accounting, const struct oom *
             format_size(saved).text);
     if (batch > model / 4)
         return "use a smaller batch";
+    const struct memory_row *beside = bystander_of(oom, model);
+    if (beside)
+        return accounting_printf(
+            accounting, "keep the %s from %s off the GPU, or give the model a narrower dtype",
+            format_size(beside->bytes).text, parting_text(accounting, beside->place));
     return accounting_printf(
         accounting,
         "the model%s takes %s or more; use a narrower dtype, or split it over several GPUs",

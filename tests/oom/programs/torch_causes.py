@@ -233,6 +233,40 @@ def model_too_large(cured):
     return weights
 
 
+def first_pass(cured):
+    weights = leave_free(2048)
+    layer = nn.TransformerEncoderLayer(256, 4, 1024, batch_first=True)
+    model = nn.TransformerEncoder(layer, 12).cuda().eval()
+    for _ in range(4):
+        output = model(torch.ones(4 if cured else 128, 256, 256, device="cuda"))
+    return weights, output
+
+
+def kept_data(cured):
+    """Nothing of PyTorch's fills the device here, which would be a larger tensor to drop."""
+    weights = cupy.cuda.runtime.malloc(torch.cuda.mem_get_info()[0] - 1024 * MIB)
+    data = torch.empty(100 * MIB, device="cpu" if cured else "cuda")  # loads
+    model = mlp(200)
+    cupy.cuda.runtime.free(weights)
+    return data, model
+
+
+def whole_pages(cured):
+    """There is room for the tensor, but not for the four pages of 20 MiB that it needs."""
+    os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
+    weights = [take(20)]
+    while torch.cuda.mem_get_info()[0] >= 80 * MIB:
+        weights.append(take(max(torch.cuda.mem_get_info()[0] // MIB // 40, 1) * 20))
+    return weights, take(20 if cured else 61)
+
+
+def cupy_tries_again(cured):
+    weights = leave_free(1024)
+    for mebibytes in 600, 700:
+        cupy.empty(mebibytes * MIB, dtype="uint8")
+    return weights, take(1 if cured else 512)
+
+
 def fits(case, cured):
     child = os.fork()
     if not child:
@@ -269,5 +303,9 @@ cases = (
     cap_in_backward,
     too_large,
     model_too_large,
+    first_pass,
+    kept_data,
+    whole_pages,
+    cupy_tries_again,
 )
 print(json.dumps({case.__name__: fits(case, sys.argv[1] == "cured") for case in cases}))
