@@ -67,7 +67,7 @@ static struct growth_summary extent_by_loop(struct accounting *accounting, const
     /* What was counted may be the layers or tensors of a model, inside the call that failed. */
     bool may_be_inner = loop->is_in_model || (!loop->came_round && loop->pacemaker.record->pool);
     if (!grown && may_be_inner && last_failure(accounting->recording))
-        return (struct growth_summary){.why_not = "memory ran out before a second pass was seen"};
+        return (struct growth_summary){.why_not = "memory ran out in what may be the first step"};
     struct growth_summary extent = {.iterations = (uint64_t)MIN(loop->passes, 0x1p63),
                                     .unit = loop->unit};
     extent.judged = (extent.iterations >= LOOP_PASSES || is_main_work(accounting, loop)) &&

@@ -11,7 +11,7 @@ def test_going_through_a_model_once_is_told_from_a_leak(cmt, frameworks):
     result = cmt.run(frameworks, CASES, timeout=300)
     assert result.status == 0, result.stderr
     names = {int(pid): name for name, pid in map(str.split, result.stdout.splitlines())}
-    assert len(names) == 35
+    assert len(names) == 37
     verdicts = {}
     for process in result.report["processes"]:
         last_line = cmt.cli("report", process["recording"]).stdout.splitlines()[-1]

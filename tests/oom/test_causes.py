@@ -307,6 +307,7 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
         ("too_large", "too-large", "smaller batch"),
         ("model_too_large", "too-large", "narrower dtype"),
         ("first_pass", "too-large", "smaller batch"),
+        ("kept_by_forward", "leak", f"at {program}:{line_of(program, 'keeps what it saw')}, "),
         ("kept_data", "too-large", f"keep the 400 MiB from {program}:{line_of(program, 'loads')} "),
         ("whole_pages", "too-large", "less"),
         ("cupy_tries_again", "cache", "free_all_blocks()"),

@@ -53,18 +53,30 @@ static int by_steadiness(const struct account *a, const struct account *b)
  ?: COMPARE(a->record->allocated.count, b->record->allocated.count);
 }
 
+static bool is_in_branch(const struct survey *survey, const struct call_node *leaf)
+{
+    while (leaf != survey->top && !leaf->is_conditional)
+        leaf = leaf->parent;
+    return leaf != survey->top;
+}
+
 /* Each pass may do more than the last, as when it runs all the hooks that have piled up. The
  * busiest account then races ahead, and a line that runs in every pass tells the time. */
 static bool begins_longer_passes(const struct survey *survey, const struct call_node *leaf)
 {
-    for (const struct call_node *node = leaf; node != survey->top; node = node->parent)
-        if (node->is_conditional)
-            return false;
     EACH_CHILD (statement, survey->top)
         if (statement->entries > (double)leaf->allocations + 1)
             return false;
     struct alloc_clock clock = alloc_clock_of(survey->accounting->recording, leaf->account->record);
-    return survey->top->loop_line && !is_seen_through(leaf->account) && gaps_lengthen(&clock);
+    return survey->top->loop_line && gaps_lengthen(&clock);
+}
+
+/* How well the source and the gaps between its allocations show that it comes in every pass. */
+static int standing_of(const struct survey *survey, const struct call_node *leaf)
+{
+    if (is_in_branch(survey, leaf) || is_seen_through(leaf->account))
+        return 0;
+    return begins_longer_passes(survey, leaf) ? 2 : is_temporary(leaf->account->record);
 }
 
 /* Of the accounts that last through much of the loop, the steadiest. */
@@ -75,14 +87,15 @@ static void choose_pacemaker(struct survey *survey)
     EACH (leaf, survey->leaves)
         longest = MAX(longest, span_of(*leaf));
     const struct account *best = NULL;
-    bool best_begins = false;
+    int best_standing = 0;
     EACH (leaf, survey->leaves) {
         if (span_of(*leaf) < longest / 2)
             continue;
-        bool begins = begins_longer_passes(survey, *leaf);
-        if (!best || (COMPARE(begins, best_begins) ?: by_steadiness((*leaf)->account, best)) > 0) {
+        int standing = standing_of(survey, *leaf);
+        if (!best ||
+            (COMPARE(standing, best_standing) ?: by_steadiness((*leaf)->account, best)) > 0) {
             best = (*leaf)->account;
-            best_begins = begins;
+            best_standing = standing;
         }
         if (is_temporary((*leaf)->account->record))
             loop->busiest_temporary = MAX(loop->busiest_temporary, (*leaf)->allocations);
@@ -133,11 +146,11 @@ static bool was_called_once(const struct call_node *node)
     return node->frame && !node->frame->python && !node->frame->mine && node->last > recurs_until;
 }
 
-/* So was one whose line was entered once and then left for good, as a model leaves its layers for
- * its head. */
+/* So was one whose line was entered once or twice and then left for good, as a model leaves its
+ * layers for its head. */
 static bool was_left_for_good(const struct call_node *line)
 {
-    return line->frame && !line->frame->mine && line->entries <= 1 &&
+    return line->frame && !line->frame->mine && line->entries < LEAST_STEPS &&
            line->parent->last > line->last;
 }
 

@@ -1,6 +1,5 @@
 #include "analysis/memory/first_step.h"
 
-#include "analysis/holders/python_source.h"
 #include "analysis/purpose/models.h"
 #include "analysis/purpose/purpose.h"
 #include "common/text.h"
@@ -38,11 +37,15 @@ static bool has_piled_models(struct accounting *accounting)
     return false;
 }
 
-/* A walk tries the callers' names first, so what only a forward() has will end with that call. */
-static bool is_local_of_forward(const struct recording *recording, const struct rec_path *path)
+/* A container may be the caller's, or hold the passes of a loop, unless it has the model's layers.
+ */
+static bool is_local_of_forward(struct accounting *accounting, const struct rec_holding *holding)
 {
-    return same_text(recording_text(recording, path->function), "forward") &&
-           !starts_with_word(recording_text(recording, path->text), "self");
+    const struct rec_path *path = &accounting->recording->paths.items[holding->path];
+    const char *container = container_of(accounting, path);
+    return same_text(recording_text(accounting->recording, path->function), "forward") &&
+           path->passes <= 1 &&
+           (container ? names_model_parts(container) : !(path->flags & PATH_PILES));
 }
 
 /* The variables of one call may each hold a part. */
@@ -55,7 +58,7 @@ static void find_held_by_forward(struct accounting *accounting)
         sums[holding->account].walk = MAX(sums[holding->account].walk, holding->walk);
     EACH (holding, recording->holdings)
         if (holding->walk == sums[holding->account].walk &&
-            is_local_of_forward(recording, &recording->paths.items[holding->path])) {
+            is_local_of_forward(accounting, holding)) {
             sums[holding->account].count += holding->count;
             sums[holding->account].bytes += holding->bytes;
         }

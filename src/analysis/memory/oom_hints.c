@@ -1,6 +1,7 @@
 #include "analysis/memory/oom_hints.h"
 
 #include "analysis/holders/python_source.h"
+#include "analysis/purpose/models.h"
 #include "analysis/purpose/nesting.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -122,12 +123,15 @@ static uint64_t bytes_of(const struct breakdown *memory, enum memory_kind kind)
     return bytes;
 }
 
-/* A data set or a checkpoint that is kept on the GPU may be easier to do without than the model. */
-static const struct memory_row *bystander_of(const struct oom *oom, uint64_t model_bytes)
+/* A data set or a checkpoint that is kept on the GPU may be easier to do without than the model.
+ * What a loop makes is its batch. */
+static const struct memory_row *bystander_of(struct accounting *accounting, const struct oom *oom,
+                                             uint64_t model_bytes)
 {
     EACH (part, oom->memory->parts)
         EACH (row, part->rows)
             if (part->kind == MEMORY_TENSORS && row->place.site &&
+                !nesting_of(accounting, row->place.site).depth &&
                 row->bytes >= MAX(model_bytes / 2, oom->missing_bytes))
                 return row;
     return NULL;
@@ -135,7 +139,7 @@ static const struct memory_row *bystander_of(const struct oom *oom, uint64_t mod
 
 /* The hint is about the larger of what follows the batch and what follows the model. */
 static const char *tensor_hint(struct accounting *accounting, const struct oom *oom,
-                               uint64_t work_bytes)
+                               const struct trace *failed, uint64_t work_bytes)
 {
     const struct breakdown *memory = oom->memory;
     uint64_t saved = bytes_of(memory, MEMORY_ACTIVATIONS);
@@ -151,9 +155,10 @@ static const char *tensor_hint(struct accounting *accounting, const struct oom *
             "use a smaller batch or activation checkpointing; %s was saved for "
             "backward()",
             format_size(saved).text);
-    if (batch > model / 4)
+    if (batch + (is_inside_model(&(struct account){.trace = failed}) ? oom->requested : 0) >
+        model / 4)
         return "use a smaller batch";
-    const struct memory_row *beside = bystander_of(oom, model);
+    const struct memory_row *beside = bystander_of(accounting, oom, model);
     if (beside)
         return accounting_printf(
             accounting, "keep the %s from %s off the GPU, or give the model a narrower dtype",
@@ -224,8 +229,8 @@ static const struct memory_row *row_to_shrink(const struct oom *oom)
 const char *work_hint(struct accounting *accounting, const struct oom *oom,
                       const struct trace *failed, uint64_t work_bytes)
 {
-    const char *hint =
-        replacement_hint(accounting, oom, failed) ?: tensor_hint(accounting, oom, work_bytes);
+    const char *hint = replacement_hint(accounting, oom, failed)
+                           ?: tensor_hint(accounting, oom, failed, work_bytes);
     if (hint)
         return hint;
     const struct memory_row *row = row_to_shrink(oom);

@@ -87,10 +87,14 @@ static uint64_t needless_bytes_of(const struct moment *moment, const struct acco
     return has_piled_up ? held.bytes - held.bytes / held.count : 0;
 }
 
-/* Where a walk has been, it tells whether activations are of one pass or of many. */
-static bool is_needed(enum memory_kind kind, bool was_walked)
+/* Where a walk has been, it tells whether activations are of one pass or of many. A pile that is
+ * handed to forward() passes for temporaries. */
+static bool is_needed(const struct held_block *block, bool was_walked)
 {
-    return was_walked && (kind == MEMORY_ACTIVATIONS || kind == MEMORY_TEMPORARIES);
+    const struct growth *growth = block->account->leader->growth;
+    bool grows = growth && growth->conclusive;
+    return was_walked &&
+           (block->kind == MEMORY_ACTIVATIONS || (block->kind == MEMORY_TEMPORARIES && !grows));
 }
 
 static struct rec_amount *amounts_to_judge(const struct moment *moment, bool was_walked)
@@ -100,7 +104,7 @@ static struct rec_amount *amounts_to_judge(const struct moment *moment, bool was
     struct rec_amount *amounts = arena_alloc(&accounting->scratch, count, sizeof *amounts);
     memcpy(amounts, moment->amounts, count * sizeof *amounts);
     EACH (block, moment->blocks)
-        if (is_needed(block->kind, was_walked))
+        if (is_needed(block, was_walked))
             add_amount(&amounts[account_index(moment, block->account)],
                        (struct rec_amount){UINT64_MAX, -block->size});
     /* A context has no size in the ledger. */

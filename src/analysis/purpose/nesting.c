@@ -23,6 +23,16 @@ static bool calls_in_condition(const char *text)
                                             strstr(text, ") return") || strstr(text, ") exit("));
 }
 
+/* `if step % 20: return` makes all that follows it a branch. */
+static bool skips_most_calls(struct accounting *accounting, const struct frame *frame,
+                             uint32_t line)
+{
+    const char *text = past_blanks(line_of(accounting, frame, line));
+    const char *next = line_of(accounting, frame, line + 1) ?: "";
+    return starts_with_word(text, "if") && strstr(text, " % ") &&
+           (has_word(text, WORDS("return")) || starts_with_word(past_blanks(next), "return"));
+}
+
 static void add_loop(struct nesting *nesting, uint32_t line)
 {
     if (nesting->depth < MOST_NESTED_LOOPS)
@@ -38,6 +48,8 @@ static struct nesting read_nesting(struct accounting *accounting, const struct f
     for (uint32_t line = frame->line; line > 0 && inside > 0; line--) {
         const char *text = line_of(accounting, frame, line);
         size_t indent = text ? indent_of(text) : SIZE_MAX;
+        nesting.is_conditional[nesting.depth] |=
+            indent == inside && skips_most_calls(accounting, frame, line);
         if (indent >= inside || strchr("#/*", text[indent]))
             continue;
         text += indent;

@@ -17,7 +17,8 @@ struct holders {
     uint64_t blocks, entries; /* of a container that is no part of one model */
     uint64_t one_model_bytes, other_bytes;
     bool is_read_whole;
-    bool has_graphs, is_one_graph, is_unused_graph;
+    struct rec_holding single_graphs; /* A step's graph lives until the next one is whole. */
+    bool has_graphs, is_unused_graph;
     bool is_in_sequential; /* They belong to the layers of a model that is itself indexed. */
 };
 
@@ -58,7 +59,10 @@ static void count_holding(struct accounting *accounting, const struct rec_holdin
     bool is_unused =
         path->flags & PATH_GRAPH_UNUSED || (path->flags & PATH_GRAPH_WATCHED && !path->backwards);
     holders->is_unused_graph |= is_unused && holding->count >= MANY_ITEMS;
-    holders->is_one_graph |= is_graph_of_one_pass(path) && holds_most(holding, account);
+    if (is_graph_of_one_pass(path)) {
+        holders->single_graphs.count += holding->count;
+        holders->single_graphs.bytes += holding->bytes;
+    }
 }
 
 static struct holders *holders_of(struct accounting *accounting)
@@ -95,7 +99,7 @@ static bool may_be_set_up(struct accounting *accounting, const struct models *mo
         (is_of_one_model(accounting, models, account) && holders->entries < MANY_ITEMS))
         return true;
     if (holders->has_graphs)
-        return holders->is_one_graph && is_inside_model(account);
+        return holds_most(&holders->single_graphs, account) && is_inside_model(account);
     return count >= MANY_ITEMS && fills_collection(accounting, account) &&
            !takes_turns_with(account->record, models->passes);
 }
@@ -111,8 +115,11 @@ void find_set_up(struct accounting *accounting)
             holders->is_read_whole && account->record->history.most_count <= MOST_TENSORS;
         account->is_kv_cache = is_kv_cache(accounting, account);
         account->is_in_unused_graph = holders->is_unused_graph;
+        /* If it has freed nothing, the walk may have come before its last passes. */
+        const struct rec_account *record = account->record;
         if (holders->entries && holders->blocks % holders->entries == 0 &&
-            holders->blocks == account->record->allocated.count)
+            holders->blocks > (record->history.refill_serial ? record->allocated.count - 1
+                                                             : record->allocated.count / 2))
             account->blocks_in_entry = holders->blocks / holders->entries;
     }
 }

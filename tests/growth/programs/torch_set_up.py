@@ -41,6 +41,20 @@ def correct_one_pass_of_a_librarys_model():
     return model, loss
 
 
+def correct_two_passes_of_equal_blocks():
+    blocks = (nn.Sequential(nn.Linear(32, 32), nn.LayerNorm(32), nn.GELU()) for _ in range(150))
+    model = nn.Sequential(*blocks).cuda()
+    for _ in range(2):
+        output = model(batch())
+    return model, output
+
+
+def leaks_graphs_until_it_returns():
+    model, outputs = network(6).cuda(), []
+    for _ in range(100):
+        outputs.append(model(batch()))
+
+
 def leaks_hooks_that_all_run():
     model = network(1).cuda()
     for _ in range(100):

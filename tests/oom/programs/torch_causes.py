@@ -242,6 +242,18 @@ def first_pass(cured):
     return weights, output
 
 
+class Recorder(nn.Module):
+    def forward(self, x, seen):
+        seen.append(x * 2)  # keeps what it saw
+
+
+def kept_by_forward(cured):
+    limit_to(600)
+    model, state = Recorder(), {"seen": []}
+    for _ in range(60):
+        model(take(16), [] if cured else state["seen"])
+
+
 def kept_data(cured):
     """Nothing of PyTorch's fills the device here, which would be a larger tensor to drop."""
     weights = cupy.cuda.runtime.malloc(torch.cuda.mem_get_info()[0] - 1024 * MIB)
@@ -304,6 +316,7 @@ cases = (
     too_large,
     model_too_large,
     first_pass,
+    kept_by_forward,
     kept_data,
     whole_pages,
     cupy_tries_again,

@@ -711,20 +711,22 @@ static void run_layers(struct rig *rig, int layers)
 
 TEST(a_models_layers_are_not_the_passes_of_a_loop_that_ran_once)
 {
-    enum {
-        HEAD_AT_THE_END,
-        NO_HEAD,
-        HEAD_EARLY_TOO,
-        KINDS
-    };
-    for (int kind = 0; kind < KINDS; kind++) {
+    /* How often the line of the layers is left early in the run, and whether a head follows. */
+    static const struct {
+        int interruptions;
+        bool has_head, grows;
+    } rows[] = {{0, true, false}, {1, true, false}, {0, false, true}, {4, true, true}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
         struct rig *rig = open_model_loop();
-        for (int part = 0; part < 2; part++) {
-            run_layers(rig, part ? 290 : 10);
-            rig->library_line = 20;
-            repeat(rig, 2, kind == HEAD_EARLY_TOO || (part && kind == HEAD_AT_THE_END));
+        for (int part = 0; part < rows[i].interruptions; part++) {
+            run_layers(rig, 2);
+            rig->library_line = 5;
+            repeat(rig, 2, 2);
         }
-        assert_int_equal(rig_outcome(rig, 2) == GROWTH_GROWS, kind != HEAD_AT_THE_END);
+        run_layers(rig, 300);
+        rig->library_line = 20;
+        repeat(rig, 2, rows[i].has_head);
+        assert_int_equal(rig_outcome(rig, 2) == GROWTH_GROWS, rows[i].grows);
         rig_close(rig);
     }
 }
@@ -756,6 +758,31 @@ TEST(a_pools_segments_do_not_count_passes_that_get_longer)
             rig_alloc(rig, 2, 1000);
     }
     assert_rate(rig, 2, "pass of the loop at script.py:1", 1000);
+    rig_close(rig);
+}
+
+TEST(a_busy_function_that_mostly_returns_at_once_does_not_count_the_passes)
+{
+    struct rig *rig = rig_open_with_source("def evaluate():\n"
+                                           "    if step % 20:\n"
+                                           "        return\n"
+                                           "    a()\n"
+                                           "    b()\n"
+                                           "for step in range(1000):\n"
+                                           "    kept.append(make())\n"
+                                           "    train()\n"
+                                           "    evaluate()\n");
+    for (int step = 1; step <= 1000; step++) {
+        rig->caller = 0;
+        rig_alloc(rig, 7, 1000);
+        repeat(rig, 8, 1);
+        rig->caller = 9;
+        for (int i = 0; step % 20 == 0 && i < step * step / 1000; i++) {
+            repeat(rig, 4, 1);
+            repeat(rig, 5, 1);
+        }
+    }
+    assert_rate(rig, 7, "pass of the loop at script.py:6", 1000);
     rig_close(rig);
 }
 
@@ -825,6 +852,7 @@ int main(void)
         cmocka_unit_test(a_models_layers_are_not_the_passes_of_a_loop_that_ran_once),
         cmocka_unit_test(a_loop_that_ran_out_of_memory_may_have_had_no_second_pass),
         cmocka_unit_test(a_pools_segments_do_not_count_passes_that_get_longer),
+        cmocka_unit_test(a_busy_function_that_mostly_returns_at_once_does_not_count_the_passes),
         cmocka_unit_test(a_line_of_the_users_may_be_left_only_in_the_last_pass),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

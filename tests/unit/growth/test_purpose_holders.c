@@ -208,7 +208,7 @@ TEST(entries_count_the_blocks_only_of_an_account_that_one_container_holds)
         uint64_t entries, held, blocks_in_entry;
     } rows[] = {
         {"kept[*]", 100, 400, 4}, {"kept[*]", 150, 400, 0},   {"kept[*]", 100, 200, 0},
-        {"kept[*]", 0, 400, 0},   {"layers[*]", 100, 400, 0},
+        {"kept[*]", 0, 400, 0},   {"layers[*]", 100, 400, 0}, {"kept[*]", 75, 300, 4},
     };
     EACH (row, ALL(rows)) {
         struct account *account = open_pile(STEPS, 400);
@@ -217,6 +217,11 @@ TEST(entries_count_the_blocks_only_of_an_account_that_one_container_holds)
         stage.recording.holdings.items[STAGE_LAST(holdings)].account = 0;
         find_set_up(accounting);
         assert_row(row->path, account->blocks_in_entry, row->blocks_in_entry);
+        /* Where the stack has freed some, the rest need not be in any entry. */
+        ((struct rec_account *)account->record)->history.refill_serial = 1;
+        account->blocks_in_entry = 0;
+        find_set_up(accounting);
+        assert_row(row->path, account->blocks_in_entry, row->held < 400 ? 0 : row->blocks_in_entry);
     }
 }
 

@@ -514,7 +514,7 @@ TEST(waste_that_never_climbs_for_long_has_no_rate)
 }
 
 /* The collector runs every 100 passes, and leaves so many more survivors each time. */
-static void collect(struct rig *rig, const size_t *survivors, size_t teeth)
+static void collect(struct rig *rig, const size_t *survivors, size_t teeth, const char *mark)
 {
     for (size_t tooth = 0; tooth < teeth; tooth++) {
         uint64_t blocks[100];
@@ -524,6 +524,8 @@ static void collect(struct rig *rig, const size_t *survivors, size_t teeth)
         }
         for (size_t i = survivors[tooth]; i < COUNT_OF(blocks); i++)
             rig_free(rig, blocks[i]);
+        if (mark)
+            rig_mark(rig, mark);
     }
     repeat(rig, TEMPORARY, 1);
     rig_free(rig, rig_alloc(rig, LEAK, 1000));
@@ -535,14 +537,15 @@ TEST(a_collectors_few_survivors_do_not_give_the_rate)
     static const struct {
         size_t survivors[8];
         enum growth_outcome outcome;
+        const char *mark;
     } runs[] = {
-        {{0, 0, 0, 0, 1, 1, 1, 0}, GROWTH_DROPPED},
-        {{90, 80, 70, 60, 50, 40, 30, 20}, GROWTH_RISING},
-        {{0, 0, 0, 0, 60, 60, 60, 60}, GROWTH_GROWS},
+        {{0, 0, 0, 0, 1, 1, 1, 0}, GROWTH_DROPPED, NULL},
+        {{90, 80, 70, 60, 50, 40, 30, 20}, GROWTH_RISING, NULL},
+        {{2, 2, 2, 2, 2, 2, 2, 2}, GROWTH_GROWS, "epoch"},
     };
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         struct rig *rig = rig_open();
-        collect(rig, runs[i].survivors, COUNT_OF(runs[i].survivors));
+        collect(rig, runs[i].survivors, COUNT_OF(runs[i].survivors), runs[i].mark);
         assert_int_equal(rig_outcome(rig, LEAK), runs[i].outcome);
         assert_true(i || rig_finding(rig, LEAK)->growth->bytes == 1000);
         rig_close(rig);

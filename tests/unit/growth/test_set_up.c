@@ -217,6 +217,31 @@ TEST(the_graph_of_one_forward_pass_is_no_pile)
     }
 }
 
+TEST(the_graphs_of_two_steps_are_no_pile)
+{
+    begin("for step in range(2):");
+    rig->library = "_call_impl";
+    run_loop(300, 0, 0, 1);
+    rig_hold(rig, "y", (struct rec_path){.way = HOLD_GRAPH, .passes = 1}, 150);
+    rig_hold(rig, "input", (struct rec_path){.way = HOLD_GRAPH, .passes = 1}, 150);
+    end_with(GROWTH_RISING, "two graphs");
+}
+
+TEST(unused_graphs_grow_although_main_drops_them)
+{
+    for (int are_graphs = 0; are_graphs < 2; are_graphs++) {
+        begin("for step in range(100):");
+        uint64_t blocks[100];
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            blocks[i] = rig_alloc(rig, 2, 1024);
+        struct rec_path graphs = {.way = HOLD_GRAPH, .passes = 100, .flags = PATH_GRAPH_UNUSED};
+        rig_hold(rig, "outputs[*]", are_graphs ? graphs : (struct rec_path){0}, 100);
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            rig_free(rig, blocks[i]);
+        end_with(are_graphs ? GROWTH_GROWS : GROWTH_RISING, "outputs");
+    }
+}
+
 TEST(graphs_that_backward_never_uses_grow_whatever_follows)
 {
     static const struct {
@@ -327,6 +352,8 @@ int main(void)
         cmocka_unit_test(parameters_are_one_model_unless_a_container_has_many),
         cmocka_unit_test(a_model_that_has_replaced_the_last_does_not_grow),
         cmocka_unit_test(the_graph_of_one_forward_pass_is_no_pile),
+        cmocka_unit_test(the_graphs_of_two_steps_are_no_pile),
+        cmocka_unit_test(unused_graphs_grow_although_main_drops_them),
         cmocka_unit_test(graphs_that_backward_never_uses_grow_whatever_follows),
         cmocka_unit_test(the_source_confirms_that_small_tensors_were_joined),
         cmocka_unit_test(a_container_with_a_bound_is_bounded),
