@@ -64,11 +64,13 @@ static bool is_in_branch(const struct survey *survey, const struct call_node *le
  * busiest account then races ahead, and a line that runs in every pass tells the time. */
 static bool begins_longer_passes(const struct survey *survey, const struct call_node *leaf)
 {
+    struct alloc_clock clock = alloc_clock_of(survey->accounting->recording, leaf->account->record);
+    if (!survey->top->loop_line || !gaps_lengthen(&clock))
+        return false;
     EACH_CHILD (statement, survey->top)
         if (statement->entries > (double)leaf->allocations + 1)
             return false;
-    struct alloc_clock clock = alloc_clock_of(survey->accounting->recording, leaf->account->record);
-    return survey->top->loop_line && gaps_lengthen(&clock);
+    return true;
 }
 
 /* How well the source and the gaps between its allocations show that it comes in every pass. */

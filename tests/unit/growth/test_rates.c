@@ -541,7 +541,7 @@ TEST(a_collectors_few_survivors_do_not_give_the_rate)
     } runs[] = {
         {{0, 0, 0, 0, 1, 1, 1, 0}, GROWTH_DROPPED, NULL},
         {{90, 80, 70, 60, 50, 40, 30, 20}, GROWTH_RISING, NULL},
-        {{2, 2, 2, 2, 2, 2, 2, 2}, GROWTH_GROWS, "epoch"},
+        {{0, 0, 1, 1, 1, 1, 1, 1}, GROWTH_GROWS, "epoch"},
     };
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         struct rig *rig = rig_open();
