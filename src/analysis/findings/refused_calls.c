@@ -114,7 +114,7 @@ static void add_refused_call(struct accounting *accounting, const struct rec_bad
     const char *hooked = recording_text(accounting->recording, refused->call);
     struct blame blame = accounting_blame(accounting, refused->where, refused->call);
     if (is_runtimes_business(record->status, hooked, blame.trace->call ?: "") ||
-        is_shown_by_leak(account, refused))
+        is_pools_probe(record->status, hooked, &blame) || is_shown_by_leak(account, refused))
         return;
     struct finding model = {
         .kind = KIND_REFUSED_CALL,
@@ -124,8 +124,7 @@ static void add_refused_call(struct accounting *accounting, const struct rec_bad
         .bytes = record->amount.bytes,
         .trace = *blame.trace,
         /* Libraries try what a platform may lack, and fall back on something else. */
-        .third_party = blame.entry || (blame.trace->site && !blame.by_user) ||
-                       is_pools_probe(record->status, hooked, &blame),
+        .third_party = blame.entry || (blame.trace->site && !blame.by_user),
         .hint = refusal_hint(accounting, "it", record->status,
                              known_reason(accounting, record, hooked)),
     };
