@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 CASES = Path(__file__).parent / "programs/torch_cases.py"
+COROUTINES = CASES.with_name("torch_coroutines.py")
 NAMES = [
     "search",
     "two_bugs",
@@ -74,3 +75,16 @@ def test_a_loop_with_no_source_is_judged(cmt, frameworks):
     script = "import cupy\nkept = []\nfor _ in range(100):\n    kept.append(cupy.ones(1024))"
     found = cmt.check(frameworks, "-c", script).finding("growth")
     assert (found["failing"], found["per_iteration"]["bytes"]) == (True, 8192)
+
+
+def test_requests_that_overlap_are_counted_one_by_one(cmt, frameworks):
+    found = cmt.check(frameworks, COROUTINES, "keeps_answers").finding("growth")
+    assert (found["failing"], found["per_iteration"]["bytes"]) == (True, 64 * 8 * 4)
+    assert (found["growth"]["unit"], found["growth"]["iterations"]) == ("call of answer()", 200)
+
+
+def test_results_that_are_copied_to_the_host_do_not_fail(cmt, frameworks):
+    result = cmt.check(frameworks, COROUTINES, "reads_answers_back")
+    assert result.status == 0, result.stderr
+    doubts = [found["growth"]["doubt"] for found in result.findings("growth")]
+    assert any(doubt.startswith("the program goes through all of it") for doubt in doubts)

@@ -42,7 +42,8 @@ static bool enter_frame(struct builder *builder, struct call_node **node, const 
         if (!*child && !may_add)
             return false;
         const struct call_node model = {*node, frame, lines[i],
-                                        .is_conditional = nesting.is_conditional[i]};
+                                        .is_conditional = nesting.is_conditional[i],
+                                        .is_in_coroutine = nesting.is_in_coroutine && !i};
         *node = *child = *child ?: add_child(builder, model);
     }
     return true;

@@ -187,6 +187,34 @@ static bool was_gathered(const struct pile *pile)
     return false;
 }
 
+/* The waits between the loop's last pass and the time when the process had made so many. */
+static double waits_after(const struct loop *loop, uint64_t until)
+{
+    double last_pass = 2 * (double)loop->waits / loop->passes + 2;
+    return (double)less(until, loop->pacemaker.record->history.last_waits) - last_pass;
+}
+
+/* Before the pile was freed, there was a wait for each block that the loop kept, as when results
+ * are copied to the host. Other pools than these two may wait for each block as they free it. */
+static bool was_read_back(const struct pile *pile)
+{
+    const struct account *own = pile->on->account;
+    if (own->is_held_in_passing ||
+        !(same_text(own->pool, "PyTorch") || same_text(own->pool, "CuPy")))
+        return false;
+    double blocks = 0;
+    account_span near = accounts_near(pile, pile->clock.first);
+    EACH (account, near) {
+        const struct rec_account *other = account->record;
+        bool is_kept =
+            other->live.count || waits_after(pile->loop, other->history.changed_waits) > 0;
+        if (other->pool && is_kept && other->last_serial >= pile->loop->first &&
+            2 * other->history.most_count >= pile->own->most_count)
+            blocks += (double)other->history.most_count;
+    }
+    return waits_after(pile->loop, pile->own->changed_waits) > 0.8 * blocks;
+}
+
 /* A pile that comes and goes is worth showing if work made it, and it took much of a thread's run
  * or of the memory. */
 static bool is_large(const struct pile *pile)
@@ -242,10 +270,8 @@ static double work_after(const struct pile *pile)
     /* Python allocates for all that it computes, and may wait for each buffer as it exits. */
     if (pile->record->where.python)
         return part;
-    double waits = (double)less(pile->was_dropped ? pile->own->changed_waits : pile->totals->waits,
-                                loop->pacemaker.record->history.last_waits);
-    double last_pass = 2 * (double)loop->waits / loop->passes + 2;
-    return MAX(part, (waits - last_pass) / MAX(loop->passes, (double)loop->waits));
+    uint64_t until = pile->was_dropped ? pile->own->changed_waits : pile->totals->waits;
+    return MAX(part, waits_after(loop, until) / MAX(loop->passes, (double)loop->waits));
 }
 
 /* With no marks, a steady rise may be a model that is built, or a last phase that gathers results.
@@ -263,8 +289,8 @@ static const char *doubt_about_loop(const struct pile *pile, double after)
     if (after > 0.25)
         return set_up;
     /* A list that an inner loop extends should perhaps have been emptied after each use. */
-    if (pile->on->account->is_read_whole && (double)pile->own->most_count <= 2 * loop->passes &&
-        !last_failure(accounting->recording))
+    if ((pile->on->account->is_read_whole || was_read_back(pile)) &&
+        (double)pile->own->most_count <= 2 * loop->passes && !last_failure(accounting->recording))
         return "the program goes through all of it, and so may need it; calling cumemtrace_mark in "
                "each iteration would settle it";
     /* What was booked as the tracer joined the process is no work that it has seen. */

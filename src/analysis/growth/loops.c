@@ -164,6 +164,29 @@ static bool always_allocates(const struct call_node *node, const struct loop *lo
     return always;
 }
 
+static double count_runs(const struct call_node *node, const struct loop *loop);
+
+/* A coroutine's calls may overlap, and its lines then do not take turns. So each is counted alone,
+ * by what it allocates itself or by its pace in the loop, if there is one. Gives 0 if none tells.
+ */
+static double coroutine_runs(const struct call_node *line, const struct loop *loop)
+{
+    double runs = INFINITY;
+    if (!line->is_in_coroutine)
+        return 0;
+    EACH_CHILD (other, line->parent) {
+        if (!other->is_in_coroutine || other->is_conditional ||
+            other->frame->function != line->frame->function)
+            continue;
+        if (loop && other->always_paced_by == loop)
+            runs = MIN(runs, count_runs(other, loop));
+        EACH_CHILD (leaf, other)
+            if (leaf->account && !is_seen_through(leaf->account))
+                runs = MIN(runs, count_runs(leaf, loop));
+    }
+    return isinf(runs) ? 0 : runs;
+}
+
 /* How often a node's body ran, by the statements that run in every pass, or else by its branches.
  * Statements that take turns are entered once in each run. In a library that the body calls, those
  * that are entered more often than others lie in a loop of its own. */
@@ -190,6 +213,9 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
     bool is_body = busiest->enclosing_loop == loop;
     if (!is_body && (was_called_once(node) || was_left_for_good(busiest)))
         return 1;
+    double overlapping = coroutine_runs(busiest, loop);
+    if (overlapping > 0)
+        return MAX(most, overlapping);
     if (paced == 1 || least < 2)
         return busiest->loop_line ? busiest->entries : count_runs(busiest, loop);
     return is_body || has_source ? most : least;
@@ -303,6 +329,7 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
         if (child->enclosing_loop != loop)
             continue;
         survey.body = survey.body ?: child;
+        loop->overlaps |= child->is_in_coroutine;
         EACH_CHILD (call, child)
             loop->came_round |= call->entries > 1;
         for (struct call_node *node = child; node; node = call_node_after(node, child))
@@ -359,7 +386,9 @@ static const struct loop *loop_holding(struct accounting *accounting, struct cal
         return NULL;
     const struct loop *outer = loop_holding(accounting, top);
     double least = MAX(LEAST_STEPS, outer ? 1.5 * outer->passes : 0);
-    if (!top->loop_line && (node->account ? (double)node->allocations : node->entries) < least)
+    double runs =
+        node->account ? (double)node->allocations : MAX(node->entries, coroutine_runs(node, NULL));
+    if (!top->loop_line && runs < least)
         return outer;
     if (!node->enclosing_loop)
         share_out_children(accounting, top, outer);
@@ -425,7 +454,8 @@ struct levels loop_levels(const struct loop *loop, const struct accounting *acco
     double all = (double)clock.allocations, each = each_pass(loop, accounting->recording, all);
     double width = (double)clock.width, warmup = (double)accounting->options->warmup;
     /* If it allocates equally often in each pass, its own allocations count the passes exactly. */
-    bool is_exact = each == floor(each) && keeps_pace(loop, &clock);
+    bool runs_ahead = loop->overlaps && clock.first >= loop->first && clock.last <= loop->last;
+    bool is_exact = each == floor(each) && (runs_ahead || keeps_pace(loop, &clock));
     bool is_single = clock.width == 1, refills = record->history.refill_serial;
     double reach = part_done(loop, &clock, clock.used) - part_done(loop, &clock, 0);
     double window = is_single ? 0 : width / each * reach;

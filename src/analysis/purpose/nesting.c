@@ -63,8 +63,10 @@ static struct nesting read_nesting(struct accounting *accounting, const struct f
                              WORDS("if", "elif", "else", "} else", "case", "switch", "except")))
             nesting.is_conditional[nesting.depth] |=
                 line != frame->line || !calls_in_condition(text);
-        else if (line != frame->line && begins_function(text))
+        else if (line != frame->line && begins_function(text)) {
+            nesting.is_in_coroutine = starts_with_word(text, "async");
             break;
+        }
     }
     return nesting;
 }

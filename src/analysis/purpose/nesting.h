@@ -17,6 +17,7 @@ struct nesting {
     /* Whether a branch lies around the line itself (0), or around each loop (from 1), inside the
      * next loop out. */
     bool is_conditional[MOST_NESTED_LOOPS + 1];
+    bool is_in_coroutine;
 };
 
 /* Another line of the frame's file, with its indentation. Null if it is blank or not at hand. */

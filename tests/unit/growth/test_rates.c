@@ -1,6 +1,8 @@
 /* What a stack holds in each pass of a loop, and the rate that follows from it. */
 #include "scripts.h"
 
+#include <stdio.h>
+
 TEST(blocks_of_several_sizes_have_an_exact_rate)
 {
     for (uint64_t layers = 1; layers <= 13; layers += 2) {
@@ -566,10 +568,50 @@ TEST(the_last_epochs_blocks_count_in_that_epoch)
     rig_close(rig);
 }
 
+/* So many requests wait for each other between a coroutine's lines 2 and 5. */
+static struct rig *serve(int at_once, const char *first_library)
+{
+    struct rig *rig = rig_open_with_source("async def work():\n"
+                                           "    x = load()\n"
+                                           "    await turn()\n"
+                                           "    y = f(x)\n"
+                                           "    log.append(model(x))\n");
+    rig->framework = "run";
+    for (int served = 0; served < 200; served += at_once) {
+        for (int request = 0; request < at_once; request++)
+            call(rig, 2, first_library);
+        for (int request = 0; request < at_once; request++) {
+            for (int layer = 0; layer < 3; layer++) {
+                call(rig, 5, "linear");
+                call(rig, 5, "relu");
+            }
+            rig->library = "head";
+            rig_alloc(rig, 5, 1000);
+            rig->library = NULL;
+        }
+    }
+    return rig;
+}
+
+TEST(a_coroutines_calls_are_counted_though_they_overlap)
+{
+    static const struct {
+        int at_once;
+        const char *library;
+    } rows[] = {{1, NULL},      {8, NULL},   {8, "upload"}, {50, NULL},
+                {50, "upload"}, {100, NULL}, {200, NULL}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct rig *rig = serve(rows[i].at_once, rows[i].library);
+        assert_rate(rig, 5, "call of work()", 1000);
+        rig_close(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(blocks_of_several_sizes_have_an_exact_rate),
+        cmocka_unit_test(a_coroutines_calls_are_counted_though_they_overlap),
         cmocka_unit_test(the_first_pass_may_allocate_more),
         cmocka_unit_test(one_stack_may_be_both_the_loop_and_the_leak),
         cmocka_unit_test(waits_tell_the_time_where_nothing_is_freed),

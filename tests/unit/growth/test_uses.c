@@ -64,6 +64,70 @@ TEST(a_list_of_callbacks_that_are_called_is_no_need_for_their_tensors)
     expect(rig, 2, GROWTH_GROWS, "callbacks");
 }
 
+static void free_each(struct rig *rig, const uint64_t *blocks, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        rig_free(rig, blocks[i]);
+}
+
+/* The source shows nothing here, as when a pool of threads or gather() makes the list. */
+TEST(a_pile_is_needed_if_each_block_is_read_back)
+{
+    static const struct {
+        const char *what, *pool;
+        uint32_t way;
+        enum {
+            NO_PILE,
+            NEVER_FREED,
+            FREED_BEFORE,
+            FREED_AFTER
+        } other;
+        int waits_in_pass, waits_after;
+        enum growth_outcome outcome;
+    } rows[] = {
+        {"named", "PyTorch", HOLD_REFERENCE, NO_PILE, 0, 300, GROWTH_RISING},
+        {"in an expression", "CuPy", HOLD_UNNAMED, NO_PILE, 1, 300, GROWTH_RISING},
+        {"in native code", "PyTorch", HOLD_NATIVE, NO_PILE, 0, 300, GROWTH_RISING},
+        {"both of a pair", "PyTorch", HOLD_REFERENCE, NEVER_FREED, 0, 600, GROWTH_RISING},
+        {"one of a pair", "PyTorch", HOLD_REFERENCE, NEVER_FREED, 0, 300, GROWTH_GROWS},
+        {"one of a pair that is freed", "PyTorch", HOLD_REFERENCE, FREED_AFTER, 0, 300,
+         GROWTH_GROWS},
+        {"inputs that are gone", "PyTorch", HOLD_REFERENCE, FREED_BEFORE, 0, 300, GROWTH_RISING},
+        {"half of them", "PyTorch", HOLD_REFERENCE, NO_PILE, 0, 150, GROWTH_GROWS},
+        {"in every pass", "PyTorch", HOLD_REFERENCE, NO_PILE, 300, 0, GROWTH_GROWS},
+        {"small views", "PyTorch", HOLD_VIEW, NO_PILE, 0, 300, GROWTH_GROWS},
+        {"waits that may be frees", "tensors", HOLD_REFERENCE, NO_PILE, 0, 300, GROWTH_GROWS},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct rig *rig = rig_open();
+        uint32_t pool = rig->pool = ledger_pool(rig->ledger, rows[i].pool, true);
+        uint64_t results[300], others[300];
+        for (int input = 0; input < 300; input++)
+            rig_alloc(rig, 9, 1024);
+        for (int pass = 0; pass < 300; pass++) {
+            for (uint32_t line = 10; line < 110; line++)
+                repeat(rig, line, 1);
+            rig->pool = 0;
+            rig_alloc(rig, INNER, 1024);
+            rig->pool = pool;
+            if (rows[i].other != NO_PILE)
+                others[pass] = rig_alloc(rig, OTHER, 1024);
+            results[pass] = rig_alloc(rig, LEAK, 1024);
+            for (int wait = 0; wait < rows[i].waits_in_pass; wait++)
+                ledger_count_wait(rig->ledger);
+        }
+        rig_hold(rig, "results[*]", (struct rec_path){.way = rows[i].way}, 300);
+        if (rows[i].other == FREED_BEFORE)
+            free_each(rig, others, COUNT_OF(others));
+        for (int wait = 0; wait < rows[i].waits_after; wait++)
+            ledger_count_wait(rig->ledger);
+        free_each(rig, results, COUNT_OF(results));
+        if (rows[i].other == FREED_AFTER)
+            free_each(rig, others, COUNT_OF(others));
+        expect(rig, LEAK, rows[i].outcome, rows[i].what);
+    }
+}
+
 TEST(going_through_a_list_excuses_only_its_own_tensors_and_only_so_many)
 {
     static const struct {
@@ -177,6 +241,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_list_is_needed_if_its_function_takes_each_entry),
         cmocka_unit_test(a_list_of_callbacks_that_are_called_is_no_need_for_their_tensors),
+        cmocka_unit_test(a_pile_is_needed_if_each_block_is_read_back),
         cmocka_unit_test(going_through_a_list_excuses_only_its_own_tensors_and_only_so_many),
         cmocka_unit_test(the_kv_cache_of_one_sequence_does_not_fail),
         cmocka_unit_test(blocks_whose_bytes_converge_are_a_slowing_rise),
