@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <elf.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +12,12 @@ enum {
     SYMBOL_IS_MANAGED = 4,    /* in st_other */
     SYMBOL_CUDA_OBJECT = 13,  /* the type of a variable in relocatable code */
     ENTRY_COMPRESSED = 0xf000 /* a flag for each method */
+};
+
+/* What nvcc puts into a program, and the runtime hands on. */
+struct fat_wrapper {
+    uint32_t magic, version;
+    const void *code;
 };
 
 struct __attribute__((packed)) fat_header {
@@ -23,7 +30,9 @@ struct __attribute__((packed)) fat_entry {
     uint16_t kind, version;
     uint32_t header_size;
     uint64_t size;
-    uint8_t target[24];
+    uint8_t unread[12];
+    uint32_t architecture; /* 75 for compute_75 and sm_75 */
+    uint8_t name[8];
     uint64_t flags;
 };
 
@@ -78,20 +87,46 @@ static bool read_code(const char *code, declaration_reader reader, void *data)
     return true;
 }
 
+static bool is_fat(const void *image)
+{
+    return starts_with(image, "\x50\xed\x55\xba");
+}
+
+/* The first entry comes after null, and null after the last. */
+static const struct fat_entry *entry_after(const struct fat_header *header,
+                                           const struct fat_entry *entry)
+{
+    const char *first = (const char *)header + header->header_size;
+    if (entry && !entry->header_size)
+        return NULL;
+    const char *next = entry ? (const char *)entry + entry->header_size + entry->size : first;
+    return next < first + header->size ? (const void *)next : NULL;
+}
+
 /* A fat binary holds the same code for several targets, so one entry is enough. */
 bool image_read_variables(const void *image, declaration_reader reader, void *data)
 {
-    if (!starts_with(image, "\x50\xed\x55\xba"))
+    if (!is_fat(image))
         return read_code(image, reader, data);
-    const struct fat_header *header = image;
-    const char *at = (const char *)image + header->header_size;
-    for (const char *end = at + header->size; at < end;) {
-        const struct fat_entry *entry = (const void *)at;
-        if (!(entry->flags & ENTRY_COMPRESSED) && read_code(at + entry->header_size, reader, data))
+    for (const struct fat_entry *entry = NULL; (entry = entry_after(image, entry));)
+        if (!(entry->flags & ENTRY_COMPRESSED) &&
+            read_code((const char *)entry + entry->header_size, reader, data))
             return true;
-        if (!entry->header_size)
-            break;
-        at += entry->header_size + entry->size;
-    }
     return false;
+}
+
+unsigned image_architecture(const void *image, unsigned device)
+{
+    unsigned below = 0, least = UINT_MAX;
+    if (starts_with(image, "\xb1\x43\x62\x46"))
+        image = ((const struct fat_wrapper *)image)->code;
+    if (!is_fat(image))
+        return device;
+    for (const struct fat_entry *entry = NULL; (entry = entry_after(image, entry));) {
+        if (entry->architecture <= device && entry->architecture > below)
+            below = entry->architecture;
+        if (entry->architecture < least)
+            least = entry->architecture;
+    }
+    return below ?: least == UINT_MAX ? device : least;
 }

@@ -1,4 +1,4 @@
-"""cuModuleGetGlobal finds a variable in each form of code, here as on a GPU."""
+"""The variables and the target of a module are read from its code, here as on a GPU."""
 
 import subprocess
 
@@ -49,3 +49,20 @@ def test_compressed_code_is_refused_by_name(cmt):
     result = look_up(cmt, "-fatbin", "-Xfatbin", "-compress-all")
     assert result.status == 125
     assert "does not support cuModuleGetGlobal (in compressed code)" in result.stderr
+
+
+@pytest.mark.parametrize(("targets", "version"), [([75], 75), ([75, 80], 80), ([80, 90], 90)])
+def test_a_kernel_has_the_target_that_it_was_compiled_for(cmt, targets, version):
+    """Thrust and CUB refuse to launch otherwise."""
+    source = """
+        #include <cstdio>
+        __global__ void kernel() {}
+        int main()
+        {
+            cudaFuncAttributes attributes;
+            int status = cudaFuncGetAttributes(&attributes, kernel);
+            printf("%d %d", status, attributes.ptxVersion);
+        }
+        """
+    flags = [f"-gencode=arch=compute_{target},code=compute_{target}" for target in targets]
+    assert cmt.check(cmt.compile(source, "target.cu", flags)).stdout == f"0 {version}"

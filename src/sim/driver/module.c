@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 enum {
+    ARCHITECTURE = 90,
     MAX_THREADS = 1024,
     MAX_BLOCK_DEPTH = 64,
     MAX_GRID_ROWS = 65535,
@@ -55,6 +56,7 @@ struct module {
     struct variable *variables;
     struct global *globals;
     bool is_readable;
+    unsigned architecture;
 };
 
 /* NULL once the variable's context has taken the storage with it. */
@@ -103,6 +105,7 @@ static cu_status load(struct module **module, const void *image, struct context 
         return CU_INVALID_VALUE;
     *module = object_create(sizeof **module, OBJECT_MODULE, context, finish);
     (*module)->is_readable = image_read_variables(image, add_global, *module);
+    (*module)->architecture = image_architecture(image, ARCHITECTURE);
     return CU_OK;
 }
 
@@ -191,7 +194,8 @@ static struct function *add_function(struct module *module, const char *name)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load_compiler);
     /* Threads per block, no static memory, registers, PTX and binary versions, shared memory. */
-    static const int attributes[ATTRIBUTE_COUNT] = {MAX_THREADS, 0, 0, 0, 32, 90, 90, 0, 49152, -1};
+    const int attributes[ATTRIBUTE_COUNT] = {
+        MAX_THREADS, 0, 0, 0, 32, (int)module->architecture, ARCHITECTURE, 0, 49152, -1};
     size_t length = strlen(name) + 1;
     struct function *function =
         object_create(sizeof *function + length, OBJECT_FUNCTION, NULL, NULL);
