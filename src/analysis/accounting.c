@@ -168,6 +168,7 @@ static void read_account(struct accounting *accounting, struct account *account)
     account->has_open_scope =
         record->flags & ACCOUNT_SCOPE_OPEN && accounting->recording->state != STATE_RUNNING;
     account->is_workspace = record->pool && blame.framework_keeps;
+    account->defers_free = record->resource == RESOURCE_EVENT && blame.defers_free;
     account->kept =
         (record->flags & ACCOUNT_KEPT && !account->has_open_scope) || account->is_workspace;
     find_pool(accounting, account);

@@ -52,6 +52,7 @@ struct account {
     uint32_t segment_of;                /* and its record, if its blocks are seen */
     uint64_t handed_out;                /* the bytes of live pool blocks in these segments */
     bool is_users;      /* the user's own code asked CUDA or a create function for it */
+    bool defers_free;   /* a pool's event, of which a freed block needs one for a while */
     bool is_doubtful;   /* the library that made it could not be read */
     bool fills_cache;   /* by a create function that also keeps some for itself */
     bool any_unfreed;   /* in it or in those that it leads, excused or not */

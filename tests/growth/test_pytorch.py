@@ -11,6 +11,7 @@ NAMES = [
     "runs_out",
     "too_deep",
     "gathers",
+    "drops_busy_blocks",
     "longer_inputs",
     "window",
     "streams",
@@ -60,6 +61,8 @@ def test_each_case_has_its_verdict(cmt, frameworks):
 
     outcomes = {name: {found["growth"]["outcome"] for found in growing(name)} for name in NAMES}
     assert outcomes["gathers"] == {"dropped"}
+    events = [f for f in reports["drops_busy_blocks"]["findings"] if f.get("resource") == "event"]
+    assert {found["kind"] for found in events} == {"retained"}
     assert outcomes["longer_inputs"] == {"still-rising"}
     assert outcomes["window"] == {"bounded"}
     assert growing("window")[0]["growth"]["iterations"] == 300

@@ -291,6 +291,7 @@ static void read_callers(const struct walk *walk, size_t site, struct blame *bla
         blame->by_user |=
             resolved->frame.mine || (resolved->owner == TRAIT_HELPER && in_users_module(resolved));
         blame->framework_keeps |= has_trait(resolved->traits, TRAIT_KEEPS);
+        blame->defers_free |= has_trait(resolved->traits, TRAIT_DEFERS);
     }
     blame->blames_caller = site >= end || !walk->at[site]->frame.mine;
     for (size_t i = walk->first; i < end && !blame->entry && !blame->advice; i++) {

@@ -12,6 +12,7 @@ struct blame {
     const struct resolved_frame *entry;
     bool entered_by_program; /* Neither a framework nor another NVIDIA library called `entry`. */
     bool framework_keeps;    /* Some frame is a function that makes a framework's own state. */
+    bool defers_free;        /* Some frame is a pool's free that waits for the GPU with an event. */
     /* The user's code or binary has a part in the call. Frames beyond the C library do not count,
      * since they only called exit or dlclose, which then ran a destructor. */
     bool by_user;

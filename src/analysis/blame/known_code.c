@@ -14,7 +14,7 @@ static const char *const trait_names[TRAIT_COUNT] = {
     "cuda",         "helper",   "system",      "interpreter", "nvidia",     "framework",
     "installed",    "",         "start-up",    "java",        "cgo-switch", "cgo-call",
     "runtime-call", "overload", "nvidia-call", "create",      "caches",     "keeps",
-    "wrapper",      "pool",     "advice",
+    "defers",       "wrapper",  "pool",        "advice",
 };
 static const char *const field_names[FIELD_COUNT] = {"module",   "path", "file",
                                                      "function", "rust", "word"};

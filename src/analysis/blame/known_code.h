@@ -27,6 +27,7 @@ enum trait {
     TRAIT_CREATE,
     TRAIT_CACHES,
     TRAIT_KEEPS,
+    TRAIT_DEFERS,
     TRAIT_WRAPPER,
     TRAIT_POOL,
     TRAIT_ADVICE,

@@ -41,9 +41,9 @@ static bool enter_frame(struct builder *builder, struct call_node **node, const 
         struct call_node **child = MAP_AT(&builder->nodes, key, struct call_node *, &is_new);
         if (!*child && !may_add)
             return false;
-        const struct call_node model = {*node, frame, lines[i],
-                                        .is_conditional = nesting.is_conditional[i],
-                                        .is_in_coroutine = nesting.is_in_coroutine && !i};
+        const struct call_node model = {
+            *node, frame, lines[i], .is_conditional = nesting.is_conditional[i],
+            .coroutine = nesting.is_in_coroutine && !i ? frame->function : NULL};
         *node = *child = *child ?: add_child(builder, model);
     }
     return true;

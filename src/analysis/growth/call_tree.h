@@ -11,7 +11,7 @@ struct call_node {
     const struct frame *frame; /* for a loop, one inside it; null for a leaf and the root */
     uint32_t loop_line;        /* of a loop's `for` or `while`, else 0 */
     bool is_conditional;       /* The source has a branch around it. */
-    bool is_in_coroutine;      /* Its runs may overlap, so its entries may be too few. */
+    const char *coroutine;     /* that a line stands in. Its entries may then be too few. */
     struct account *account;   /* of a leaf */
     struct call_node *first_child, *last_child, *next; /* in the order of first use */
     size_t depth;

@@ -343,8 +343,9 @@ static struct judgement weigh_rise(const struct pile *pile, double after)
     struct accounting *accounting = pile->on->accounting;
     const struct account *account = pile->on->account;
     enum rise_shape shape = pile->on->rise.shape;
-    if (account->is_workspace || account->is_of_one_step || is_a_few_for_each_thread(pile) ||
-        has_begun_to_evict(pile) || is_emptied_between_marks(pile))
+    if (account->is_workspace || account->defers_free || account->is_of_one_step ||
+        is_a_few_for_each_thread(pile) || has_begun_to_evict(pile) ||
+        is_emptied_between_marks(pile))
         return explained(GROWTH_NONE, NULL);
     if (account->bounded_by)
         return explained(GROWTH_BOUNDED,

@@ -172,11 +172,8 @@ static double count_runs(const struct call_node *node, const struct loop *loop);
 static double coroutine_runs(const struct call_node *line, const struct loop *loop)
 {
     double runs = INFINITY;
-    if (!line->is_in_coroutine)
-        return 0;
     EACH_CHILD (other, line->parent) {
-        if (!other->is_in_coroutine || other->is_conditional ||
-            other->frame->function != line->frame->function)
+        if (!line->coroutine || other->coroutine != line->coroutine || other->is_conditional)
             continue;
         if (loop && other->always_paced_by == loop)
             runs = MIN(runs, count_runs(other, loop));
@@ -217,7 +214,9 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
     if (overlapping > 0)
         return MAX(most, overlapping);
     if (paced == 1 || least < 2)
-        return busiest->loop_line ? busiest->entries : count_runs(busiest, loop);
+        return busiest->loop_line
+                   ? busiest->entries
+                   : MAX(count_runs(busiest, loop), has_source ? busiest->entries : 0);
     return is_body || has_source ? most : least;
 }
 
@@ -225,6 +224,16 @@ static bool is_backward_call(const struct call_node *node)
 {
     const char *function = node->frame && !node->frame->mine ? node->frame->function : NULL;
     return same_text(function, "backward") || same_text(function, "grad");
+}
+
+/* A framework may call one function from several places, as for training and for evaluation. */
+static double count_calls(const struct survey *survey, const struct frame *line)
+{
+    double calls = 0;
+    for (const struct call_node *node = survey->top; (node = call_node_after(node, survey->top));)
+        if (node->frame == line)
+            calls += count_runs(node->parent, survey->loop);
+    return calls;
 }
 
 /* A framework's loop counts by the user's function that it calls, or by backward(), whichever is
@@ -239,7 +248,7 @@ static bool count_by_calls(const struct survey *survey)
         bool is_called = node->frame && node->frame->mine && caller && !caller->mine;
         if (!is_called && !is_backward_call(node))
             continue;
-        double calls = is_called ? count_runs(node->parent, loop) : node->entries + 0.5;
+        double calls = is_called ? count_calls(survey, node->frame) : node->entries + 0.5;
         if (calls >= LEAST_STEPS && calls < least) {
             least = calls;
             best = node;
@@ -329,7 +338,7 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
         if (child->enclosing_loop != loop)
             continue;
         survey.body = survey.body ?: child;
-        loop->overlaps |= child->is_in_coroutine;
+        loop->overlaps |= child->coroutine != NULL;
         EACH_CHILD (call, child)
             loop->came_round |= call->entries > 1;
         for (struct call_node *node = child; node; node = call_node_after(node, child))
@@ -357,7 +366,8 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
         loop->generates |=
             (*leaf)->account->is_kv_cache && 2 * loop->passes >= (double)enlargements_of(record);
         /* A temporary that each pass makes once tells the time better than a busier one. */
-        if (is_temporary(record) && (double)record->allocated.count == loop->passes)
+        if (is_temporary(record) && (*leaf)->paced_by == loop &&
+            (double)record->allocated.count == loop->passes)
             loop->pacemaker = alloc_clock_of(accounting->recording, record);
     }
 }
@@ -454,7 +464,7 @@ struct levels loop_levels(const struct loop *loop, const struct accounting *acco
     double all = (double)clock.allocations, each = each_pass(loop, accounting->recording, all);
     double width = (double)clock.width, warmup = (double)accounting->options->warmup;
     /* If it allocates equally often in each pass, its own allocations count the passes exactly. */
-    bool runs_ahead = loop->overlaps && clock.first >= loop->first && clock.last <= loop->last;
+    bool runs_ahead = loop->overlaps && clock.first >= loop->first;
     bool is_exact = each == floor(each) && (runs_ahead || keeps_pace(loop, &clock));
     bool is_single = clock.width == 1, refills = record->history.refill_serial;
     double reach = part_done(loop, &clock, clock.used) - part_done(loop, &clock, 0);

@@ -69,6 +69,17 @@ def gathers():
     torch.cat(outputs).mean()
 
 
+def drops_busy_blocks():
+    """PyTorch's pools make an event as they free each of these."""
+    stream = torch.cuda.Stream()
+    outputs = [torch.ones(8, device="cuda") for _ in range(300)]
+    copies = [output.to("cpu", non_blocking=True) for output in outputs]
+    for output in outputs:
+        output.record_stream(stream)
+    del copies
+    del outputs
+
+
 def longer_inputs():
     model = network()
     for length in range(16, 116):

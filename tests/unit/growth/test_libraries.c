@@ -100,6 +100,13 @@ TEST(the_users_own_events_need_no_more_steps)
 void cudnnCreate(void);
 void get_blas_handle(void) __asm__("_ZN2at4cuda24getCurrentCUDABlasHandleEv");
 
+void free_pinned(void) __asm__("_ZN2at24CachingHostAllocatorImpl4freeEPv");
+
+void free_pinned(void)
+{
+    held_count = 3;
+}
+
 void cudnnCreate(void)
 {
     held_count = 1;
@@ -135,6 +142,15 @@ TEST(a_workspace_for_each_stream_does_not_grow)
     END_WITH(GROWTH_NONE);
 }
 
+TEST(the_events_of_a_pools_frees_do_not_grow)
+{
+    begin(false);
+    rig->resource = RESOURCE_EVENT;
+    rig_native(rig, "libtorch_cuda.so@", (uintptr_t)free_pinned + 1);
+    pile_up(500, 0, 0);
+    END_WITH(GROWTH_NONE);
+}
+
 TEST(a_workspace_gathers_nothing)
 {
     begin(true);
@@ -156,6 +172,7 @@ int main(void)
         cmocka_unit_test(the_users_own_events_need_no_more_steps),
         cmocka_unit_test(the_modules_behind_a_librarys_handles_need_more_steps),
         cmocka_unit_test(a_workspace_for_each_stream_does_not_grow),
+        cmocka_unit_test(the_events_of_a_pools_frees_do_not_grow),
         cmocka_unit_test(a_workspace_gathers_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

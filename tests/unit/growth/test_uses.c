@@ -105,8 +105,9 @@ TEST(a_pile_is_needed_if_each_block_is_read_back)
         for (int input = 0; input < 300; input++)
             rig_alloc(rig, 9, 1024);
         for (int pass = 0; pass < 300; pass++) {
-            for (uint32_t line = 10; line < 110; line++)
-                repeat(rig, line, 1);
+            if (pass < 100)
+                rig_alloc(rig, 10 + (uint32_t)pass, 1024);
+            repeat(rig, TEMPORARY, 1);
             rig->pool = 0;
             rig_alloc(rig, INNER, 1024);
             rig->pool = pool;
