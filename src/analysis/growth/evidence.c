@@ -105,19 +105,24 @@ static bool is_emptied_between_marks(const struct pile *pile)
            least_between(&pile->clock, marks[series->last_window - 1].serial, end).count == 0;
 }
 
+static double outermost_passes(const struct pile *pile)
+{
+    double passes = pile->on->levels.end;
+    for (const struct loop *loop = pile->loop; loop; loop = loop->outer)
+        passes = loop->passes;
+    return passes;
+}
+
 /* A copy that replaces the last one is made while that is still held, as with the best weights in a
  * search of ever deeper models. So one pass of the outermost loop doubles what the stack holds. */
 static bool replaces_all_it_holds(const struct pile *pile)
 {
     const struct alloc_clock *clock = &pile->clock;
-    double passes = pile->on->levels.end;
-    for (const struct loop *loop = pile->loop; loop; loop = loop->outer)
-        passes = loop->passes;
     uint64_t most = pile->own->most_count;
     size_t window = less(clock->allocations, most / 2 + 1) / clock->width;
     uint64_t old = least_between(clock, window_moment(clock, less(window, 1)), clock->last).count;
     return old > LEAST_COPY && most >= 2 * old && 2 * clock->allocations >= 3 * most &&
-           (double)most * passes <= 5 * (double)clock->allocations;
+           (double)most * outermost_passes(pile) <= 5 * (double)clock->allocations;
 }
 
 /* A buffer follows its input if temporaries get larger as it does, more often than the largest of
@@ -201,6 +206,9 @@ static bool was_read_back(const struct pile *pile)
     const struct account *own = pile->on->account;
     if (own->is_held_in_passing ||
         !(same_text(own->pool, "PyTorch") || same_text(own->pool, "CuPy")))
+        return false;
+    /* What only a few passes left is a backlog, though it is worked off in the end. */
+    if (2 * (double)pile->own->most_count < outermost_passes(pile))
         return false;
     double blocks = 0;
     account_span near = accounts_near(pile, pile->clock.first);

@@ -226,12 +226,13 @@ static bool is_backward_call(const struct call_node *node)
     return same_text(function, "backward") || same_text(function, "grad");
 }
 
-/* A framework may call one function from several places, as for training and for evaluation. */
-static double count_calls(const struct survey *survey, const struct frame *line)
+/* A framework may call one function from several places, as for training and for evaluation. A
+ * place with no entries is only a stack that another thread borrowed. */
+static double count_calls(const struct survey *survey, const struct call_node *line)
 {
     double calls = 0;
     for (const struct call_node *node = survey->top; (node = call_node_after(node, survey->top));)
-        if (node->frame == line)
+        if (node->frame == line->frame && node->loop_line == line->loop_line && node->entries > 0)
             calls += count_runs(node->parent, survey->loop);
     return calls;
 }
@@ -248,7 +249,7 @@ static bool count_by_calls(const struct survey *survey)
         bool is_called = node->frame && node->frame->mine && caller && !caller->mine;
         if (!is_called && !is_backward_call(node))
             continue;
-        double calls = is_called ? count_calls(survey, node->frame) : node->entries + 0.5;
+        double calls = is_called ? count_calls(survey, node) : node->entries + 0.5;
         if (calls >= LEAST_STEPS && calls < least) {
             least = calls;
             best = node;

@@ -696,6 +696,22 @@ TEST(the_calls_of_a_function_from_two_places_add_up)
     rig_close(rig);
 }
 
+TEST(a_line_that_is_also_in_a_borrowed_stack_is_counted_once)
+{
+    struct rig *rig = rig_open_with_source("    for job in jobs:\n        kept.append(f())\n");
+    for (int job = 0; job < 400; job++) {
+        rig->framework = "run";
+        rig_alloc(rig, 2, 1000);
+        rig->framework = "start";
+        rig->in_backward = true;
+        repeat(rig, 2, 1);
+        rig->in_backward = false;
+    }
+    assert_true(rig_report(rig));
+    assert_int_equal(rig_rate(rig, 2).bytes, 1000);
+    rig_close(rig);
+}
+
 TEST(a_temporary_that_comes_in_bursts_does_not_tell_the_time)
 {
     struct rig *rig = rig_open_with_source("for step in steps:\n"
@@ -735,6 +751,7 @@ int main(void)
         cmocka_unit_test(a_coroutine_that_allocates_only_in_a_branch_is_counted_by_that),
         cmocka_unit_test(a_line_ran_at_least_as_often_as_it_was_entered),
         cmocka_unit_test(the_calls_of_a_function_from_two_places_add_up),
+        cmocka_unit_test(a_line_that_is_also_in_a_borrowed_stack_is_counted_once),
         cmocka_unit_test(a_temporary_that_comes_in_bursts_does_not_tell_the_time),
         cmocka_unit_test(the_inputs_of_calls_that_are_under_way_do_not_fail),
         cmocka_unit_test(the_first_pass_may_allocate_more),

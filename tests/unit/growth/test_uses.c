@@ -129,6 +129,24 @@ TEST(a_pile_is_needed_if_each_block_is_read_back)
     }
 }
 
+TEST(a_backlog_that_is_worked_off_in_the_end_grows)
+{
+    struct rig *rig = rig_open();
+    rig->pool = ledger_pool(rig->ledger, "PyTorch", true);
+    uint64_t backlog[50];
+    for (int tick = 0; tick < 400; tick++) {
+        repeat(rig, TEMPORARY, 1);
+        repeat(rig, OTHER, 1);
+        if (tick % 8 == 0)
+            backlog[tick / 8] = rig_alloc(rig, LEAK, 1024);
+    }
+    for (size_t i = 0; i < COUNT_OF(backlog); i++) {
+        ledger_count_wait(rig->ledger);
+        rig_free(rig, backlog[i]);
+    }
+    expect(rig, LEAK, GROWTH_GROWS, "backlog");
+}
+
 TEST(going_through_a_list_excuses_only_its_own_tensors_and_only_so_many)
 {
     static const struct {
@@ -243,6 +261,7 @@ int main(void)
         cmocka_unit_test(a_list_is_needed_if_its_function_takes_each_entry),
         cmocka_unit_test(a_list_of_callbacks_that_are_called_is_no_need_for_their_tensors),
         cmocka_unit_test(a_pile_is_needed_if_each_block_is_read_back),
+        cmocka_unit_test(a_backlog_that_is_worked_off_in_the_end_grows),
         cmocka_unit_test(going_through_a_list_excuses_only_its_own_tensors_and_only_so_many),
         cmocka_unit_test(the_kv_cache_of_one_sequence_does_not_fail),
         cmocka_unit_test(blocks_whose_bytes_converge_are_a_slowing_rise),
