@@ -190,7 +190,7 @@ struct rec_python_line {
 enum rec_stack_flag {
     STACK_PYTHON = 1 << 0,
     STACK_TRUNCATED = 1 << 1, /* deeper than --depth */
-    STACK_BORROWED = 1 << 2,  /* of the thread whose backward() this thread works for */
+    STACK_BORROWED = 1 << 2,  /* from the thread that this one works for, as in backward() */
 };
 
 /* Innermost frame first, without the tracer's own. */

@@ -93,6 +93,11 @@ static void count_entries(struct call_node *to, const struct call_node *from, do
     }
 }
 
+static size_t account_of(const struct accounting *accounting, struct rec_predecessor predecessor)
+{
+    return predecessor.account < accounting->accounts.count ? predecessor.account : 0;
+}
+
 static void add_account(struct accounting *accounting, struct call_node **places, size_t index)
 {
     const struct rec_account *record = accounting->accounts.items[index].record;
@@ -102,7 +107,7 @@ static void add_account(struct accounting *accounting, struct call_node **places
         node->allocations += record->allocated.count;
     }
     /* The thread that called backward() has counted those entries already. */
-    if (is_in_backward(accounting, record))
+    if (has_borrowed_stack(accounting, record))
         return;
     /* An account has room for a few predecessors only, which then stand for all. */
     const struct rec_predecessor *from = record->history.predecessors;
@@ -110,10 +115,14 @@ static void add_account(struct accounting *accounting, struct call_node **places
     for (size_t i = 0; i < REC_PREDECESSORS; i++)
         noted += from[i].times;
     for (size_t i = 0; noted > 0 && i < REC_PREDECESSORS; i++) {
-        size_t before = from[i].account < accounting->accounts.count ? from[i].account : 0;
+        size_t before = account_of(accounting, from[i]);
+        /* A thread's pinned block stands under the line that started the thread, where it never
+         * was. */
+        const struct rec_account *other = &accounting->recording->accounts.items[before];
+        if (has_borrowed_stack(accounting, other) && is_on_host(other->resource))
+            before = account_of(accounting, other->history.predecessors[0]);
         /* What came only once, in the middle of a line, as a kernel's module does, began no pass.
          */
-        const struct rec_account *other = &accounting->recording->accounts.items[before];
         if (other->allocated.count != 1 || other->history.predecessors[0].account != index)
             count_entries(places[index], places[before],
                           from[i].times * ((double)record->history.visits / noted));

@@ -214,9 +214,8 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
     if (overlapping > 0)
         return MAX(most, overlapping);
     if (paced == 1 || least < 2)
-        return busiest->loop_line
-                   ? busiest->entries
-                   : MAX(count_runs(busiest, loop), has_source ? busiest->entries : 0);
+        return busiest->loop_line ? busiest->entries
+                                  : MAX(count_runs(busiest, loop), busiest->entries);
     return is_body || has_source ? most : least;
 }
 
@@ -339,7 +338,6 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
         if (child->enclosing_loop != loop)
             continue;
         survey.body = survey.body ?: child;
-        loop->overlaps |= child->coroutine != NULL;
         EACH_CHILD (call, child)
             loop->came_round |= call->entries > 1;
         for (struct call_node *node = child; node; node = call_node_after(node, child))
@@ -465,8 +463,7 @@ struct levels loop_levels(const struct loop *loop, const struct accounting *acco
     double all = (double)clock.allocations, each = each_pass(loop, accounting->recording, all);
     double width = (double)clock.width, warmup = (double)accounting->options->warmup;
     /* If it allocates equally often in each pass, its own allocations count the passes exactly. */
-    bool runs_ahead = loop->overlaps && clock.first >= loop->first;
-    bool is_exact = each == floor(each) && (runs_ahead || keeps_pace(loop, &clock));
+    bool is_exact = each == floor(each) && keeps_pace(loop, &clock);
     bool is_single = clock.width == 1, refills = record->history.refill_serial;
     double reach = part_done(loop, &clock, clock.used) - part_done(loop, &clock, 0);
     double window = is_single ? 0 : width / each * reach;

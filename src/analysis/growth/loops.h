@@ -17,7 +17,6 @@ struct loop {
     uint64_t waits;             /* for the GPU, from the pacemaker's first allocation to its last */
     uint64_t busiest_temporary; /* the most allocations of one account that frees them, or 0 */
     bool came_round;    /* False if its source shows it, but no call there was entered twice. */
-    bool overlaps;      /* Its passes are a coroutine's, so one line may run ahead of another. */
     bool trains;        /* It calls backward(). */
     bool generates;     /* Its passes extend one sequence's KV cache, token by token. */
     bool is_in_library; /* It is a library's own, or is in a model. */

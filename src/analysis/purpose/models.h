@@ -21,11 +21,18 @@ bool takes_turns_with(const struct rec_account *record, span_list spans);
 bool is_of_one_model(const struct accounting *accounting, const struct models *models,
                      const struct account *account);
 
-/* Whether it works for another thread's backward(), whose stack it has borrowed. */
+static inline bool has_borrowed_stack(const struct accounting *accounting,
+                                      const struct rec_account *record)
+{
+    return accounting->recording->stacks.items[record->where.python].flags & STACK_BORROWED;
+}
+
+/* Whether it works for another thread's backward(). A thread that pins memory borrows a stack too.
+ */
 static inline bool is_in_backward(const struct accounting *accounting,
                                   const struct rec_account *record)
 {
-    return accounting->recording->stacks.items[record->where.python].flags & STACK_BORROWED;
+    return has_borrowed_stack(accounting, record) && !is_on_host(record->resource);
 }
 
 /* Whether a torch.nn.Module was being called. */

@@ -712,6 +712,26 @@ TEST(a_line_that_is_also_in_a_borrowed_stack_is_counted_once)
     rig_close(rig);
 }
 
+TEST(a_workers_pinned_blocks_do_not_take_it_out_of_its_loop)
+{
+    struct rig *rig = rig_open_with_source("    for job in requests:\n"
+                                           "        kept.append(load(job))\n"
+                                           "        f().item()\n");
+    for (int job = 0; job < 400; job++) {
+        rig->framework = "run";
+        rig_alloc(rig, 2, 1000);
+        repeat(rig, 3, 1);
+        rig->framework = "start";
+        rig->in_backward = true;
+        rig->resource = RESOURCE_PINNED;
+        repeat(rig, 3, 1);
+        rig->in_backward = false;
+        rig->resource = RESOURCE_DEVICE;
+    }
+    assert_rate(rig, 2, "pass of the loop at script.py:1", 1000);
+    rig_close(rig);
+}
+
 TEST(a_temporary_that_comes_in_bursts_does_not_tell_the_time)
 {
     struct rig *rig = rig_open_with_source("for step in steps:\n"
@@ -752,6 +772,7 @@ int main(void)
         cmocka_unit_test(a_line_ran_at_least_as_often_as_it_was_entered),
         cmocka_unit_test(the_calls_of_a_function_from_two_places_add_up),
         cmocka_unit_test(a_line_that_is_also_in_a_borrowed_stack_is_counted_once),
+        cmocka_unit_test(a_workers_pinned_blocks_do_not_take_it_out_of_its_loop),
         cmocka_unit_test(a_temporary_that_comes_in_bursts_does_not_tell_the_time),
         cmocka_unit_test(the_inputs_of_calls_that_are_under_way_do_not_fail),
         cmocka_unit_test(the_first_pass_may_allocate_more),

@@ -85,6 +85,21 @@ TEST(a_loop_that_trains_grows_whatever_follows)
     END_WITH(GROWTH_GROWS);
 }
 
+TEST(a_loop_whose_batches_another_thread_pins_does_not_train)
+{
+    begin(false);
+    for (int step = 0; step < 100; step++) {
+        pile_up(1, 1, 0);
+        rig->in_backward = true;
+        rig->resource = RESOURCE_PINNED;
+        repeat(TEMPORARY, 1);
+        rig->in_backward = false;
+        rig->resource = RESOURCE_DEVICE;
+    }
+    repeat(OTHER, 500);
+    END_WITH(GROWTH_RISING);
+}
+
 TEST(a_loop_that_only_allocates_builds_what_follows_it)
 {
     begin(false);
@@ -434,6 +449,7 @@ int main(void)
         cmocka_unit_test(long_work_after_the_loop_leaves_it_open),
         cmocka_unit_test(a_scripts_waits_after_its_loop_are_no_work),
         cmocka_unit_test(a_loop_that_trains_grows_whatever_follows),
+        cmocka_unit_test(a_loop_whose_batches_another_thread_pins_does_not_train),
         cmocka_unit_test(a_loop_that_only_allocates_builds_what_follows_it),
         cmocka_unit_test(a_loop_that_frees_nothing_grows_if_it_is_long_or_waits),
         cmocka_unit_test(a_loop_that_runs_out_of_memory_grows),
