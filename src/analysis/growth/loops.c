@@ -225,13 +225,12 @@ static bool is_backward_call(const struct call_node *node)
     return same_text(function, "backward") || same_text(function, "grad");
 }
 
-/* A framework may call one function from several places, as for training and for evaluation. A
- * place with no entries is only a stack that another thread borrowed. */
+/* A framework may call one function from several places, as for training and for evaluation. */
 static double count_calls(const struct survey *survey, const struct call_node *line)
 {
     double calls = 0;
     for (const struct call_node *node = survey->top; (node = call_node_after(node, survey->top));)
-        if (node->frame == line->frame && node->loop_line == line->loop_line && node->entries > 0)
+        if (node->frame == line->frame && node->loop_line == line->loop_line)
             calls += count_runs(node->parent, survey->loop);
     return calls;
 }
@@ -364,9 +363,8 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
                         (double)record->allocated.count >= loop->passes - 1;
         loop->generates |=
             (*leaf)->account->is_kv_cache && 2 * loop->passes >= (double)enlargements_of(record);
-        /* A temporary that each pass makes once tells the time better than a busier one. */
-        if (is_temporary(record) && (*leaf)->paced_by == loop &&
-            (double)record->allocated.count == loop->passes)
+        /* What each pass allocates once tells the time better than a busier temporary. */
+        if ((*leaf)->paced_by == loop && (double)record->allocated.count == loop->passes)
             loop->pacemaker = alloc_clock_of(accounting->recording, record);
     }
 }

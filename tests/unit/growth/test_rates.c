@@ -732,6 +732,22 @@ TEST(a_workers_pinned_blocks_do_not_take_it_out_of_its_loop)
     rig_close(rig);
 }
 
+TEST(a_pinned_block_in_its_own_place_takes_turns_as_any_other)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    kept.append(f())\n");
+    for (int step = 0; step < 100; step++) {
+        rig->resource = RESOURCE_PINNED;
+        call(rig, 2, "stage");
+        call(rig, 2, "stage");
+        rig->resource = RESOURCE_DEVICE;
+        rig->library = "upload";
+        for (int block = 0; block < 3; block++)
+            rig_alloc(rig, 2, 1000);
+    }
+    assert_rate(rig, 2, "pass of the loop at script.py:1", 3000);
+    rig_close(rig);
+}
+
 TEST(a_temporary_that_comes_in_bursts_does_not_tell_the_time)
 {
     struct rig *rig = rig_open_with_source("for step in steps:\n"
@@ -773,6 +789,7 @@ int main(void)
         cmocka_unit_test(the_calls_of_a_function_from_two_places_add_up),
         cmocka_unit_test(a_line_that_is_also_in_a_borrowed_stack_is_counted_once),
         cmocka_unit_test(a_workers_pinned_blocks_do_not_take_it_out_of_its_loop),
+        cmocka_unit_test(a_pinned_block_in_its_own_place_takes_turns_as_any_other),
         cmocka_unit_test(a_temporary_that_comes_in_bursts_does_not_tell_the_time),
         cmocka_unit_test(the_inputs_of_calls_that_are_under_way_do_not_fail),
         cmocka_unit_test(the_first_pass_may_allocate_more),
