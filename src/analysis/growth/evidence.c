@@ -204,7 +204,7 @@ static double waits_after(const struct loop *loop, uint64_t until)
 static bool was_read_back(const struct pile *pile)
 {
     const struct account *own = pile->on->account;
-    if (own->is_held_in_passing ||
+    if (!own->may_be_read_back ||
         !(same_text(own->pool, "PyTorch") || same_text(own->pool, "CuPy")))
         return false;
     /* What only a few passes left is a backlog, though it is worked off in the end. */

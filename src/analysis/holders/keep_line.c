@@ -431,6 +431,24 @@ static bool uses_result_of(struct arena *arena, const struct candidate *candidat
     return false;
 }
 
+/* The result may reach it under another name, as after `kept = output.detach()`. */
+static bool may_get_result_of(struct arena *arena, const struct candidate *candidate,
+                              const struct statement *made, int renamings)
+{
+    if (uses_result_of(arena, candidate, made))
+        return true;
+    for (const struct statement *step = made + 1; renamings && step < candidate->statement;
+         step++) {
+        const char *sign = find_assignment(step->text);
+        struct candidate renaming = {.keeping.value = sign ? sign + 1 : NULL,
+                                     .way = candidate->way};
+        if (uses_result_of(arena, &renaming, made) &&
+            may_get_result_of(arena, candidate, step, renamings - 1))
+            return true;
+    }
+    return false;
+}
+
 /* How close it is to the lines that allocated the blocks. */
 static int closeness(struct keep_search *search, const struct candidate *candidate,
                      const struct trace *made)
@@ -447,7 +465,7 @@ static int closeness(struct keep_search *search, const struct candidate *candida
         if (frame->line >= candidate->statement->line &&
             frame->line <= candidate->statement->last_line)
             score = 2;
-        else if (uses_result_of(&search->accounting->scratch, candidate, statement))
+        else if (may_get_result_of(&search->accounting->scratch, candidate, statement, 2))
             score = 1;
         best = MAX(best, score);
     }

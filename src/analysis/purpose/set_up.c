@@ -16,9 +16,9 @@ struct holders {
     uint32_t walk;
     uint64_t blocks, entries; /* of a container that is no part of one model */
     uint64_t one_model_bytes, other_bytes;
-    bool is_read_whole;
+    bool is_read_whole, may_be_read_back;
     struct rec_holding single_graphs; /* A step's graph lives until the next one is whole. */
-    bool has_graphs, is_unused_graph, is_in_passing;
+    bool has_graphs, is_unused_graph;
     bool is_in_sequential; /* They belong to the layers of a model that is itself indexed. */
 };
 
@@ -55,8 +55,8 @@ static void count_holding(struct accounting *accounting, const struct rec_holdin
                               holding->count >= MANY_ITEMS &&
                               is_itself_listed(accounting, account->trace) &&
                               is_gone_through(accounting, account->trace, path);
-    holders->is_in_passing |=
-        path->way != HOLD_REFERENCE && path->way != HOLD_UNNAMED && path->way != HOLD_NATIVE;
+    holders->may_be_read_back |=
+        holding->count >= MANY_ITEMS && may_be_gone_through(accounting, account->trace, path);
     holders->has_graphs |= path->way == HOLD_GRAPH;
     bool is_unused =
         path->flags & PATH_GRAPH_UNUSED || (path->flags & PATH_GRAPH_WATCHED && !path->backwards);
@@ -115,7 +115,7 @@ void find_set_up(struct accounting *accounting)
         account->may_be_set_up = may_be_set_up(accounting, &models, account, holders);
         account->is_read_whole =
             holders->is_read_whole && account->record->history.most_count <= MOST_TENSORS;
-        account->is_held_in_passing = holders->is_in_passing;
+        account->may_be_read_back = holders->may_be_read_back;
         account->is_kv_cache = is_kv_cache(accounting, account);
         account->is_in_unused_graph = holders->is_unused_graph;
         /* If it has freed nothing, the walk may have come before its last passes. */

@@ -135,6 +135,16 @@ bool is_gone_through(struct accounting *accounting, const struct trace *trace,
     return false;
 }
 
+bool may_be_gone_through(struct accounting *accounting, const struct trace *trace,
+                         const struct rec_path *path)
+{
+    /* The tasks of asyncio.gather() hold its results until it returns them. */
+    const char *name = container_of(accounting, path);
+    return path->way == HOLD_UNNAMED ||
+           (path->way == HOLD_REFERENCE && name &&
+            (same_text(name, "_children") || is_gone_through(accounting, trace, path)));
+}
+
 /* The user's innermost line outside a model, or null. */
 static const struct frame *maker_of(const struct trace *trace)
 {

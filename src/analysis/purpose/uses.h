@@ -8,6 +8,9 @@
  * takes each of its entries. */
 bool is_gone_through(struct accounting *accounting, const struct trace *trace,
                      const struct rec_path *path);
+/* The same, or the list was still being made, and so had no name to look for. */
+bool may_be_gone_through(struct accounting *accounting, const struct trace *trace,
+                         const struct rec_path *path);
 /* Whether the tensor goes into a list as it is. A holder's path looks the same for a list of
  * callbacks, which are gone through too, and keep their owners' tensors for nothing. */
 bool is_itself_listed(struct accounting *accounting, const struct trace *trace);

@@ -9,7 +9,7 @@ from torch import nn
 PASSES = 30
 model = nn.Sequential(nn.Linear(256, 256), nn.Tanh(), nn.Linear(256, 4)).cuda()
 weighted = detached = 0
-cache, log, shapes, notes = {}, defaultdict(list), [], []
+cache, log, shapes, notes, features = {}, defaultdict(list), [], [], []
 
 
 def batch():
@@ -46,6 +46,15 @@ def measured():
     same = output
     shapes.append(output.shape)
     shapes.append(same)  # keeps measured shapes[*]
+
+
+def branched(halves=False):
+    output = batch()
+    if halves:
+        features.append(output.detach().half())
+    else:
+        plain = output.detach()
+        features.append(plain)  # unnamed branched features[*]
 
 
 def annotated(step):
@@ -87,5 +96,5 @@ thread.start()
 thread.join()
 trainer = Trainer()
 for step in range(PASSES):
-    scaled(), cut_off(), stamped(step), measured(), annotated(step), logged()
+    scaled(), cut_off(), stamped(step), measured(), annotated(step), logged(), branched()
     trainer.aliased(step)

@@ -70,11 +70,11 @@ static void free_each(struct rig *rig, const uint64_t *blocks, size_t count)
         rig_free(rig, blocks[i]);
 }
 
-/* The source shows nothing here, as when a pool of threads or gather() makes the list. */
+/* No line appends to the list here, as when a pool of threads or gather() makes it. */
 TEST(a_pile_is_needed_if_each_block_is_read_back)
 {
     static const struct {
-        const char *what, *pool;
+        const char *what, *pool, *path;
         uint32_t way;
         enum {
             NO_PILE,
@@ -85,21 +85,28 @@ TEST(a_pile_is_needed_if_each_block_is_read_back)
         int waits_in_pass, waits_after;
         enum growth_outcome outcome;
     } rows[] = {
-        {"named", "PyTorch", HOLD_REFERENCE, NO_PILE, 0, 300, GROWTH_RISING},
-        {"in an expression", "CuPy", HOLD_UNNAMED, NO_PILE, 1, 300, GROWTH_RISING},
-        {"in native code", "PyTorch", HOLD_NATIVE, NO_PILE, 0, 300, GROWTH_RISING},
-        {"both of a pair", "PyTorch", HOLD_REFERENCE, NEVER_FREED, 0, 600, GROWTH_RISING},
-        {"one of a pair", "PyTorch", HOLD_REFERENCE, NEVER_FREED, 0, 300, GROWTH_GROWS},
-        {"one of a pair that is freed", "PyTorch", HOLD_REFERENCE, FREED_AFTER, 0, 300,
+        {"named", "PyTorch", "results[*]", HOLD_REFERENCE, NO_PILE, 0, 300, GROWTH_RISING},
+        {"in an expression", "CuPy", "results[*]", HOLD_UNNAMED, NO_PILE, 1, 300, GROWTH_RISING},
+        {"in gather()", "PyTorch", "task._children[*]", HOLD_REFERENCE, NO_PILE, 0, 300,
+         GROWTH_RISING},
+        {"the waits of a checkpoint", "PyTorch", "unread[*]", HOLD_REFERENCE, NO_PILE, 0, 300,
          GROWTH_GROWS},
-        {"inputs that are gone", "PyTorch", HOLD_REFERENCE, FREED_BEFORE, 0, 300, GROWTH_RISING},
-        {"half of them", "PyTorch", HOLD_REFERENCE, NO_PILE, 0, 150, GROWTH_GROWS},
-        {"in every pass", "PyTorch", HOLD_REFERENCE, NO_PILE, 300, 0, GROWTH_GROWS},
-        {"small views", "PyTorch", HOLD_VIEW, NO_PILE, 0, 300, GROWTH_GROWS},
-        {"waits that may be frees", "tensors", HOLD_REFERENCE, NO_PILE, 0, 300, GROWTH_GROWS},
+        {"both of a pair", "PyTorch", "results[*]", HOLD_REFERENCE, NEVER_FREED, 0, 600,
+         GROWTH_RISING},
+        {"one of a pair", "PyTorch", "results[*]", HOLD_REFERENCE, NEVER_FREED, 0, 300,
+         GROWTH_GROWS},
+        {"one of a pair that is freed", "PyTorch", "results[*]", HOLD_REFERENCE, FREED_AFTER, 0,
+         300, GROWTH_GROWS},
+        {"inputs that are gone", "PyTorch", "results[*]", HOLD_REFERENCE, FREED_BEFORE, 0, 300,
+         GROWTH_RISING},
+        {"half of them", "PyTorch", "results[*]", HOLD_REFERENCE, NO_PILE, 0, 150, GROWTH_GROWS},
+        {"in every pass", "PyTorch", "results[*]", HOLD_REFERENCE, NO_PILE, 300, 0, GROWTH_GROWS},
+        {"small views", "PyTorch", "results[*]", HOLD_VIEW, NO_PILE, 0, 300, GROWTH_GROWS},
+        {"waits that may be frees", "tensors", "results[*]", HOLD_REFERENCE, NO_PILE, 0, 300,
+         GROWTH_GROWS},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct rig *rig = rig_open();
+        struct rig *rig = rig_open_with_source("y = f()\nfor result in results: result.cpu()\n");
         uint32_t pool = rig->pool = ledger_pool(rig->ledger, rows[i].pool, true);
         uint64_t results[300], others[300];
         for (int input = 0; input < 300; input++)
@@ -117,7 +124,8 @@ TEST(a_pile_is_needed_if_each_block_is_read_back)
             for (int wait = 0; wait < rows[i].waits_in_pass; wait++)
                 ledger_count_wait(rig->ledger);
         }
-        rig_hold(rig, "results[*]", (struct rec_path){.way = rows[i].way}, 300);
+        rig_hold(rig, rows[i].path, (struct rec_path){.way = rows[i].way}, 300);
+        rig_hold(rig, "<tuple>[0]", (struct rec_path){.way = HOLD_UNNAMED}, 1);
         if (rows[i].other == FREED_BEFORE)
             free_each(rig, others, COUNT_OF(others));
         for (int wait = 0; wait < rows[i].waits_after; wait++)
@@ -137,9 +145,10 @@ TEST(a_backlog_that_is_worked_off_in_the_end_grows)
     for (int tick = 0; tick < 400; tick++) {
         repeat(rig, TEMPORARY, 1);
         repeat(rig, OTHER, 1);
-        if (tick % 8 == 0)
+        if (tick % 8 == 7)
             backlog[tick / 8] = rig_alloc(rig, LEAK, 1024);
     }
+    rig_hold(rig, "<list>[*]", (struct rec_path){.way = HOLD_UNNAMED}, COUNT_OF(backlog));
     for (size_t i = 0; i < COUNT_OF(backlog); i++) {
         ledger_count_wait(rig->ledger);
         rig_free(rig, backlog[i]);
