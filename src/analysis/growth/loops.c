@@ -229,9 +229,11 @@ static bool is_backward_call(const struct call_node *node)
 static double count_calls(const struct survey *survey, const struct call_node *line)
 {
     double calls = 0;
+    if (line->paced_by != survey->loop)
+        return 0;
     for (const struct call_node *node = survey->top; (node = call_node_after(node, survey->top));)
         if (node->frame == line->frame && node->loop_line == line->loop_line)
-            calls += count_runs(node->parent, survey->loop);
+            calls += MAX(count_runs(node->parent, survey->loop), node->entries);
     return calls;
 }
 

@@ -696,6 +696,19 @@ TEST(the_calls_of_a_function_from_two_places_add_up)
     rig_close(rig);
 }
 
+TEST(calls_from_a_place_that_keeps_no_pace_count_too)
+{
+    struct rig *rig = rig_open();
+    for (int epoch = 0; epoch < 3; epoch++) {
+        rig->framework = "train";
+        search(rig, 100);
+        rig->framework = "evaluate";
+        search(rig, 20);
+    }
+    assert_passes(rig, "call of work()", 360);
+    rig_close(rig);
+}
+
 TEST(a_line_that_is_also_in_a_borrowed_stack_is_counted_once)
 {
     struct rig *rig = rig_open_with_source("    for job in jobs:\n        kept.append(f())\n");
@@ -787,6 +800,7 @@ int main(void)
         cmocka_unit_test(a_coroutine_that_allocates_only_in_a_branch_is_counted_by_that),
         cmocka_unit_test(a_line_ran_at_least_as_often_as_it_was_entered),
         cmocka_unit_test(the_calls_of_a_function_from_two_places_add_up),
+        cmocka_unit_test(calls_from_a_place_that_keeps_no_pace_count_too),
         cmocka_unit_test(a_line_that_is_also_in_a_borrowed_stack_is_counted_once),
         cmocka_unit_test(a_workers_pinned_blocks_do_not_take_it_out_of_its_loop),
         cmocka_unit_test(a_pinned_block_in_its_own_place_takes_turns_as_any_other),
