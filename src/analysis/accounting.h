@@ -42,7 +42,7 @@ struct account {
     /* Set by find_set_up. */
     bool may_be_set_up;       /* Its loop may only have gone through one model or one collection. */
     bool is_read_whole;       /* The source goes through the list that holds its blocks. */
-    bool may_be_read_back;    /* The same, or that list is an expression's or a library's. */
+    bool may_be_read_back;    /* The same, or that list is a result that is handed on. */
     bool is_kv_cache;         /* of one sequence */
     bool is_in_unused_graph;  /* That graph is of many passes, and backward() never used it. */
     uint64_t blocks_in_entry; /* of the one container that holds them all, or 0 */

@@ -135,6 +135,19 @@ bool is_gone_through(struct accounting *accounting, const struct trace *trace,
     return false;
 }
 
+static bool is_returned(struct accounting *accounting, const struct trace *trace, const char *name)
+{
+    EACH (frame, trace->stack) {
+        struct search search = {0};
+        if (!(*frame)->source)
+            continue;
+        struct statement own = read_around(accounting, *frame, &search);
+        if (is_returned_by(&search.all, own.function, name))
+            return true;
+    }
+    return false;
+}
+
 bool may_be_gone_through(struct accounting *accounting, const struct trace *trace,
                          const struct rec_path *path)
 {
@@ -142,7 +155,8 @@ bool may_be_gone_through(struct accounting *accounting, const struct trace *trac
     const char *name = container_of(accounting, path);
     return path->way == HOLD_UNNAMED ||
            (path->way == HOLD_REFERENCE && name &&
-            (same_text(name, "_children") || is_gone_through(accounting, trace, path)));
+            (same_text(name, "_children") || is_returned(accounting, trace, name) ||
+             is_gone_through(accounting, trace, path)));
 }
 
 /* The user's innermost line outside a model, or null. */

@@ -8,7 +8,7 @@
  * takes each of its entries. */
 bool is_gone_through(struct accounting *accounting, const struct trace *trace,
                      const struct rec_path *path);
-/* The same, or the list was still being made, and so had no name to look for. */
+/* The same, or the list is a function's or an expression's result, which may go by any name. */
 bool may_be_gone_through(struct accounting *accounting, const struct trace *trace,
                          const struct rec_path *path);
 /* Whether the tensor goes into a list as it is. A holder's path looks the same for a list of

@@ -89,6 +89,7 @@ TEST(a_pile_is_needed_if_each_block_is_read_back)
         {"in an expression", "CuPy", "results[*]", HOLD_UNNAMED, NO_PILE, 1, 300, GROWTH_RISING},
         {"in gather()", "PyTorch", "task._children[*]", HOLD_REFERENCE, NO_PILE, 0, 300,
          GROWTH_RISING},
+        {"returned", "PyTorch", "handed_on[*]", HOLD_REFERENCE, NO_PILE, 0, 300, GROWTH_RISING},
         {"the waits of a checkpoint", "PyTorch", "unread[*]", HOLD_REFERENCE, NO_PILE, 0, 300,
          GROWTH_GROWS},
         {"both of a pair", "PyTorch", "results[*]", HOLD_REFERENCE, NEVER_FREED, 0, 600,
@@ -106,7 +107,12 @@ TEST(a_pile_is_needed_if_each_block_is_read_back)
          GROWTH_GROWS},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct rig *rig = rig_open_with_source("y = f()\nfor result in results: result.cpu()\n");
+        struct rig *rig = rig_open_with_source("def work():\n"
+                                               "    for result in results: result.cpu()\n"
+                                               "    x = f()\n"
+                                               "    z = f()\n"
+                                               "    y = f()\n"
+                                               "    return handed_on\n");
         uint32_t pool = rig->pool = ledger_pool(rig->ledger, rows[i].pool, true);
         uint64_t results[300], others[300];
         for (int input = 0; input < 300; input++)
@@ -114,13 +120,13 @@ TEST(a_pile_is_needed_if_each_block_is_read_back)
         for (int pass = 0; pass < 300; pass++) {
             if (pass < 100)
                 rig_alloc(rig, 10 + (uint32_t)pass, 1024);
-            repeat(rig, TEMPORARY, 1);
+            repeat(rig, INNER, 1);
             rig->pool = 0;
             rig_alloc(rig, INNER, 1024);
             rig->pool = pool;
             if (rows[i].other != NO_PILE)
                 others[pass] = rig_alloc(rig, OTHER, 1024);
-            results[pass] = rig_alloc(rig, LEAK, 1024);
+            results[pass] = rig_alloc(rig, 5, 1024);
             for (int wait = 0; wait < rows[i].waits_in_pass; wait++)
                 ledger_count_wait(rig->ledger);
         }
@@ -133,7 +139,7 @@ TEST(a_pile_is_needed_if_each_block_is_read_back)
         free_each(rig, results, COUNT_OF(results));
         if (rows[i].other == FREED_AFTER)
             free_each(rig, others, COUNT_OF(others));
-        expect(rig, LEAK, rows[i].outcome, rows[i].what);
+        expect(rig, 5, rows[i].outcome, rows[i].what);
     }
 }
 
