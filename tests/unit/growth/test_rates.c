@@ -205,6 +205,21 @@ TEST(the_rate_is_exact_wherever_memory_runs_out)
     }
 }
 
+TEST(a_pass_that_is_cut_short_does_not_lower_the_rate)
+{
+    for (int passes = 8; passes < 100; passes++) {
+        struct rig *rig = rig_open();
+        for (int pass = 1; pass <= passes; pass++) {
+            repeat(rig, TEMPORARY, 1);
+            for (uint64_t layer = 1; layer <= (pass < passes ? 5 : 2); layer++)
+                rig_alloc(rig, LEAK, 1000 * layer);
+        }
+        rig_run_out(rig, LEAK);
+        assert_rate(rig, LEAK, UNNAMED_LOOP, 15000);
+        rig_close(rig);
+    }
+}
+
 /* Whatever a pass keeps and frees, and however long the loop is, a steady leak has an exact rate.
  */
 TEST(every_steady_loop_has_an_exact_rate)
@@ -815,6 +830,7 @@ int main(void)
         cmocka_unit_test(a_few_trials_have_an_exact_rate_to_the_last),
         cmocka_unit_test(the_last_of_a_few_trials_is_in_the_rate),
         cmocka_unit_test(a_librarys_thread_is_judged_by_the_users_loop),
+        cmocka_unit_test(a_pass_that_is_cut_short_does_not_lower_the_rate),
         cmocka_unit_test(the_rate_is_exact_wherever_memory_runs_out),
         cmocka_unit_test(every_steady_loop_has_an_exact_rate),
         cmocka_unit_test(temporaries_tell_the_time_better_than_waits),

@@ -115,6 +115,7 @@ TEST(a_pile_is_needed_if_each_block_is_read_back)
                                                "    return handed_on\n");
         uint32_t pool = rig->pool = ledger_pool(rig->ledger, rows[i].pool, true);
         uint64_t results[300], others[300];
+        rig_native(rig, "libtorch_cuda.so:1");
         for (int input = 0; input < 300; input++)
             rig_alloc(rig, 9, 1024);
         for (int pass = 0; pass < 300; pass++) {
