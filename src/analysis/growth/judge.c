@@ -205,6 +205,20 @@ static void judge_leaf(const struct judge *judge, entries set)
         try_loops(judge, set, loop_around(judge->accounting, leaf));
 }
 
+/* The few blocks that outlive each collection may happen to rise, but they are not the pile. */
+static void try_as_dropped(const struct judge *judge, struct entry *entry, const struct loop *loop)
+{
+    struct candidate on = {judge->accounting, entry->account, .loop = loop};
+    on.levels = levels_of(&on, entry->account->record, false);
+    on.rise = dropped_pile(&on.levels, 1);
+    if (weight_of(entry->judgement) < 2 || (entry->judgement.outcome == GROWTH_RISING &&
+                                            on.rise.steps > rise_of(&on.levels, 1).steps)) {
+        entry->judgement = (struct judgement){.outcome = GROWTH_DROPPED};
+        entry->is_explained = true;
+        describe(entry, &on, &on.levels);
+    }
+}
+
 /* A pile that its holder shows to be waste is reported for its peak, whatever its shape. */
 static void add_waste(const struct judge *judge, struct entry *entry)
 {
@@ -212,19 +226,8 @@ static void add_waste(const struct judge *judge, struct entry *entry)
     const struct loop *loop = loop_around(judge->accounting, entry->place);
     while (loop && loop->is_in_library)
         loop = loop->outer;
-    struct candidate on = {judge->accounting, account, .loop = loop};
-    if (loop) {
-        on.levels = levels_of(&on, account->record, false);
-        on.rise = dropped_pile(&on.levels, 1);
-    }
-    /* The few blocks that outlive each collection may happen to rise, but they are not the pile. */
-    if (loop &&
-        (weight_of(entry->judgement) < 2 || (entry->judgement.outcome == GROWTH_RISING &&
-                                             on.rise.steps > rise_of(&on.levels, 1).steps))) {
-        entry->judgement = (struct judgement){.outcome = GROWTH_DROPPED};
-        entry->is_explained = true;
-        describe(entry, &on, &on.levels);
-    }
+    if (loop)
+        try_as_dropped(judge, entry, loop);
     if (entry->judgement.outcome == GROWTH_DROPPED)
         entry->growth->doubt = accounting_printf(
             judge->accounting, "%s kept it longer than it was needed", account->wasted_by);

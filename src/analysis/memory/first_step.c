@@ -54,18 +54,16 @@ static void find_held_by_forward(struct accounting *accounting)
     const struct recording *recording = accounting->recording;
     struct rec_holding *sums =
         arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof *sums);
+    const uint32_t *walks = latest_walks(accounting);
     EACH (holding, recording->holdings)
-        sums[holding->account].walk = MAX(sums[holding->account].walk, holding->walk);
-    EACH (holding, recording->holdings)
-        if (holding->walk == sums[holding->account].walk &&
-            is_local_of_forward(accounting, holding)) {
+        if (holding->walk == walks[holding->account] && is_local_of_forward(accounting, holding)) {
             sums[holding->account].count += holding->count;
             sums[holding->account].bytes += holding->bytes;
         }
     EACH_ACCOUNT (account, accounting)
         account->is_of_one_step |=
             holds_most(&sums[account - accounting->accounts.items], account) &&
-            is_inside_model(account);
+            is_inside_model(account->trace);
 }
 
 /* What holds most of the account is the graph of one pass, or the expression that failed, such as a
@@ -79,7 +77,7 @@ static void find_unfinished(struct accounting *accounting)
             continue;
         if (is_graph_of_one_pass(path))
             account->is_of_one_step |=
-                is_inside_model(account) || purpose_of(accounting, account) != PURPOSE_WORK;
+                is_inside_model(account->trace) || purpose_of(accounting, account) != PURPOSE_WORK;
         else if (path->way == HOLD_UNNAMED)
             account->is_of_one_step |= is_in_comprehension(account->trace);
     }

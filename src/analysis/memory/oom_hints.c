@@ -155,8 +155,7 @@ static const char *tensor_hint(struct accounting *accounting, const struct oom *
             "use a smaller batch or activation checkpointing; %s was saved for "
             "backward()",
             format_size(saved).text);
-    if (batch + (is_inside_model(&(struct account){.trace = failed}) ? oom->requested : 0) >
-        model / 4)
+    if (batch + (is_inside_model(failed) ? oom->requested : 0) > model / 4)
         return "use a smaller batch";
     const struct memory_row *beside = bystander_of(accounting, oom, model);
     if (beside)

@@ -57,7 +57,7 @@ static bool is_short_leak(const struct moment *moment, const struct account *acc
     bool is_pythons =
         record->where.python && accounting->recording->pools.items[record->pool].is_framework;
     bool is_unfreed = is_pythons
-                          ? record->allocated.count == count && !is_inside_model(account)
+                          ? record->allocated.count == count && !is_inside_model(account->trace)
                           : record->allocated.count == record->live.count + record->lost.count;
     if (count < LEAST_PASSES || !is_unfreed || account->is_library)
         return false;

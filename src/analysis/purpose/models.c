@@ -5,9 +5,9 @@
 
 #include <string.h>
 
-bool is_inside_model(const struct account *account)
+bool is_inside_model(const struct trace *trace)
 {
-    EACH (frame, account->trace->stack)
+    EACH (frame, trace->stack)
         if (same_text((*frame)->function, "_call_impl"))
             return true;
     return false;
@@ -75,7 +75,7 @@ struct models models_of(struct accounting *accounting)
     struct models models = {
         .has_label = arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof(bool))};
     EACH_ACCOUNT (account, accounting) {
-        if (is_in_backward(accounting, account->record) || is_inside_model(account))
+        if (is_in_backward(accounting, account->record) || is_inside_model(account->trace))
             add_span(accounting, &models.passes, account);
         if (!is_in_backward(accounting, account->record) && account->record->where.python)
             add_span(accounting, &models.outside_engine, account);
@@ -95,6 +95,14 @@ bool is_of_one_model(const struct accounting *accounting, const struct models *m
         return !takes_turns_with(account->record, models->outside_engine);
     return models->has_label[account - accounting->accounts.items] &&
            !takes_turns_with(account->record, models->passes);
+}
+
+const uint32_t *latest_walks(struct accounting *accounting)
+{
+    uint32_t *walks = arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof *walks);
+    EACH (holding, accounting->recording->holdings)
+        walks[holding->account] = MAX(walks[holding->account], holding->walk);
+    return walks;
 }
 
 bool holds_most(const struct rec_holding *holding, const struct account *account)

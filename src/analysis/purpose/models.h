@@ -36,7 +36,7 @@ static inline bool is_in_backward(const struct accounting *accounting,
 }
 
 /* Whether a torch.nn.Module was being called. */
-bool is_inside_model(const struct account *account);
+bool is_inside_model(const struct trace *trace);
 
 /* The `models` of self.models[*].head, or null. */
 const char *container_of(struct accounting *accounting, const struct rec_path *path);
@@ -44,6 +44,8 @@ const char *container_of(struct accounting *accounting, const struct rec_path *p
  * call which was under way. */
 bool may_hold_many_models(struct accounting *accounting, const struct rec_path *path,
                           const struct trace *trace);
+/* For each account, the walk whose holdings count. It is in the accounting's scratch arena. */
+const uint32_t *latest_walks(struct accounting *accounting);
 /* Of the account's bytes, or of its many blocks, among which a large temporary may come. */
 bool holds_most(const struct rec_holding *holding, const struct account *account);
 /* It has used each parameter once, and is in no container. */

@@ -13,7 +13,6 @@ enum {
 
 /* What the walk that found most of an account's blocks says of them. */
 struct holders {
-    uint32_t walk;
     uint64_t blocks, entries; /* of a container that is no part of one model */
     uint64_t one_model_bytes, other_bytes;
     bool is_read_whole, may_be_read_back;
@@ -78,10 +77,9 @@ static struct holders *holders_of(struct accounting *accounting)
             all[label->account].is_in_sequential |=
                 !layers[layers[layer].parent].parent &&
                 same_text(recording_text(recording, layers[layer].name), "*");
+    const uint32_t *walks = latest_walks(accounting);
     EACH (holding, recording->holdings)
-        all[holding->account].walk = MAX(all[holding->account].walk, holding->walk);
-    EACH (holding, recording->holdings)
-        if (holding->account && holding->walk == all[holding->account].walk)
+        if (holding->account && holding->walk == walks[holding->account])
             count_holding(accounting, holding, &all[holding->account]);
     return all;
 }
@@ -101,7 +99,7 @@ static bool may_be_set_up(struct accounting *accounting, const struct models *mo
         (is_of_one_model(accounting, models, account) && holders->entries < MANY_ITEMS))
         return true;
     if (holders->has_graphs)
-        return holds_most(&holders->single_graphs, account) && is_inside_model(account);
+        return holds_most(&holders->single_graphs, account) && is_inside_model(account->trace);
     return count >= MANY_ITEMS && fills_collection(accounting, account) &&
            !takes_turns_with(account->record, models->passes);
 }

@@ -207,7 +207,7 @@ bool is_kv_cache(struct accounting *accounting, const struct account *account)
         return false;
     EACH (frame, account->trace->stack)
         if ((*frame)->python)
-            return is_inside_model(account) &&
+            return is_inside_model(account->trace) &&
                    extends_a_cache(accounting, line_of(accounting, *frame, (*frame)->line) ?: "");
     return false;
 }
