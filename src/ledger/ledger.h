@@ -25,6 +25,8 @@ uint32_t ledger_stack(struct ledger *ledger, const uint64_t *frames, uint32_t de
                       uint32_t flags);
 /* One stack with the frames of both, which must be of one kind. */
 uint32_t ledger_join_stacks(struct ledger *ledger, uint32_t inner, uint32_t outer);
+/* A Python stack from where it leaves the file of its innermost frame, or 0 if it never does. */
+uint32_t ledger_stack_outside_file(struct ledger *ledger, uint32_t stack);
 /* Counts something that the report must mention. The text may be null. */
 void ledger_note(struct ledger *ledger, enum rec_note_kind kind, const char *text);
 

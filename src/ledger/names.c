@@ -128,3 +128,25 @@ uint32_t ledger_join_stacks(struct ledger *ledger, uint32_t inner, uint32_t oute
     ledger_leave(ledger);
     return ledger_stack(ledger, frames, depth, flags);
 }
+
+static uint32_t file_of(struct ledger *ledger, uint64_t frame)
+{
+    const struct rec_python_line *line =
+        writer_at(ledger->writer, TABLE_PYTHON_LINES, (uint32_t)frame);
+    return line->file;
+}
+
+uint32_t ledger_stack_outside_file(struct ledger *ledger, uint32_t stack)
+{
+    if (!stack || !ledger_enter(ledger))
+        return 0;
+    struct rec_stack whole = *(struct rec_stack *)writer_at(ledger->writer, TABLE_STACKS, stack);
+    uint64_t frames[REC_MAX_DEPTH];
+    memcpy(frames, writer_at(ledger->writer, TABLE_FRAMES, whole.first),
+           whole.depth * sizeof *frames);
+    uint32_t inside = 1;
+    while (inside < whole.depth && file_of(ledger, frames[inside]) == file_of(ledger, frames[0]))
+        inside++;
+    ledger_leave(ledger);
+    return ledger_stack(ledger, frames + inside, whole.depth - inside, whole.flags);
+}

@@ -53,6 +53,17 @@ def test_jax_is_bound_by_symbol_wherever_the_slots_are(cmt, layout):
     assert (failure["pool"], failure["device"], failure["bytes"]) == ("XLA", 0, 1 << 30)
 
 
+@pytest.mark.parametrize("statistics", ["USUAL", "OTHER", "NO"])
+def test_the_forecast_fills_the_arena_up_to_a_limit_that_can_be_read(cmt, statistics):
+    flags = "-fvisibility=hidden", f"-D{statistics}_STATISTICS"
+    result = check(cmt, build(cmt, "bfc_allocator.cpp", "xla_cuda_plugin.so", *flags))
+    [forecast] = result.report["processes"][0]["forecasts"]
+    if statistics == "USUAL":
+        assert forecast["iterations_left"] == pytest.approx(256 - 60, abs=1)
+    else:
+        assert forecast["iterations_left"] > (1 << 30) / 4096
+
+
 def test_a_stripped_jax_is_incomplete_unless_its_pool_is_off(cmt):
     plugin = build(cmt, "bfc_allocator.cpp", "xla_cuda_plugin.so", "-fvisibility=hidden", "-s")
     assert_incomplete(check(cmt, plugin), "XLA_PYTHON_CLIENT_ALLOCATOR=platform")

@@ -35,10 +35,15 @@ def assert_clean(result):
     assert (result.status, result.report["verdict"]) == (0, "clean"), result.stderr
 
 
+def line_of(script, mark):
+    lines = enumerate((PROGRAMS / script).read_text().splitlines(), 1)
+    (found,) = (number for number, line in lines if line.endswith(f"# {mark}"))
+    return found
+
+
 def assert_named(result, script, pool):
     assert result.status == 23, result.stderr
-    lines = enumerate((PROGRAMS / script).read_text().splitlines(), 1)
-    (kept,) = (number for number, line in lines if line.endswith("# kept"))
+    kept = line_of(script, "kept")
     grown = [found for found in result.findings("growth") if found.get("pool") == pool]
     assert grown, result.stderr
     site = max(grown, key=lambda found: found["per_iteration"]["bytes"])["site"]
@@ -56,6 +61,17 @@ def test_pinned_batches_are_put_on_the_loop(check):
     totals = json.loads(result.stdout)
     assert totals["in_use"] == 100 * 32768
     assert pool_named(result, "PyTorch pinned memory")["reserved"] == totals["reserved"]
+
+
+def test_a_loader_with_persistent_workers_puts_each_batch_on_the_line_that_asked(check):
+    script = "torch_persistent.py"
+    result = check("torch", script)
+    assert result.stdout == "16 300\n640\n", result.stderr
+    assert_named(result, script, "PyTorch pinned memory")
+    assert result.finding("growth")["count"] == 120
+    frames, line = result.report["frames"], line_of(script, "taken")
+    taken = [use for use in result.report["usage"] if frames[use["site"]].get("line") == line]
+    assert sum(use["total_count"] for use in taken if not use.get("is_segment")) >= 38, taken
 
 
 def test_pinned_batches_that_are_dropped_pass(check):
@@ -82,6 +98,9 @@ def test_jax_transfers(check):
     assert_named(result, "jax_transfers.py", "XLA")
     totals = json.loads(result.stdout)
     assert totals["tracer"] == totals["jax"] >= 100 * 102400
+    [forecast] = result.report["processes"][0]["forecasts"]
+    room = (totals["limit"] - totals["jax"]) / (totals["jax"] / 100)
+    assert forecast["iterations_left"] == pytest.approx(room, rel=0.005)
 
 
 @pytest.mark.gpu

@@ -6,7 +6,6 @@
 #include "preload/system/events.h"
 #include "preload/system/exports.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 enum {
@@ -75,21 +74,36 @@ SIDE_TABLE(thread_starts);
 
 static __typeof__(pthread_create) *create_thread;
 
+static void note_start(pthread_t thread, uint32_t stack)
+{
+    side_lock(&thread_starts);
+    struct thread_start *start =
+        side_find(&thread_starts, thread) ?: side_add(&thread_starts, thread, sizeof *start);
+    if (start)
+        start->stack = stack;
+    side_unlock(&thread_starts);
+}
+
 /* The entry is made late, but the new thread needs the GIL before it can run Python's code. */
 static int create_and_note_start(pthread_t *thread, const pthread_attr_t *attributes,
                                  void *(*run)(void *), void *argument)
 {
     uint32_t stack = own_stack();
     int status = create_thread(thread, attributes, run, argument);
-    if (status != 0)
-        return status;
-    side_lock(&thread_starts);
-    struct thread_start *start =
-        side_find(&thread_starts, *thread) ?: side_add(&thread_starts, *thread, sizeof *start);
-    if (start)
-        start->stack = stack;
-    side_unlock(&thread_starts);
+    if (status == 0)
+        note_start(*thread, stack);
     return status;
+}
+
+void lend_callers_stack_to(pthread_t thread)
+{
+    int saved;
+    if (!tracer_ledger() || !tracer_enter(&saved))
+        return;
+    uint32_t stack = ledger_stack_outside_file(tracer.ledger, python_stack());
+    if (stack)
+        note_start(thread, stack);
+    tracer_leave(saved);
 }
 
 void lend_stacks_to_new_threads(void)

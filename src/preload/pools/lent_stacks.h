@@ -5,6 +5,7 @@
 
 #include "common/pools/table.h"
 
+#include <pthread.h>
 #include <stdint.h>
 
 /* The stack that a block gets in place of the thread's own, or 0. The thread is inside a hook. */
@@ -17,5 +18,7 @@ void lend_stack_no_more(int loan);
 
 /* For POOL_STARTERS_STACK: from now on, notes where Python starts each of its threads. */
 void lend_stacks_to_new_threads(void);
+/* From now on, the thread counts as started where the running Python file was called. */
+void lend_callers_stack_to(pthread_t thread);
 
 #endif

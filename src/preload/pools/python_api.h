@@ -18,6 +18,7 @@ typedef struct object object;
     X(object *, PyType_FromSpec, const void *) \
     X(object *, PyObject_CallObject, object *, object *) \
     X(object *, PyCFunction_NewEx, const void *, object *, object *) \
+    X(object *, PyInstanceMethod_New, object *) \
     X(object *, Py_BuildValue, const char *, ...) \
     X(object *, PyDict_GetItemString, object *, const char *) \
     X(object *, PyDict_Copy, object *) \

@@ -4,6 +4,7 @@
 #include "preload/driver/side_table.h"
 #include "preload/pools/adapter.h"
 #include "preload/pools/lent_stacks.h"
+#include "preload/pools/torch_loader.h"
 #include "preload/pools/vtable.h"
 #include "preload/process/tracer.h"
 #include "preload/system/loader.h"
@@ -93,13 +94,23 @@ static struct data_pointer on_allocate(void *allocator, size_t size)
     return block;
 }
 
-/* A data loader pins its batches on a thread that the loop over it starts. */
+static _Atomic bool is_bound;
+
+/* Batches are often pinned on a thread that runs no line of the user's. */
 static void bind(const struct dl_phdr_info *module)
 {
     const struct method_hook method = {"_ZN2at*CachingHostAllocator*8allocateEm", on_allocate};
     library_base = module->dlpi_addr;
-    if (vtable_patch(module, pool_rows[POOL_TORCH_PINNED].symbol, &method, 1, pool))
+    if (vtable_patch(module, pool_rows[POOL_TORCH_PINNED].symbol, &method, 1, pool)) {
+        is_bound = true;
         lend_stacks_to_new_threads();
+    }
 }
 
-POOL_ADAPTER(TORCH_PINNED, .on_file = bind);
+static void follow_loaders(void)
+{
+    if (is_bound)
+        torch_loader_follow_soon();
+}
+
+POOL_ADAPTER(TORCH_PINNED, .on_file = bind, .on_cuda_start = follow_loaders);

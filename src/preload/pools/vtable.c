@@ -56,9 +56,9 @@ static bool patch(const struct dl_phdr_info *module, struct patched_vtable vtabl
                   const struct method_hook *methods, size_t count, void **slots[])
 {
     for (size_t i = 0; i < count; i++) {
-        if (!slots[i])
+        if (!slots[i] && !methods[i].is_optional)
             return false;
-        vtable.originals[i] = *slots[i];
+        vtable.originals[i] = slots[i] ? *slots[i] : NULL;
     }
     size_t index = atomic_fetch_add(&patched_count, 1);
     if (index >= MOST_VTABLES)

@@ -8,15 +8,16 @@
 #include <stddef.h>
 
 enum {
-    VTABLE_MOST_METHODS = 3
+    VTABLE_MOST_METHODS = 4
 };
 
 struct method_hook {
     const char *symbol; /* a shell pattern */
     void *replacement;  /* or null, to only find the function */
+    bool is_optional;   /* Its original is then null if it is missing. It has no replacement. */
 };
 
-/* Patches each vtable whose symbol fits the pattern and that has all of the methods. `owner` is
+/* Patches each vtable whose symbol fits the pattern and that has all required methods. `owner` is
  * for the replacements. False if no vtable was patched. */
 bool vtable_patch(const struct dl_phdr_info *module, const char *pattern,
                   const struct method_hook *methods, size_t count, void *owner);

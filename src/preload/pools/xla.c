@@ -1,6 +1,7 @@
 /* JAX and TensorFlow, which share one allocator class, tsl::BFCAllocator. Its two virtual functions
  * that allocate and free are replaced, in the class and in those derived from it. */
 #include "common/text.h"
+#include "ledger/holders.h"
 #include "preload/driver/location.h"
 #include "preload/pools/adapter.h"
 #include "preload/pools/lent_stacks.h"
@@ -9,13 +10,15 @@
 #include "preload/system/dynamic_section.h"
 #include "preload/system/exports.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <strings.h>
 
 enum {
     DEALLOCATE,
     ALLOCATE,
-    ALLOCATED_SIZE
+    ALLOCATED_SIZE,
+    STATISTICS
 };
 
 enum {
@@ -33,14 +36,48 @@ static struct {
  */
 static bool traces_host_memory;
 
-static const void *first_block_of(const void *allocator, const void *block)
+/* How std::optional<tsl::AllocatorStats> begins. The rest differs between versions. */
+struct statistics {
+    uint64_t allocations, in_use, peak, largest, limit;
+    uint8_t has_limit;
+    uint64_t rest[128];
+};
+
+/* The most that the allocator may reserve, or 0. The figures must fit together, which shows that
+ * the layout is the known one. */
+static uint64_t limit_of(void *allocator)
+{
+    struct statistics (*ask)(void *) = vtable_of(allocator)->originals[STATISTICS];
+    if (!ask)
+        return 0;
+    struct statistics told = ask(allocator);
+    bool is_known = told.allocations && told.largest && told.largest <= told.peak &&
+                    told.in_use <= told.peak && told.has_limit == 1 && told.peak <= told.limit;
+    return is_known ? told.limit : 0;
+}
+
+/* A device's first allocator is the one for arrays. A later one serves collectives. */
+SELDOM static void note_limit(void *allocator, const void *block)
+{
+    static _Atomic uint64_t noted_devices;
+    int saved = errno;
+    int device = tracer_ledger() ? pointer_location((uintptr_t)block).id : NO_DEVICE;
+    uint64_t bit = device == NO_DEVICE ? 0 : UINT64_C(1) << device % 64;
+    if (bit & ~atomic_fetch_or(&noted_devices, bit))
+        ledger_limit(tracer.ledger, device, limit_of(allocator), 0);
+    errno = saved;
+}
+
+static const void *first_block_of(void *allocator, const void *block)
 {
     for (size_t i = 0; i < MOST_ALLOCATORS; i++) {
         const void *owner = first_blocks[i].allocator;
         if (!owner && block &&
             __atomic_compare_exchange_n((const void **)&first_blocks[i].allocator, &owner,
-                                        allocator, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
+                                        allocator, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
             first_blocks[i].block = block;
+            note_limit(allocator, block);
+        }
         if (!owner || owner == allocator)
             return first_blocks[i].block;
     }
@@ -53,7 +90,7 @@ static bool is_traced(const void *block)
            (tracer_ledger() && ledger_has_block_in(tracer.ledger, (uintptr_t)block, 1));
 }
 
-static void note_failure(struct pool_ref *pool, const void *allocator, size_t size)
+static void note_failure(struct pool_ref *pool, void *allocator, size_t size)
 {
     int saved = errno;
     const void *block = first_block_of(allocator, NULL);
@@ -92,6 +129,7 @@ static bool patch_allocators(const struct dl_phdr_info *module, enum known_pool 
         [ALLOCATE] = {"_ZN*12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE",
                       on_allocate},
         [ALLOCATED_SIZE] = {"_ZNK*12BFCAllocator13AllocatedSizeEPKv", NULL},
+        [STATISTICS] = {"_ZN*12BFCAllocator8GetStatsEv", .is_optional = true},
     };
     return vtable_patch(module, pool_rows[pool].symbol, methods, COUNT_OF(methods),
                         &known_pools[pool]);

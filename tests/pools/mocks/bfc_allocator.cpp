@@ -1,13 +1,23 @@
 // The allocator of JAX and TensorFlow, declared as they declare it, over a toy arena.
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
+#include <optional>
 #include <thread>
 
 namespace tsl
 {
 struct AllocationAttributes {
+};
+
+struct AllocatorStats {
+#ifdef OTHER_STATISTICS
+    long added_later = 0;
+#endif
+    long num_allocs = 0, bytes_in_use = 0, peak_bytes_in_use = 0, largest_alloc_size = 0;
+    std::optional<long> bytes_limit;
 };
 
 struct Allocator {
@@ -21,6 +31,9 @@ struct Allocator {
     virtual void *AllocateRaw(size_t, size_t, const AllocationAttributes &) = 0;
     virtual void DeallocateRaw(void *) = 0;
     virtual size_t AllocatedSize(const void *) const = 0;
+#ifndef NO_STATISTICS
+    virtual std::optional<AllocatorStats> GetStats() = 0;
+#endif
 };
 
 struct BFCAllocator : Allocator {
@@ -29,6 +42,7 @@ struct BFCAllocator : Allocator {
     void *AllocateRaw(size_t, size_t, const AllocationAttributes &) override;
     void DeallocateRaw(void *) override;
     size_t AllocatedSize(const void *) const override;
+    std::optional<AllocatorStats> GetStats();
     bool is_on_gpu, is_taken[chunks] = {};
     char *arena = nullptr;
 };
@@ -59,6 +73,16 @@ void BFCAllocator::DeallocateRaw(void *block)
 size_t BFCAllocator::AllocatedSize(const void *) const
 {
     return chunk;
+}
+
+std::optional<AllocatorStats> BFCAllocator::GetStats()
+{
+    AllocatorStats stats;
+    stats.num_allocs = std::count(is_taken, is_taken + chunks, true);
+    stats.bytes_in_use = stats.peak_bytes_in_use = stats.num_allocs * long{chunk};
+    stats.largest_alloc_size = chunk;
+    stats.bytes_limit = chunk * chunks;
+    return stats;
 }
 } // namespace tsl
 

@@ -20,7 +20,8 @@ for _ in range(100):
     frame.block_until_ready()
     frames.append(frame if LEAK else None)
 
-in_use = jax.devices()[0].memory_stats()["bytes_in_use"]
+statistics = jax.devices()[0].memory_stats()
+in_use, limit = statistics["bytes_in_use"], statistics["bytes_limit"]
 # A pinned buffer of the last copy may be live too, which JAX does not count.
 on_device = sum(entry.bytes for entry in cumemtrace.snapshot() if entry.resource == "pool-block")
-print(json.dumps({"jax": in_use, "tracer": on_device}))
+print(json.dumps({"jax": in_use, "limit": limit, "tracer": on_device}))

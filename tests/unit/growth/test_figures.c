@@ -131,6 +131,27 @@ TEST(a_pool_keeps_what_it_needed_at_an_early_peak)
     rig_close(rig);
 }
 
+TEST(what_is_vacant_in_an_arena_is_room)
+{
+    static const struct {
+        const char *name;
+        bool is_framework;
+        double steps;
+    } rows[] = {{"XLA", true, 191}, {"own", false, 191}, {"PyTorch", true, 101}};
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct rig *rig = rig_open();
+        rig->pool = ledger_pool(rig->ledger, rows[i].name, rows[i].is_framework);
+        rig_alloc_with_segment(rig, OTHER, 100);
+        for (int step = 0; step < 9; step++) {
+            rig_alloc(rig, LEAK, 100);
+            rig_mark(rig, "step");
+        }
+        rig_option(rig, OPT_gpu_memory, "20000");
+        assert_int_equal(forecast_of(rig)->iterations_left, rows[i].steps);
+        rig_close(rig);
+    }
+}
+
 TEST(the_pile_is_all_that_was_held_but_for_temporaries)
 {
     for (int kind = 0; kind < 3; kind++) {
@@ -350,6 +371,7 @@ int main(void)
         cmocka_unit_test(what_is_only_still_rising_has_a_forecast_if_it_leaks),
         cmocka_unit_test(a_failure_ends_the_forecast_only_if_it_ended_the_process_on_that_device),
         cmocka_unit_test(a_pool_keeps_what_it_needed_at_an_early_peak),
+        cmocka_unit_test(what_is_vacant_in_an_arena_is_room),
         cmocka_unit_test(the_pile_is_all_that_was_held_but_for_temporaries),
         cmocka_unit_test(two_findings_are_one_cause_if_one_line_answers_for_both),
         cmocka_unit_test(a_finding_with_no_keeper_goes_with_the_largest),

@@ -1,14 +1,17 @@
 /* A device is full when an iteration's peak no longer fits, which is before its floor gets there.
  */
-#include "analysis/growth/forecast.h"
+#include "analysis/memory/forecast.h"
 
 #include "analysis/growth/evidence.h"
+#include "analysis/memory/moment.h"
+#include "analysis/memory/oom_hints.h"
 
 #include <math.h>
 
 /* All that grows on one device, in the unit of its largest pile. */
 struct demand {
     const struct growth *largest;
+    uint32_t pool; /* of that pile */
     double bytes, bytes_per_hour;
     bool is_pooled;
 };
@@ -28,8 +31,10 @@ static struct demand demand_on(const struct accounting *accounting, int device)
     struct demand demand = {0};
     EACH (account, accounting->accounts)
         if (fills(account, device) &&
-            (!demand.largest || account->growth->piled_bytes > demand.largest->piled_bytes))
+            (!demand.largest || account->growth->piled_bytes > demand.largest->piled_bytes)) {
             demand.largest = account->growth;
+            demand.pool = account->record->pool;
+        }
     EACH (account, accounting->accounts) {
         if (!fills(account, device))
             continue;
@@ -55,6 +60,53 @@ static double recent_peak(const struct accounting *accounting, const struct rec_
     return (double)peak;
 }
 
+static bool is_arena(struct accounting *accounting, uint32_t index)
+{
+    const struct rec_pool *pool = &accounting->recording->pools.items[index];
+    return index &&
+           (!pool->is_framework || takes_memory_ahead(accounting_text(accounting, pool->name)));
+}
+
+/* An arena is taken before it is needed, so what was vacant in it at the peak is still to fill. Any
+ * other pool gives zeros. */
+static struct rec_pool_state arena_at_peak(struct accounting *accounting, int device, uint32_t pool)
+{
+    struct rec_pool_state state = {0};
+    const struct rec_moment *peak = NULL;
+    EACH (record, accounting->recording->moments)
+        if (record->device == device && !record->failure && record->bytes)
+            peak = record;
+    if (!peak || !is_arena(accounting, pool))
+        return state;
+    struct moment moment = moment_rebuild(accounting, peak);
+    EACH_ACCOUNT (account, accounting) {
+        uint64_t bytes = moment.amounts[account_index(&moment, account)].bytes;
+        if (account->segment_of == pool)
+            state.reserved += bytes;
+        if (account->record->pool == pool)
+            state.in_use += MAX(bytes, fills(account, device) ? account->growth->piled_bytes : 0);
+    }
+    return state;
+}
+
+/* INFINITY if no bound is known. */
+static double room_on(struct accounting *accounting, const struct rec_device *device,
+                      const struct demand *demand)
+{
+    struct rec_pool_state arena = arena_at_peak(accounting, device->device, demand->pool);
+    double taken = recent_peak(accounting, device, demand->is_pooled) -
+                   (double)less(arena.reserved, arena.in_use);
+    const uint64_t capacities[] = {device->capacity ?: device->total_bytes,
+                                   accounting->options->gpu_memory};
+    double room = INFINITY;
+    for (size_t i = 0; i < COUNT_OF(capacities); i++)
+        if (capacities[i])
+            room = MIN(room, (double)capacities[i] - taken);
+    if (demand->is_pooled && device->limit)
+        room = MIN(room, (double)device->limit - (arena.reserved ? (double)arena.in_use : taken));
+    return MAX(room, 0);
+}
+
 /* The process ran out of the device's memory and went no further, so there is nothing to foretell.
  */
 static bool ended_full(const struct recording *recording, int device)
@@ -65,17 +117,14 @@ static bool ended_full(const struct recording *recording, int device)
 
 void forecast_make(struct accounting *accounting)
 {
-    uint64_t cap = accounting->options->gpu_memory;
     for (size_t i = 1; i < accounting->recording->devices.count; i++) {
         const struct rec_device *device = &accounting->recording->devices.items[i];
-        uint64_t capacity = device->capacity ?: device->total_bytes;
-        capacity = cap && (!capacity || cap < capacity) ? cap : capacity;
         struct demand demand = demand_on(accounting, device->device);
-        if (demand.is_pooled && device->limit && (!capacity || device->limit < capacity))
-            capacity = device->limit;
-        if (!capacity || demand.bytes <= 0 || ended_full(accounting->recording, device->device))
+        if (demand.bytes <= 0 || ended_full(accounting->recording, device->device))
             continue;
-        double room = MAX((double)capacity - recent_peak(accounting, device, demand.is_pooled), 0);
+        double room = room_on(accounting, device, &demand);
+        if (isinf(room))
+            continue;
         *ARENA_PUSH(&accounting->report->arena, accounting->process->history.forecasts) =
             (struct forecast){
                 .device = device->device,
