@@ -100,12 +100,6 @@ static inline void add_amount(struct rec_amount *sum, struct rec_amount more)
     sum->bytes += more.bytes;
 }
 
-/* A live recording's figures are not all of one moment, so a part may exceed its whole. */
-static inline uint64_t less(uint64_t whole, uint64_t part)
-{
-    return whole - MIN(whole, part);
-}
-
 /* Every account but the empty first one. */
 #define EACH_ACCOUNT(account, accounting)  \
     EACH (account, (accounting)->accounts) \

@@ -3,10 +3,10 @@
 #include "analysis/growth/causes.h"
 #include "analysis/growth/evidence.h"
 #include "analysis/growth/judge.h"
-#include "analysis/memory/forecast.h"
 #include "analysis/history/compare.h"
 #include "analysis/history/selection.h"
 #include "analysis/history/timeline.h"
+#include "analysis/memory/forecast.h"
 
 /* In the report's arena. */
 struct iterations {

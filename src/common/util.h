@@ -3,6 +3,7 @@
 #define CMT_UTIL_H
 
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/param.h> /* MIN, MAX, roundup */
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -27,5 +28,15 @@
          item && item < (list).items + (list).count; item++)
 
 /* NOLINTEND(bugprone-macro-parentheses) */
+
+enum {
+    CACHE_LINE = 64
+};
+
+/* A live recording's figures are not all of one moment, so a part may exceed its whole. */
+static inline uint64_t less(uint64_t whole, uint64_t part)
+{
+    return whole - MIN(whole, part);
+}
 
 #endif

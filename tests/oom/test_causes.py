@@ -76,6 +76,9 @@ def test_native_cause_leads_the_report_and_its_hint_cures_it(cmt, keep, cause, h
         ("batches", "leak", "batches", "batches"),
         ("per_layer", "leak", "per_layer", "forward"),
         ("reloads", "leak", "loaded", "load_model"),
+        ("early_return", "leak", "early_return", "answer"),
+        ("two_fit", "leak", "two_fit", "two_fit"),
+        ("tiles", "too-large", "tiles", "tiles"),
         ("loads", "too-large", "loaded", "load_model"),
         ("staged", "too-large", "staged", "staged"),
         ("afterwards", "too-large", "afterwards", "afterwards"),
@@ -309,6 +312,11 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
         ("first_pass", "too-large", "smaller batch"),
         ("kept_by_forward", "leak", f"at {program}:{line_of(program, 'keeps what it saw')}, "),
         ("kept_data", "too-large", f"keep the 400 MiB from {program}:{line_of(program, 'loads')} "),
+        ("momentum", "too-large", "narrower dtype"),
+        ("usual_gaps", "too-large", "narrower dtype"),
+        ("long_batch_later", "too-large", "smaller batch"),
+        ("slow_leak", "leak", f"at {program}:{line_of(program, 'keeps outputs')}, "),
+        ("tries_in_handler", "leak", "try again only after its except block"),
         ("whole_pages", "too-large", "less"),
         ("cupy_tries_again", "cache", "free_all_blocks()"),
     ]:
@@ -331,10 +339,15 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
         text = cmt.cli("report", recordings[ends[case]["pid"]]).stdout
         assert_leak_is_told_in_short(text.splitlines())
         assert f"held by   {holder}" in text
+    # The pile lies in the cache once Python has exited, and is not told of twice.
+    text = cmt.cli("report", recordings[ends["kept_by_forward"]["pid"]]).stdout
+    assert "reserved: a pool holds 16 MiB more" in text
     in_backward = found[ends["cap_in_backward"]["pid"]]
     assert in_backward["site"]["line"] == line_of(program, "fails in backward")
     # The batch is a variable's, and each of the three layers has saved its output.
     assert kinds(in_backward["shortage"]["memory"])["activations"] >= 3 * 64 * MIB
+    assert "temporaries" not in kinds(found[ends["momentum"]["pid"]]["shortage"]["memory"])
+    assert found[ends["slow_leak"]["pid"]]["shortage"]["cause_bytes"] < 100 * MIB
     assert found[ends["kept_errors"]["pid"]]["count"] == 2
     assert found[ends["cap"]["pid"]]["shortage"]["cap"] == pytest.approx(256 * MIB, abs=1)
     assert "+ 80 MiB is" in found[ends["whole_pages"]["pid"]]["shortage"]["explanation"]
@@ -351,7 +364,9 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
     # A search for a batch size is meant to fail until it has found one.
     left = {finding["pids"][0]: finding["count"] for finding in cured.findings("out-of-memory")}
     pids = {case: end["pid"] for case, end in json.loads(cured.stdout).items()}
-    assert left == {pids["kept_errors"]: 1, pids["halved_batch"]: 3}, cured.stderr
+    assert left == {pids["kept_errors"]: 1, pids["halved_batch"]: 3, pids["tries_in_handler"]: 1}, (
+        cured.stderr
+    )
     assert "PyTorch had to give back its cache" in cured.stderr
     assert "CuPy had to give back its cache" in cured.stderr
     assert "refused-call" not in cured.stderr

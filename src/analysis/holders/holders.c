@@ -205,6 +205,9 @@ static const char *hint_of(struct accounting *accounting, const struct rec_path 
         return line->site ? "a view keeps the whole block alive; keep a clone() or copy() instead"
                           : NULL;
     case HOLD_EXCEPTION:
+        if (!line->site)
+            return "an exception keeps the locals of every frame that it passed; try again only "
+                   "after its except block, and keep only str(error)";
         return accounting_printf(
             accounting,
             "an exception keeps the locals of every frame that it passed; keep "

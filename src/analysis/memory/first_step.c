@@ -113,7 +113,8 @@ static void find_layers(struct accounting *accounting)
         enum purpose purpose = purpose_of(accounting, account);
         account->is_of_one_step |=
             purpose == PURPOSE_LAYERS ||
-            (purpose == PURPOSE_UNKNOWN && ended_just_before_failure(accounting, account));
+            (purpose == PURPOSE_UNKNOWN &&
+             (ended_just_before_failure(accounting, account) || fills_array(accounting, account)));
     }
 }
 

@@ -99,6 +99,17 @@ const struct trace *trace_of_failure(struct accounting *accounting, uint32_t fai
     return accounting_trace(accounting, event->where, event->call);
 }
 
+/* A failure has both stacks, where a framework's block has only Python's. */
+bool has_failed_itself(const struct moment *moment, const struct account *account)
+{
+    uint32_t failure = moment->record->failure;
+    struct rec_where own = account->record->where;
+    if (own.python && !own.native)
+        return own.python ==
+               moment->accounting->recording->failures.items[failure].event.where.python;
+    return trace_of_failure(moment->accounting, failure) == account->trace;
+}
+
 uint32_t walk_at(const struct moment *moment)
 {
     uint32_t walk = 0;

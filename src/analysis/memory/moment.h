@@ -32,6 +32,9 @@ struct moment moment_rebuild(struct accounting *accounting, const struct rec_mom
 
 const struct trace *trace_of_failure(struct accounting *accounting, uint32_t failure);
 
+/* Whether the moment's failure came from the account's stack. */
+bool has_failed_itself(const struct moment *moment, const struct account *account);
+
 /* The latest walk that found holders at the moment's failure, or 0. */
 uint32_t walk_at(const struct moment *moment);
 

@@ -2,6 +2,7 @@
 
 #include "analysis/memory/oom_hints.h"
 #include "analysis/memory/piles.h"
+#include "analysis/purpose/models.h"
 #include "analysis/sorted.h"
 #include "common/text.h"
 #include "common/units.h"
@@ -17,6 +18,7 @@ enum {
     /* What the tracer cannot tell from a process's own use: its context and its kernels' code. */
     OWN_OVERHEAD = 1024 * MIB,
     LEAST_PART_OF_WORK = 20,
+    USUAL_PART_IN_GAPS = 8,
 };
 
 struct inquiry {
@@ -81,7 +83,8 @@ static uint64_t work_of(const struct inquiry *inquiry)
     uint64_t bytes = 0;
     EACH_ACCOUNT (account, inquiry->accounting) {
         struct rec_amount held = moment->amounts[account_index(moment, account)];
-        if (!account->is_segment && !is_set_aside(inquiry->oom, held))
+        if (!account->is_segment &&
+            (!is_set_aside(inquiry->oom, held) || is_inside_model(account->trace)))
             bytes += held.bytes;
     }
     return bytes;
@@ -105,11 +108,32 @@ static bool is_slight(const struct inquiry *inquiry, uint64_t bytes)
     return !bytes || bytes < inquiry->work_bytes / LEAST_PART_OF_WORK;
 }
 
+/* In its first step a program keeps coming to new stacks, and has yet to ask for much. */
+static bool has_begun_lately(const struct inquiry *inquiry)
+{
+    const uint64_t first_part = 8;
+    uint64_t now = inquiry->request->moment->record->serial;
+    EACH_ACCOUNT (account, inquiry->accounting) {
+        uint64_t first = account->record->first_serial;
+        if (!account->is_segment && first > now / first_part && first <= now)
+            return true;
+    }
+    return false;
+}
+
+/* Every pool has some gaps. They are only to blame once the work is known to fit without them. */
+static bool is_slight_lot(const struct inquiry *inquiry, const struct suspect *lot)
+{
+    return is_slight(inquiry, lot->bytes) ||
+           (lot->cause == OOM_FRAGMENTATION &&
+            lot->bytes < inquiry->work_bytes / USUAL_PART_IN_GAPS && has_begun_lately(inquiry));
+}
+
 static bool matters(const struct inquiry *inquiry, const struct suspect *suspect)
 {
     bool is_enough = suspect->cause == OOM_FRAGMENTATION ? covers_in_pool(inquiry, suspect->bytes)
                                                          : covers(inquiry, suspect->bytes);
-    return is_enough && !is_slight(inquiry, suspect->bytes);
+    return is_enough && !is_slight_lot(inquiry, suspect);
 }
 
 /* "which left 1 GiB for a request of 2 GiB" */
@@ -127,14 +151,14 @@ static const struct trace *failed_trace(const struct inquiry *inquiry)
     return trace_of_failure(inquiry->accounting, inquiry->request->moment->record->failure);
 }
 
-/* Whether the stack that failed had been given as much before, so that the work is known to fit. */
+/* Whether the stack that failed had been given as much before, so that the work is known to fit.
+ * A model's layers share their stacks, so in a first step that shows nothing. */
 static bool was_served_before(const struct inquiry *inquiry)
 {
-    const struct trace *failed = failed_trace(inquiry);
     EACH_ACCOUNT (account, inquiry->accounting)
-        if (account->trace == failed &&
-            account->record->history.largest_size >= inquiry->oom->requested)
-            return true;
+        if (account->record->history.largest_size >= inquiry->oom->requested &&
+            has_failed_itself(inquiry->request->moment, account))
+            return !account->record->where.python || !has_begun_lately(inquiry);
     return false;
 }
 
@@ -287,7 +311,7 @@ static struct suspect blame_several(const struct inquiry *inquiry, suspects wast
     struct accounting *accounting = inquiry->accounting;
     struct suspect sum = {0};
     EACH (lot, waste) {
-        if (is_slight(inquiry, lot->bytes) || !lot->hint)
+        if (is_slight_lot(inquiry, lot) || !lot->hint)
             continue;
         if (!sum.cause)
             sum = *lot;

@@ -137,14 +137,28 @@ static const struct memory_row *bystander_of(struct accounting *accounting, cons
     return NULL;
 }
 
+/* An optimizer may call the user's step as a closure, which is then not its own work. */
+static bool is_in_optimizer(const struct trace *trace)
+{
+    EACH (frame, trace->stack) {
+        if ((*frame)->mine || same_text((*frame)->function, "_call_impl") ||
+            same_text((*frame)->function, "_engine_run_backward"))
+            break;
+        if (pattern_matches("/torch/optim/", (*frame)->file))
+            return true;
+    }
+    return false;
+}
+
 /* The hint is about the larger of what follows the batch and what follows the model. */
 static const char *tensor_hint(struct accounting *accounting, const struct oom *oom,
                                const struct trace *failed, uint64_t work_bytes)
 {
     const struct breakdown *memory = oom->memory;
     uint64_t saved = bytes_of(memory, MEMORY_ACTIVATIONS);
-    uint64_t batch = saved + bytes_of(memory, MEMORY_TEMPORARIES);
+    uint64_t batch = saved;
     uint64_t state = bytes_of(memory, MEMORY_OPTIMIZER_STATE) + bytes_of(memory, MEMORY_GRADIENTS);
+    *(is_in_optimizer(failed) ? &state : &batch) += bytes_of(memory, MEMORY_TEMPORARIES);
     uint64_t model = state + bytes_of(memory, MEMORY_PARAMETERS);
     uint64_t own_work = less(work_bytes, bytes_of(memory, MEMORY_WORKSPACES));
     if (batch + model < MAX(own_work / 2, oom->missing_bytes))

@@ -46,6 +46,32 @@ static bool are_piled_handles(const struct moment *moment, const struct account 
             failed_in_its_loop(accounting, moment->record->failure, account));
 }
 
+/* What the first pass makes for all later ones, as an optimizer's state, is followed by a long time
+ * in which the loop goes on without it. */
+static bool stopped_early(struct accounting *accounting, const struct account *account)
+{
+    const struct rec_account *own = account->record;
+    EACH_ACCOUNT (other, accounting)
+        if (other->record->first_serial < own->last_serial &&
+            less(other->record->last_serial, own->last_serial) >
+                2 * (own->last_serial - own->first_serial) &&
+            other->record->allocated.count >= LEAST_PASSES &&
+            other->record->history.longest_gap > own->history.longest_gap &&
+            is_in_loop_of(accounting, other->trace, account))
+            return true;
+    return false;
+}
+
+/* Most passes free their block, but one that ends early does not. */
+static bool is_left_now_and_then(const struct account *account, uint64_t count)
+{
+    const struct growth *growth = account->growth;
+    const struct rec_account *record = account->record;
+    return growth && growth->outcome == GROWTH_RISING && growth->count > 0 &&
+           2 * growth->count * (double)growth->iterations >= (double)count &&
+           !record->where.python && record->live.count + record->lost.count >= count;
+}
+
 /* Large blocks fill a device in fewer passes than it takes to judge growth. Such an account is
  * taken for a leak if none of its blocks was ever freed, not even at the end. Python frees them all
  * as the error unwinds, so there the blocks that were made up to the failure count. */
@@ -59,10 +85,12 @@ static bool is_short_leak(const struct moment *moment, const struct account *acc
     bool is_unfreed = is_pythons
                           ? record->allocated.count == count && !is_inside_model(account->trace)
                           : record->allocated.count == record->live.count + record->lost.count;
-    if (count < LEAST_PASSES || !is_unfreed || account->is_library)
+    uint64_t passes = count + (!is_pythons && has_failed_itself(moment, account));
+    if (passes < LEAST_PASSES || account->is_library ||
+        !(is_unfreed || is_left_now_and_then(account, count)) || stopped_early(accounting, account))
         return false;
     return purpose_of(accounting, account) == PURPOSE_WORK ||
-           (is_in_working_loop(accounting, record) &&
+           (count >= LEAST_PASSES && is_in_working_loop(accounting, record) &&
             failed_in_its_loop(accounting, moment->record->failure, account));
 }
 
@@ -88,11 +116,13 @@ static uint64_t needless_bytes_of(const struct moment *moment, const struct acco
 }
 
 /* Where a walk has been, it tells whether activations are of one pass or of many. A pile that is
- * handed to forward() passes for temporaries. */
-static bool is_needed(const struct held_block *block, bool was_walked)
+ * handed to forward() passes for temporaries. An optimizer may have been making its state. */
+static bool is_needed(const struct moment *moment, const struct held_block *block, bool was_walked)
 {
     const struct growth *growth = block->account->leader->growth;
     bool grows = growth && growth->conclusive;
+    if (block->kind == MEMORY_OPTIMIZER_STATE)
+        return !grows && has_failed_itself(moment, block->account);
     return was_walked &&
            (block->kind == MEMORY_ACTIVATIONS || (block->kind == MEMORY_TEMPORARIES && !grows));
 }
@@ -104,7 +134,7 @@ static struct rec_amount *amounts_to_judge(const struct moment *moment, bool was
     struct rec_amount *amounts = arena_alloc(&accounting->scratch, count, sizeof *amounts);
     memcpy(amounts, moment->amounts, count * sizeof *amounts);
     EACH (block, moment->blocks)
-        if (is_needed(block, was_walked))
+        if (is_needed(moment, block, was_walked))
             add_amount(&amounts[account_index(moment, block->account)],
                        (struct rec_amount){UINT64_MAX, -block->size});
     /* A context has no size in the ledger. */

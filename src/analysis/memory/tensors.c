@@ -1,5 +1,6 @@
 #include "analysis/memory/tensors.h"
 
+#include "analysis/purpose/nesting.h"
 #include "analysis/sorted.h"
 #include "common/text.h"
 
@@ -60,6 +61,14 @@ static void read_stack(const struct recording *recording, const struct rec_stack
     }
 }
 
+/* SGD copies the first gradients as its momentum, and stores them only once it has them all. */
+static bool makes_momentum(struct accounting *accounting, const struct trace *trace)
+{
+    const struct frame *frame = trace->stack.count ? trace->stack.items[0] : NULL;
+    return frame && frame->python && ends_with(frame->file ?: "", "/torch/optim/sgd.py") &&
+           pattern_matches("clone(", line_of(accounting, frame, frame->line));
+}
+
 static void read_origins(struct matching *matching)
 {
     struct accounting *accounting = matching->moment->accounting;
@@ -69,6 +78,8 @@ static void read_origins(struct matching *matching)
         const struct rec_stack *stack = &recording->stacks.items[account->record->where.python];
         origin->holds_tensors = same_text(account->pool, "PyTorch") && !account->is_segment;
         read_stack(recording, stack, origin);
+        if (makes_momentum(accounting, account->trace))
+            origin->kind = MEMORY_OPTIMIZER_STATE;
         matching->has_backward |= origin->in_engine_thread;
     }
     for (uint32_t i = 1; i < recording->labels.count; i++) {
@@ -118,7 +129,10 @@ static void take_label(struct matching *matching, struct held_block *block, uint
     const struct rec_label *label = &matching->labels[index];
     matching->taken[index]++;
     block->label = index;
-    block->kind = label->kind;
+    bool is_state = origin_of(matching, block)->kind == MEMORY_OPTIMIZER_STATE;
+    block->kind = is_state && (label->kind == MEMORY_TEMPORARIES || label->kind == MEMORY_TENSORS)
+                      ? MEMORY_OPTIMIZER_STATE
+                      : label->kind;
     block->used = label->bytes ? MIN(label->bytes, block->size) : block->size;
 }
 

@@ -16,7 +16,8 @@ bool is_inside_model(const struct trace *trace)
 static void add_span(struct accounting *accounting, span_list *spans, const struct account *account)
 {
     *ARENA_PUSH(&accounting->scratch, *spans) =
-        (struct span){account->record->first_serial, account->record->last_serial};
+        (struct span){account->record->first_serial, account->record->last_serial,
+                      account->record->history.longest_gap};
 }
 
 bool takes_turns_with(const struct rec_account *record, span_list spans)
@@ -24,7 +25,8 @@ bool takes_turns_with(const struct rec_account *record, span_list spans)
     if (record->last_serial - record->first_serial < record->allocated.count)
         return false;
     EACH (span, spans)
-        if (span->first < record->last_serial && span->last > record->first_serial)
+        if (span->first < record->last_serial && span->last > record->first_serial &&
+            span->longest_gap <= record->last_serial - record->first_serial)
             return true;
     return false;
 }

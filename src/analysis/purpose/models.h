@@ -6,6 +6,7 @@
 
 struct span {
     uint64_t first, last; /* serial numbers */
+    uint64_t longest_gap; /* What is shorter may all lie between two of its allocations. */
 };
 
 typedef LIST(struct span) span_list;

@@ -183,11 +183,12 @@ enum purpose purpose_of(struct accounting *accounting, const struct account *acc
 
 /* Collections. */
 
-/* It allocates, fills or stores a buffer, or it makes no call. */
+/* It allocates, fills or stores a buffer, gives up after an error, or makes no call. */
 static bool is_bare_line(const char *text)
 {
     return !strchr(text, '(') || sets_up(text) ||
-           has_word(text, WORDS("for", "malloc", "memset", "memcpy", "back"));
+           has_word(text,
+                    WORDS("for", "malloc", "memset", "memcpy", "back", "exit", "abort", "fprintf"));
 }
 
 /* Kernel launches are not recorded, so only the source shows that a native loop has none. */
@@ -204,6 +205,17 @@ static bool has_bare_body(struct accounting *accounting, const struct source_loo
             return false;
     }
     return false;
+}
+
+bool fills_array(struct accounting *accounting, const struct account *account)
+{
+    const struct rec_account *record = account->record;
+    loop_list loops = loops_of(accounting, account->trace);
+    const struct source_loop *loop = loops.items;
+    return loops.count == 1 && !record->where.python && record->allocated.count <= MOST_TENSORS &&
+           has_text(loop->frame->source, WORDS("]", "_back(")) &&
+           record->history.last_waits == record->history.first_waits &&
+           !was_run_again(accounting, record, loop) && has_bare_body(accounting, loop);
 }
 
 /* The text is what follows `in`. */

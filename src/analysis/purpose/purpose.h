@@ -22,6 +22,9 @@ bool is_in_comprehension(const struct trace *trace);
 /* Whether its loop ran once, and only made a block for each item of a collection or a model. */
 bool fills_collection(struct accounting *accounting, const struct account *account);
 
+/* Whether a native loop ran once, and did nothing but store a new block in each element. */
+bool fills_array(struct accounting *accounting, const struct account *account);
+
 enum purpose {
     PURPOSE_UNKNOWN,
     PURPOSE_LAYERS, /* It went once through the parts of a model, to load or to run them. */

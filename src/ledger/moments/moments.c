@@ -7,10 +7,6 @@
 #include <stdalign.h>
 #include <stdlib.h>
 
-enum {
-    CACHE_LINE = 64
-};
-
 enum moment_kind {
     AT_PEAK,
     AT_FAILURE,

@@ -15,7 +15,6 @@ enum {
     STORAGE_DELETED = 32, /* what the deleter is given */
     TENSOR_STORAGE = 16,
     TENSOR_BYTES = 208,
-    CACHE_LINE = 64,
     TENSOR_COUNT = 8, /* of references, in a c10::TensorImpl */
     SAVED_HOOKS = 56, /* in a torch::autograd::SavedVariable, which begins with its tensor */
     MOST_GRAPH_NS = 200000000, /* A graph that is larger still is known well enough by its start. */

@@ -1,4 +1,5 @@
-/* A loader's iterator orders each batch with one method, which is wrapped in C and so adds no frame.
+/* A loader's iterator orders each batch with one method, which is wrapped in C and so adds no
+ * frame.
  */
 #include "preload/pools/torch_loader.h"
 

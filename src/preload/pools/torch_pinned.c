@@ -99,7 +99,8 @@ static _Atomic bool is_bound;
 /* Batches are often pinned on a thread that runs no line of the user's. */
 static void bind(const struct dl_phdr_info *module)
 {
-    const struct method_hook method = {"_ZN2at*CachingHostAllocator*8allocateEm", on_allocate};
+    const struct method_hook method = {"_ZN2at*CachingHostAllocator*8allocateEm",
+                                       .replacement = on_allocate};
     library_base = module->dlpi_addr;
     if (vtable_patch(module, pool_rows[POOL_TORCH_PINNED].symbol, &method, 1, pool)) {
         is_bound = true;

@@ -125,10 +125,10 @@ static void on_deallocate(void *allocator, void *block)
 static bool patch_allocators(const struct dl_phdr_info *module, enum known_pool pool)
 {
     const struct method_hook methods[] = {
-        [DEALLOCATE] = {"_ZN*12BFCAllocator13DeallocateRawEPv", on_deallocate},
+        [DEALLOCATE] = {"_ZN*12BFCAllocator13DeallocateRawEPv", .replacement = on_deallocate},
         [ALLOCATE] = {"_ZN*12BFCAllocator11AllocateRawEmmRKNS_20AllocationAttributesE",
-                      on_allocate},
-        [ALLOCATED_SIZE] = {"_ZNK*12BFCAllocator13AllocatedSizeEPKv", NULL},
+                      .replacement = on_allocate},
+        [ALLOCATED_SIZE] = {"_ZNK*12BFCAllocator13AllocatedSizeEPKv", .replacement = NULL},
         [STATISTICS] = {"_ZN*12BFCAllocator8GetStatsEv", .is_optional = true},
     };
     return vtable_patch(module, pool_rows[pool].symbol, methods, COUNT_OF(methods),

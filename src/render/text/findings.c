@@ -98,6 +98,34 @@ static void put_held(struct page *page, enum kind kind, const struct finding_lis
         put_stack_rows(page, holders.items, holders.count, page->is_brief ? 2 : MOST_BRIEFS);
 }
 
+static uint64_t piled_in(const struct page *page, const char *pool)
+{
+    uint64_t bytes = 0;
+    EACH (finding, page->report->findings)
+        if (finding->growth && finding->growth->conclusive && !finding->kept &&
+            !finding->is_segment && same_text(finding->pool, pool))
+            bytes += finding->growth->piled_bytes;
+    return bytes;
+}
+
+/* A pile that was freed in the end lies in its pool's cache, and has been counted. */
+static uint64_t cached_of_piles(const struct page *page)
+{
+    LIST(struct pool_use) sums = {0};
+    EACH (process, page->report->processes)
+        EACH (pool, process->pools) {
+            struct pool_use *sum = NULL;
+            EACH (other, sums)
+                sum = same_text(other->name, pool->name) ? other : sum;
+            sum = sum ?: ARENA_PUSH(page->arena, sums);
+            *sum = (struct pool_use){pool->name, .in_use = sum->in_use + pool->in_use};
+        }
+    uint64_t bytes = 0;
+    EACH (sum, sums)
+        bytes += less(piled_in(page, sum->name), sum->in_use);
+    return bytes;
+}
+
 static void put_shelves(struct page *page, const struct shelves *shelves)
 {
     if (shelves->overflow.findings.count) {
@@ -114,11 +142,12 @@ static void put_shelves(struct page *page, const struct shelves *shelves)
         put_line(page, STRONG, "accepted:");
         put_briefs(page, &shelves->accepted, MOST_OTHERS_IN_FULL);
     }
-    if (shelves->inflated.findings && has_room(page, 1)) {
+    uint64_t inflated = less(shelves->inflated.bytes, cached_of_piles(page));
+    if (inflated && has_room(page, 1)) {
         new_paragraph(page);
         put(page, STRONG, "reserved:");
         put_line(page, PLAIN, " a pool holds %s more, in %s that it took while its blocks grew",
-                 size_text(page->arena, shelves->inflated.bytes),
+                 size_text(page->arena, inflated),
                  counted(page->arena, (double)shelves->inflated.blocks, "segment"));
     }
     if (shelves->retained.findings && !page->is_of_failure && has_room(page, 2)) {
@@ -130,15 +159,6 @@ static void put_shelves(struct page *page, const struct shelves *shelves)
     }
 }
 
-static bool is_inflated(const struct page *page, const struct finding *segments)
-{
-    EACH (finding, page->report->findings)
-        if (finding->growth && finding->growth->conclusive && !finding->kept &&
-            !finding->is_segment && same_text(finding->pool, segments->pool))
-            return true;
-    return false;
-}
-
 static void set_aside(struct page *page, struct shelves *shelves, const struct finding *finding)
 {
     if (finding->is_earlier)
@@ -147,7 +167,7 @@ static void set_aside(struct page *page, struct shelves *shelves, const struct f
         tally_add(&shelves->live_total, finding);
         shelve(page, &shelves->live, finding);
     } else if (finding->kind == KIND_RETAINED && finding->is_segment &&
-               is_inflated(page, finding)) {
+               piled_in(page, finding->pool)) {
         tally_add(&shelves->inflated, finding);
     } else if (finding->kind == KIND_RETAINED) {
         tally_add(&shelves->retained, finding);

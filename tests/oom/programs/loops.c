@@ -119,7 +119,41 @@ static void reloads(void)
     }
 }
 
+static void answer(int request)
+{
+    void *buffer = from_backend(150); // early_return
+    if (request % 5 == 0 && !cured)
+        return;
+    cudaDeviceSynchronize();
+    cudaFree(buffer);
+}
+
+static void early_return(void)
+{
+    for (int i = 0; i < PASSES * PASSES; i++)
+        answer(i);
+}
+
+/* Only two fit. */
+static void two_fit(void)
+{
+    for (int request = 0; request < PASSES; request++) {
+        kept[0] = filled(400); // two_fit
+        drop_if_cured(kept[0]);
+    }
+}
+
 /* Work that is too large. */
+
+static void tiles(void)
+{
+    static void *tile[600];
+    for (int i = 0; i < 600; i++)
+        if (cudaMalloc(&tile[i], (cured ? 1 : 2) * MIB) != cudaSuccess) // tiles
+            exit(3);
+    for (int i = 0; i < 600; i++)
+        cudaFree(tile[i]);
+}
 
 static void loads(void)
 {
@@ -160,9 +194,12 @@ static void (*shape_named(const char *name))(void)
     static const struct {
         const char *name;
         void (*run)(void);
-    } shapes[] = {{"wrapped", wrapped},     {"textbook", textbook},     {"batches", batches},
-                  {"per_layer", per_layer}, {"reloads", reloads},       {"loads", loads},
-                  {"staged", staged},       {"afterwards", afterwards}, {"first_step", first_step}};
+    } shapes[] = {{"wrapped", wrapped},       {"textbook", textbook},
+                  {"batches", batches},       {"per_layer", per_layer},
+                  {"reloads", reloads},       {"loads", loads},
+                  {"staged", staged},         {"afterwards", afterwards},
+                  {"first_step", first_step}, {"early_return", early_return},
+                  {"two_fit", two_fit},       {"tiles", tiles}};
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
         if (strcmp(name, shapes[i].name) == 0)
             return shapes[i].run;

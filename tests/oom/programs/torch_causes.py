@@ -263,6 +263,76 @@ def kept_data(cured):
     return data, model
 
 
+def momentum(cured):
+    weights = leave_free(1300)
+    dtype = torch.float16 if cured else torch.float32
+    model = nn.Sequential(*(nn.Linear(4096, 4096, False, "cuda", dtype) for _ in range(8)))
+    optimizer = torch.optim.SGD(model.parameters(), 0.1, momentum=0.9)
+    for _step in range(3):
+        model(torch.ones(1, 4096, device="cuda", dtype=dtype)).sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    return weights
+
+
+def usual_gaps(cured):
+    """Two tensors of 9 MiB leave a tenth of their segment."""
+    weights = leave_free(1024)
+    dtype = torch.float16 if cured else torch.float32
+    layers = [nn.Linear(1536, 1536, False, "cuda", dtype) for _ in range(32)]
+    model = nn.Sequential(*layers)
+    optimizer = torch.optim.Adam(model.parameters())
+    model(torch.ones(1, 1536, device="cuda", dtype=dtype)).sum().backward()
+    optimizer.step()
+    return weights
+
+
+def long_batch_later(cured):
+    """The optimizer's state and the average are made in the loop, but only in its first pass."""
+    weights = leave_free(700)
+    model, average = mlp(16), {}
+    optimizer = torch.optim.Adam(model.parameters())
+    for step in range(12):
+        rows = 16384 if step == 10 and not cured else 64
+        model(torch.ones(rows, 1024, device="cuda")).sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        for name, weight in model.named_parameters():
+            if name not in average:
+                average[name] = weight.detach().clone()
+    return weights
+
+
+def slow_leak(cured):
+    """It is under a twentieth of the work, which has fitted many times."""
+    limit_to(1300)
+    model, outputs = mlp(64), []
+    optimizer = torch.optim.Adam(model.parameters(), foreach=False)
+    data = take(1300 - 4 * 256 - 170)
+    for _step in range(60):
+        output = model(torch.ones(128, 1024, device="cuda"))
+        output.sum().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+        outputs.append(None if cured else output.detach().repeat(3, 1))  # keeps outputs
+    return data
+
+
+def tries_in_handler(cured):
+    limit_to(500)
+    model = mlp(4)
+
+    def step(batch):
+        model(torch.ones(batch, 1024, device="cuda")).sum().backward()
+
+    try:
+        step(24576)
+    except torch.OutOfMemoryError:
+        if not cured:
+            step(8192)
+    step(8192)
+
+
 def whole_pages(cured):
     """There is room for the tensor, but not for the four pages of 20 MiB that it needs."""
     os.environ["PYTORCH_CUDA_ALLOC_CONF"] = "expandable_segments:True"
@@ -318,6 +388,11 @@ cases = (
     first_pass,
     kept_by_forward,
     kept_data,
+    momentum,
+    usual_gaps,
+    long_batch_later,
+    slow_leak,
+    tries_in_handler,
     whole_pages,
     cupy_tries_again,
 )

@@ -38,10 +38,11 @@ TEST(allocations_take_turns_with_a_span_that_reaches_in_between_them)
         struct span span;
         bool takes_turns;
     } rows[] = {
-        {"around", 10, {0, 300}, true},
-        {"before", 10, {0, 100}, false},
-        {"after", 10, {200, 300}, false},
-        {"with no gap", 101, {0, 300}, false},
+        {"around", 10, {0, 300, 100}, true},
+        {"around, with room for it in one gap", 10, {0, 300, 101}, false},
+        {"before", 10, {0, 100, 1}, false},
+        {"after", 10, {200, 300, 1}, false},
+        {"with no gap", 101, {0, 300, 1}, false},
     };
     EACH (row, ALL(rows)) {
         struct rec_account record = {
