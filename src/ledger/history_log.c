@@ -161,15 +161,32 @@ SELDOM static bool open_window(struct history_log *log, struct rec_account *acco
     return true;
 }
 
-/* Of the calling thread's latest allocation; the instruction is of the one that it is making. */
+/* Of the calling thread's latest allocation; the last two are of the one that it is making. */
 static __thread struct {
     uint32_t ledger, account, python_stack;
-    int32_t instruction;
+    uint32_t instruction, call;
 } latest __attribute__((tls_model("initial-exec")));
 
-void ledger_python_instruction(int32_t offset)
+void ledger_python_instruction(uint32_t progress)
 {
-    latest.instruction = offset;
+    latest.instruction = progress;
+}
+
+void ledger_framework_call(uint32_t number)
+{
+    latest.call = number;
+}
+
+static bool is_further_than(uint32_t instruction)
+{
+    return (int32_t)(latest.instruction - instruction) > 0;
+}
+
+SELDOM static void note_call(struct rec_account_history *own)
+{
+    own->calls += !own->calls || !is_further_than(own->call_instruction);
+    own->last_call = latest.call;
+    own->call_instruction = latest.instruction;
 }
 
 /* A thread's first allocation follows the latest of any thread. */
@@ -182,9 +199,11 @@ static void note_predecessor(struct history_log *log, struct rec_account *accoun
     log->latest_account = latest.account = block->account;
     own->continuations += account->allocated.count > 1 &&
                           account->where.python == latest.python_stack &&
-                          latest.instruction > own->last_instruction;
+                          is_further_than((uint32_t)own->last_instruction);
     own->last_instruction = latest.instruction;
     latest.python_stack = account->where.python;
+    if (latest.call && latest.call != own->last_call)
+        note_call(own);
     if (before == block->account)
         return;
     own->visits++;

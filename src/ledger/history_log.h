@@ -19,7 +19,11 @@ bool history_log_after_alloc(struct history_log *log, struct rec_account *accoun
                              const struct rec_block *block);
 bool history_log_mark(struct history_log *log, const char *label, uint64_t time);
 
-/* Says where in its innermost Python frame the calling thread is, before it books an allocation. */
-void ledger_python_instruction(int32_t offset);
+/* Says how far the calling thread is in the lines of its Python stack, before it books an
+ * allocation. The number may wrap around. */
+void ledger_python_instruction(uint32_t progress);
+/* Says that the calling thread is inside a framework's call with this number, or with 0 in none.
+ * One such call may allocate many blocks from one place. */
+void ledger_framework_call(uint32_t number);
 
 #endif

@@ -106,6 +106,9 @@ struct rec_account_history {
      */
     uint64_t continuations;
     int64_t last_instruction;
+    /* The runs of its line, where a framework tells of its calls; and the latest of those calls. */
+    uint64_t calls;
+    uint32_t last_call, call_instruction;
 };
 
 /* A mark. Of a series' older marks ever fewer are kept; a vacant record has no number. */

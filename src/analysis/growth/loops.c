@@ -199,6 +199,8 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
     EACH_CHILD (child, node) {
         if ((always ? child->always_paced_by : child->paced_by) != loop)
             continue;
+        if (child->account && child->account->record->history.calls)
+            return (double)child->account->record->history.calls;
         paced++;
         has_source |= child->frame && child->frame->source;
         busiest = busiest && busiest->entries >= child->entries ? busiest : child;
@@ -465,6 +467,8 @@ struct levels loop_levels(const struct loop *loop, const struct accounting *acco
     /* If it allocates equally often in each pass, its own allocations count the passes exactly. */
     bool is_exact = each == floor(each) && keeps_pace(loop, &clock);
     bool is_single = clock.width == 1, refills = record->history.refill_serial;
+    /* The blocks that each pass replaces came in the first window, and are no part of a rise. */
+    bool has_working_set = refills && record->history.refill_count < clock.width;
     double reach = part_done(loop, &clock, clock.used) - part_done(loop, &clock, 0);
     double window = is_single ? 0 : width / each * reach;
     struct levels levels = {.length = 1,
@@ -484,7 +488,7 @@ struct levels loop_levels(const struct loop *loop, const struct accounting *acco
             continue;
         if (window < 1 && is_rough)
             at = is_final && !is_single ? ceil(at - 2e-9) : floor(at);
-        add_level(&levels, at, level, is_single, warmup);
+        add_level(&levels, at, level, is_single, has_working_set && i == 1 ? at : warmup);
     }
     levels.end = MAX(loop->passes, levels.at[levels.length - 1]);
     return levels;

@@ -2,6 +2,7 @@
 
 #include "analysis/map.h"
 #include "analysis/memory/gaps.h"
+#include "analysis/memory/oom_hints.h"
 #include "analysis/sorted.h"
 
 enum {
@@ -82,6 +83,9 @@ static struct counted_pin **fill_segments(struct laying *laying, bool with_map)
     const struct held_block **blocks = laying->blocks.items;
     struct counted_pin **pins =
         (struct counted_pin **)arena_alloc(laying->scratch, laying->segments.count, sizeof *pins);
+    /* An arena is meant to be mostly vacant, so its gaps matter only if a request fails. */
+    bool has_pins = laying->moment->record->failure ||
+                    !takes_memory_ahead(laying->segments.items[0]->account->segment_name);
     for (size_t i = 0, first = 0; i < laying->segments.count; i++) {
         const struct held_block *segment = laying->segments.items[i];
         struct segment_use use = {.address = segment->address, .size = segment->size};
@@ -101,7 +105,7 @@ static struct counted_pin **fill_segments(struct laying *laying, bool with_map)
         layout->is_mapped |= segment->account->record->resource == RESOURCE_MAPPED;
         if (end == first)
             layout->empty += segment->size;
-        else if (free_bytes && free_bytes >= segment->size / LEAST_FREE_PART)
+        else if (has_pins && free_bytes && free_bytes >= segment->size / LEAST_FREE_PART)
             pins[i] = share_out(laying, segment, first, end, free_bytes);
         if (with_map)
             *ARENA_PUSH(arena, layout->segments) = use;

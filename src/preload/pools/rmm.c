@@ -1,5 +1,5 @@
 /* RMM's pool, arena and fixed-size resources, which cuDF and cuML use. Their callers' imports of
- * six functions are redirected. The names carry RMM's release, so they are found by pattern. */
+ * some functions are redirected. The names carry RMM's release, so they are found by pattern. */
 #include "common/pools/symbol_file.h"
 #include "common/vocabulary.h"
 #include "preload/pools/adapter.h"
@@ -15,6 +15,9 @@ enum function {
     ARENA_TAKE,
     BIN_FREE,
     BIN_TAKE,
+    /* The rest only tell of failures, and may be missing. */
+    POOL_EXPAND,
+    OUT_OF_MEMORY,
     FUNCTIONS
 };
 
@@ -75,9 +78,30 @@ static void *on_bin_free(void *resource, void *block, size_t size)
     return FORWARD(BIN_FREE, on_bin_free)(resource, block, size);
 }
 
+/* A pool that may not grow by enough throws, and never asks the driver. */
+static struct block on_pool_expand(void *resource, size_t allowed, size_t needed, void *stream)
+{
+    if (allowed < needed)
+        pool_on_failure(pool, needed, NO_DEVICE);
+    return FORWARD(POOL_EXPAND, on_pool_expand)(resource, allowed, needed, stream);
+}
+
+/* An arena tells of a failure only by the exception that it makes during the request. */
+static __thread size_t asked_of_arena;
+
+static void on_out_of_memory(void *exception, const void *message)
+{
+    if (asked_of_arena)
+        pool_on_failure(pool, asked_of_arena, NO_DEVICE);
+    asked_of_arena = 0;
+    FORWARD(OUT_OF_MEMORY, on_out_of_memory)(exception, message);
+}
+
 static void *on_arena_take(void *resource, void *stream, size_t size, size_t alignment)
 {
+    asked_of_arena = size;
     void *block = FORWARD(ARENA_TAKE, on_arena_take)(resource, stream, size, alignment);
+    asked_of_arena = 0;
     pool_on_alloc(pool, (uintptr_t)block, (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT,
                   NO_DEVICE);
     return block;
@@ -105,6 +129,9 @@ static const struct {
     [BIN_TAKE] =
         {"_ZN3rmm*31fixed_size_memory_resource_impl19allocate_from_blockERKN*10block_baseEm",
          on_bin_take},
+    [POOL_EXPAND] = {"_ZN3rmm*25pool_memory_resource_impl13try_to_expandEmmN*10stream_refE",
+                     on_pool_expand},
+    [OUT_OF_MEMORY] = {"_ZN3rmm*13out_of_memoryC1ERKNSt7__cxx1112basic_string*", on_out_of_memory},
 };
 
 static _Atomic bool is_bound;
@@ -112,7 +139,8 @@ static _Atomic bool is_bound;
 static void redirect_calls(const struct dl_phdr_info *module)
 {
     for (enum function function = 0; is_bound && function < FUNCTIONS; function++)
-        if (!dynamic_redirect(module, originals[function].name, hooks[function].replacement))
+        if (originals[function].name &&
+            !dynamic_redirect(module, originals[function].name, hooks[function].replacement))
             return;
 }
 
@@ -121,8 +149,9 @@ static bool find_functions(const struct symbol_file *file)
     for (enum function function = 0; function < FUNCTIONS; function++) {
         const Elf64_Sym *symbol = symbol_file_find(file, hooks[function].symbol);
         const char *name = symbol ? symbol_file_name(file, symbol) : NULL;
-        if (!name || !(originals[function].address = exports_find(name)) ||
-            !(originals[function].name = strdup(name)))
+        if (name && (originals[function].address = exports_find(name)))
+            originals[function].name = strdup(name);
+        if (!originals[function].name && function < POOL_EXPAND)
             return false;
     }
     return true;

@@ -5,6 +5,7 @@
 #include "preload/driver/location.h"
 #include "preload/pools/adapter.h"
 #include "preload/pools/lent_stacks.h"
+#include "preload/pools/pjrt.h"
 #include "preload/pools/vtable.h"
 #include "preload/process/tracer.h"
 #include "preload/system/dynamic_section.h"
@@ -57,7 +58,7 @@ static uint64_t limit_of(void *allocator)
 }
 
 /* A device's first allocator is the one for arrays. A later one serves collectives. */
-SELDOM static void note_limit(void *allocator, const void *block)
+SELDOM static void meet_allocator(void *allocator, const void *block)
 {
     static _Atomic uint64_t noted_devices;
     int saved = errno;
@@ -65,6 +66,7 @@ SELDOM static void note_limit(void *allocator, const void *block)
     uint64_t bit = device == NO_DEVICE ? 0 : UINT64_C(1) << device % 64;
     if (bit & ~atomic_fetch_or(&noted_devices, bit))
         ledger_limit(tracer.ledger, device, limit_of(allocator), 0);
+    pjrt_watch_calls();
     errno = saved;
 }
 
@@ -76,7 +78,7 @@ static const void *first_block_of(void *allocator, const void *block)
             __atomic_compare_exchange_n((const void **)&first_blocks[i].allocator, &owner,
                                         allocator, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
             first_blocks[i].block = block;
-            note_limit(allocator, block);
+            meet_allocator(allocator, block);
         }
         if (!owner || owner == allocator)
             return first_blocks[i].block;
@@ -139,6 +141,7 @@ static void bind_jax(const struct dl_phdr_info *module)
 {
     const char *allocator = getenv("XLA_PYTHON_CLIENT_ALLOCATOR") ?: "";
     bool has_no_pool = !strcasecmp(allocator, "platform") || !strcasecmp(allocator, "cuda_async");
+    pjrt_notice_plugin(module);
     if (patch_allocators(module, POOL_XLA) || has_no_pool)
         adapter_vouch_for(POOL_XLA);
 }

@@ -168,9 +168,10 @@ bool python_frames_read(const void **frame, struct python_place *place)
 }
 
 EVERY_CALL struct fingerprint python_frames_mix(struct fingerprint print, const void *frame,
-                                                uint32_t count)
+                                                uint32_t count, uint32_t *progress)
 {
     const struct python_layout layout = python_layout;
+    uint32_t sum = 0;
     for (count *= FRAMES_PER_PLACE; frame && count; frame = FIELD(void *, frame, layout.previous)) {
         unsigned owner = owner_of(&layout, frame);
         if (owner >= OWNER_INTERPRETER)
@@ -178,10 +179,12 @@ EVERY_CALL struct fingerprint python_frames_mix(struct fingerprint print, const 
         const char *code = code_of(&layout, frame);
         uint64_t era = atomic_load_explicit(era_of(code), memory_order_relaxed);
         /* Where the instruction is a pointer into the code object, its low half tells. */
-        print = fingerprint_mix(print, (uintptr_t)code | owner,
-                                era << 32 | FIELD(uint32_t, frame, layout.instruction));
+        uint32_t instruction = FIELD(uint32_t, frame, layout.instruction);
+        print = fingerprint_mix(print, (uintptr_t)code | owner, era << 32 | instruction);
+        sum += instruction;
         count--;
     }
+    *progress = sum;
     return print;
 }
 

@@ -38,8 +38,10 @@ const void *python_frames_top(void);
 const void *python_frames_top_of(const void *thread_state);
 /* The next place outwards, from *frame on, which is left beyond it. False if there is none. */
 bool python_frames_read(const void **frame, struct python_place *place);
-/* Mixes in all that decides the first `count` such places, but reads no code object for it. */
-struct fingerprint python_frames_mix(struct fingerprint print, const void *frame, uint32_t count);
+/* Mixes in all that decides the first `count` such places, but reads no code object for it. The
+ * progress is the sum of their instructions, which wraps around. */
+struct fingerprint python_frames_mix(struct fingerprint print, const void *frame, uint32_t count,
+                                     uint32_t *progress);
 
 uint32_t python_place_line(const struct python_place *place);
 /* As UTF-8, cut to fit. A file name gets back the bytes that were not text. */

@@ -230,12 +230,10 @@ __attribute__((noinline)) EVERY_CALL static uint32_t find_stack(void)
     uint64_t loan = loan_number();
     if (!top && !loan)
         return 0;
-    const void *frame = top;
-    struct python_place place;
-    if (python_frames_read(&frame, &place))
-        ledger_python_instruction(place.offset);
+    uint32_t progress;
     struct fingerprint print =
-        python_frames_mix(fingerprint_mix(stack_seed, loan, 0), top, max_depth + 1);
+        python_frames_mix(fingerprint_mix(stack_seed, loan, 0), top, max_depth + 1, &progress);
+    ledger_python_instruction(progress);
     uint32_t stack = recall(print);
     return stack ? stack : remember(print, record_stack(top));
 }

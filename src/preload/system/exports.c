@@ -80,6 +80,14 @@ void *exports_find(const char *name)
     return find(name, false);
 }
 
+void *exports_find_in(const struct dl_phdr_info *module, const char *name)
+{
+    struct search search = {name, gnu_hash(name), false, NULL};
+    struct dl_phdr_info copy = *module;
+    search_module(&copy, sizeof copy, &search);
+    return search.found;
+}
+
 static bool came_late;
 
 void exports_came_late(void)

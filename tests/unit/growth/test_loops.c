@@ -326,7 +326,7 @@ TEST(the_outputs_of_one_expression_are_one_pass)
 {
     struct rig *rig = rig_open_with_source("for step in steps:\n    kept.append(a * b + c)\n");
     for (int i = 0; i < 100; i++) {
-        ledger_python_instruction(10 + i % 2);
+        ledger_python_instruction(i % 2 ? 1 : UINT32_MAX);
         rig_alloc(rig, 2, 1000);
     }
     ledger_python_instruction(0);
