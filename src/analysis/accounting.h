@@ -35,16 +35,18 @@ struct account {
     /* Set by iterations_judge, on leaders only, in the report's arena. The account then has a
      * finding even if nothing is unfreed, of kind growth unless it leaks or is kept. */
     struct growth *growth;
+    bool is_rise_explained; /* by other evidence than its shape */
     /* What the holders of its blocks show, if anything. Both are set before growth is judged. */
     const char *bounded_by; /* "a deque with maxlen=100" */
     const char *wasted_by;  /* "a reference cycle" */
     bool is_of_one_step;    /* All of it belongs to one model in one step. */
     /* Set by find_set_up. */
-    bool may_be_set_up;       /* Its loop may only have gone through one model or one collection. */
-    bool is_read_whole;       /* The source goes through the list that holds its blocks. */
-    bool may_be_read_back;    /* The same, or that list is a result that is handed on. */
-    bool is_kv_cache;         /* of one sequence */
-    bool is_in_unused_graph;  /* That graph is of many passes, and backward() never used it. */
+    bool may_be_set_up;      /* Its loop may only have gone through one model or one collection. */
+    bool is_read_whole;      /* The source goes through the list that holds its blocks. */
+    bool may_be_read_back;   /* The same, or that list is a result that is handed on. */
+    bool is_kv_cache;        /* of one sequence */
+    bool is_in_unused_graph; /* That graph is of many passes, and backward() never used it. */
+    bool awaits_backward; /* A graph holds it, and backward() follows the loop that builds that. */
     uint64_t blocks_in_entry; /* of the one container that holds them all, or 0 */
 
     const struct known_section *advice; /* of the pool or framework that made it, or null */

@@ -113,6 +113,19 @@ static double outermost_passes(const struct pile *pile)
     return passes;
 }
 
+/* A rise that lies within the last passes of an outer loop, because the inner one ran far longer
+ * there than before, has carried nothing over either. */
+static bool is_of_one_long_run(const struct pile *pile)
+{
+    const struct loop *outer = pile->loop ? pile->loop->outer : NULL;
+    if (!outer || outer->passes <= LEAST_STEPS || pile->on->account->is_in_unused_graph)
+        return false;
+    double steps = pile->on->rise.steps, usual = (pile->loop->passes - steps) / (outer->passes - 1);
+    uint64_t lately = window_moment(&outer->pacemaker, less(outer->pacemaker.used, 2));
+    return steps > 4 * usual && usual > 1 &&
+           8 * least_between(&pile->clock, lately, pile->clock.last).count < pile->own->most_count;
+}
+
 /* A copy that replaces the last one is made while that is still held, as with the best weights in a
  * search of ever deeper models. So one pass of the outermost loop doubles what the stack holds. */
 static bool replaces_all_it_holds(const struct pile *pile)
@@ -361,6 +374,15 @@ static struct judgement weigh_rise(const struct pile *pile, double after)
     if (shape == RISE_DROPPED)
         return explained(is_large(pile) ? GROWTH_DROPPED : GROWTH_NONE,
                          "the program dropped it again, so it costs only the peak");
+    if (is_of_one_long_run(pile) || (account->awaits_backward && pile->loop))
+        return explained(last_failure(accounting->recording) ? GROWTH_NONE
+                         : pile->was_dropped                 ? GROWTH_DROPPED
+                                                             : GROWTH_RISING,
+                         "it is the work of one long step");
+    /* A compiler's trials of ever larger kernels, say, are over and have left nothing. */
+    if (follows_its_input(pile) && pile->was_dropped && pile->loop &&
+        less(pile->totals->allocations, pile->loop->last) > pile->loop->allocations)
+        return explained(GROWTH_NONE, NULL);
     if (follows_its_input(pile) || replaces_all_it_holds(pile))
         return explained(GROWTH_RISING, "it follows its input's size, as temporaries do; "
                                         "inputs of one size would settle it");

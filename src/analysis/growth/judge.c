@@ -298,6 +298,7 @@ static void judge_entries(const struct judge *judge, entries all)
     judge_sets(judge, all, judge_sum);
     EACH (entry, all) {
         struct account *account = entry->account;
+        account->is_rise_explained = entry->is_explained;
         bool leaks = account->kind == KIND_LEAK && account->record->live.count;
         if (entry->growth &&
             (entry->growth->conclusive || leaks || (!entry->judgement.is_faint && !account->kept)))

@@ -333,6 +333,12 @@ static bool may_be_a_branch(const struct survey *survey, const struct call_node 
            !pacemaker->where.python && is_temporary(pacemaker);
 }
 
+/* Such an account counts passes even if they differ so much in length that it keeps no pace. */
+static bool comes_singly(const struct rec_account *record)
+{
+    return is_temporary(record) && record->history.visits == record->allocated.count;
+}
+
 static void survey_loop(struct accounting *accounting, struct call_node *top, struct loop *loop)
 {
     struct survey survey = {.accounting = accounting, .loop = loop, .top = top};
@@ -368,7 +374,8 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
         loop->generates |=
             (*leaf)->account->is_kv_cache && 2 * loop->passes >= (double)enlargements_of(record);
         /* What each pass allocates once tells the time better than a busier temporary. */
-        if ((*leaf)->paced_by == loop && (double)record->allocated.count == loop->passes)
+        if (((*leaf)->paced_by == loop || (top->loop_line && comes_singly(record))) &&
+            (double)record->allocated.count == loop->passes)
             loop->pacemaker = alloc_clock_of(accounting->recording, record);
     }
 }

@@ -185,9 +185,14 @@ static const char *graph_hint(struct accounting *accounting, const struct rec_pa
                "torch.autograd.grad, or set the gradients to None";
     if (line->carries_itself && path->passes > 1)
         return "each pass builds on the graph of the one before; call detach() on it in between";
-    if (!is_unused && path->passes <= 1)
-        return NULL;
     const char *value = line->value ?: "tensor";
+    if (!is_unused && path->passes <= 1)
+        return line->site && path->flags & PATH_PILES
+                   ? accounting_printf(accounting,
+                                       "its graph keeps the model's weights; keep %s.item() or "
+                                       "%s.detach() instead",
+                                       value, value)
+                   : NULL;
     return accounting_printf(accounting, "%s; keep %s.item() or %s.detach() instead",
                              is_unused
                                  ? "it is never used for backward()"

@@ -173,7 +173,16 @@ static bool *find_old_blocks(const struct moment *moment)
     return has_old;
 }
 
-/* One buffer that has come to fill much of the device may be what went wrong. */
+/* No more than one pass makes, and all of it new. */
+static bool has_only_last_pass(const struct moment *moment, const struct account *account,
+                               bool has_old_blocks)
+{
+    uint64_t count = moment->amounts[account_index(moment, account)].count;
+    return account->record->pool && !has_old_blocks && count > 1 &&
+           count * account->growth->iterations <= account->record->allocated.count;
+}
+
+/* One buffer may be what went wrong, if it fills much of the device or could grow no further. */
 static bool is_of_last_pass(const struct moment *moment, const struct account *account,
                             bool has_old_blocks)
 {
@@ -181,7 +190,8 @@ static bool is_of_last_pass(const struct moment *moment, const struct account *a
     struct rec_amount held = moment->amounts[account_index(moment, account)];
     double each = (double)record->allocated.count / (double)MAX(account->growth->iterations, 1);
     if (held.count == 1)
-        return held.bytes < moment->record->bytes / 4;
+        return held.bytes < moment->record->bytes / 4 &&
+               (account->is_rise_explained || !has_failed_itself(moment, account));
     return (double)held.count <= ceil(each) || (record->pool && !has_old_blocks);
 }
 
@@ -196,6 +206,8 @@ void discount_failed_steps(struct accounting *accounting)
         bool gave_up = recording_totals(recording)->allocations <= record->serial;
         EACH_ACCOUNT (account, accounting) {
             size_t index = account_index(&moment, account);
+            if (account->growth && has_only_last_pass(&moment, account, has_old[index]))
+                account->growth = NULL;
             if (!account->growth || account->growth->outcome != GROWTH_RISING ||
                 !moment.amounts[index].count)
                 continue;

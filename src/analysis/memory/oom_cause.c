@@ -108,10 +108,10 @@ static bool is_slight(const struct inquiry *inquiry, uint64_t bytes)
     return !bytes || bytes < inquiry->work_bytes / LEAST_PART_OF_WORK;
 }
 
-/* In its first step a program keeps coming to new stacks, and has yet to ask for much. */
-static bool has_begun_lately(const struct inquiry *inquiry)
+/* In its first step a program keeps coming to new stacks, and has yet to ask for much. This says
+ * whether it came to one after that part of its allocations. */
+static bool has_begun_lately(const struct inquiry *inquiry, uint64_t first_part)
 {
-    const uint64_t first_part = 8;
     uint64_t now = inquiry->request->moment->record->serial;
     EACH_ACCOUNT (account, inquiry->accounting) {
         uint64_t first = account->record->first_serial;
@@ -121,12 +121,24 @@ static bool has_begun_lately(const struct inquiry *inquiry)
     return false;
 }
 
-/* Every pool has some gaps. They are only to blame once the work is known to fit without them. */
+/* The largest block that the stack which failed had been given. */
+static uint64_t most_served(const struct inquiry *inquiry)
+{
+    uint64_t most = 0;
+    EACH_ACCOUNT (account, inquiry->accounting)
+        if (account->record->history.largest_size > most &&
+            has_failed_itself(inquiry->request->moment, account))
+            most = account->record->history.largest_size;
+    return most;
+}
+
+/* Every pool has some gaps. They are only to blame once such work is known to fit without them. */
 static bool is_slight_lot(const struct inquiry *inquiry, const struct suspect *lot)
 {
     return is_slight(inquiry, lot->bytes) ||
            (lot->cause == OOM_FRAGMENTATION &&
-            lot->bytes < inquiry->work_bytes / USUAL_PART_IN_GAPS && has_begun_lately(inquiry));
+            lot->bytes < inquiry->work_bytes / USUAL_PART_IN_GAPS &&
+            (has_begun_lately(inquiry, 8) || most_served(inquiry) < inquiry->oom->requested / 2));
 }
 
 static bool matters(const struct inquiry *inquiry, const struct suspect *suspect)
@@ -155,11 +167,8 @@ static const struct trace *failed_trace(const struct inquiry *inquiry)
  * A model's layers share their stacks, so in a first step that shows nothing. */
 static bool was_served_before(const struct inquiry *inquiry)
 {
-    EACH_ACCOUNT (account, inquiry->accounting)
-        if (account->record->history.largest_size >= inquiry->oom->requested &&
-            has_failed_itself(inquiry->request->moment, account))
-            return !account->record->where.python || !has_begun_lately(inquiry);
-    return false;
+    return most_served(inquiry) >= inquiry->oom->requested &&
+           !(inquiry->request->record->event.where.python && has_begun_lately(inquiry, 2));
 }
 
 /* "a leak: 2 GiB piled up, which left 1 GiB for a request of 2 GiB" */

@@ -1,6 +1,7 @@
 #include "analysis/memory/oom_hints.h"
 
 #include "analysis/holders/python_source.h"
+#include "analysis/purpose/backward.h"
 #include "analysis/purpose/models.h"
 #include "analysis/purpose/nesting.h"
 #include "common/text.h"
@@ -150,6 +151,18 @@ static bool is_in_optimizer(const struct trace *trace)
     return false;
 }
 
+static const char *cure_for_saved(struct accounting *accounting, const struct trace *failed)
+{
+    switch (backward_place_of(accounting, failed)) {
+    case BACKWARD_ABSENT:
+        return "use torch.no_grad() if no backward() follows, or else a smaller batch";
+    case BACKWARD_AFTER:
+        return "use a smaller batch, or call backward() after fewer passes of the loop";
+    default:
+        return "use a smaller batch or activation checkpointing";
+    }
+}
+
 /* The hint is about the larger of what follows the batch and what follows the model. */
 static const char *tensor_hint(struct accounting *accounting, const struct oom *oom,
                                const struct trace *failed, uint64_t work_bytes)
@@ -164,11 +177,8 @@ static const char *tensor_hint(struct accounting *accounting, const struct oom *
     if (batch + model < MAX(own_work / 2, oom->missing_bytes))
         return NULL;
     if (saved >= oom->missing_bytes && saved > model / 4)
-        return accounting_printf(
-            accounting,
-            "use a smaller batch or activation checkpointing; %s was saved for "
-            "backward()",
-            format_size(saved).text);
+        return accounting_printf(accounting, "%s; %s was saved for backward()",
+                                 cure_for_saved(accounting, failed), format_size(saved).text);
     if (batch + (is_inside_model(failed) ? oom->requested : 0) > model / 4)
         return "use a smaller batch";
     const struct memory_row *beside = bystander_of(accounting, oom, model);

@@ -3,6 +3,7 @@
 #include "analysis/holders/holders.h"
 #include "analysis/memory/first_step.h"
 #include "analysis/memory/oom_hints.h"
+#include "analysis/purpose/backward.h"
 #include "analysis/purpose/models.h"
 #include "analysis/purpose/pointers.h"
 #include "analysis/purpose/purpose.h"
@@ -46,18 +47,15 @@ static bool are_piled_handles(const struct moment *moment, const struct account 
             failed_in_its_loop(accounting, moment->record->failure, account));
 }
 
-/* What the first pass makes for all later ones, as an optimizer's state, is followed by a long time
- * in which the loop goes on without it. */
+/* What the first passes make for all later ones, as an optimizer's state or a ring of buffers, is
+ * followed by a time in which the stacks around it go on without it. */
 static bool stopped_early(struct accounting *accounting, const struct account *account)
 {
     const struct rec_account *own = account->record;
     EACH_ACCOUNT (other, accounting)
-        if (other->record->first_serial < own->last_serial &&
-            less(other->record->last_serial, own->last_serial) >
-                2 * (own->last_serial - own->first_serial) &&
-            other->record->allocated.count >= LEAST_PASSES &&
-            other->record->history.longest_gap > own->history.longest_gap &&
-            is_in_loop_of(accounting, other->trace, account))
+        if (other->record->first_serial < own->last_serial && !other->is_segment &&
+            !other->is_library && other->record->allocated.count >= LEAST_PASSES &&
+            less(other->record->last_serial, own->last_serial) > own->history.longest_gap + 1)
             return true;
     return false;
 }
@@ -67,7 +65,7 @@ static bool is_left_now_and_then(const struct account *account, uint64_t count)
 {
     const struct growth *growth = account->growth;
     const struct rec_account *record = account->record;
-    return growth && growth->outcome == GROWTH_RISING && growth->count > 0 &&
+    return growth && !account->is_rise_explained && growth->count > 0 &&
            2 * growth->count * (double)growth->iterations >= (double)count &&
            !record->where.python && record->live.count + record->lost.count >= count;
 }
@@ -94,10 +92,13 @@ static bool is_short_leak(const struct moment *moment, const struct account *acc
             failed_in_its_loop(accounting, moment->record->failure, account));
 }
 
-static bool is_growing_buffer(const struct account *account)
+/* One that could not be made larger once more needs no long run to show it. */
+static bool is_growing_buffer(const struct moment *moment, const struct account *account)
 {
     const struct growth *growth = account->leader->growth;
-    return growth && growth->conclusive && growth->count <= 0;
+    return growth && growth->count * (double)growth->iterations < 2 &&
+           (growth->conclusive ||
+            (!account->is_rise_explained && has_failed_itself(moment, account)));
 }
 
 /* One pass would need one of the blocks, or the first size of a single buffer that grows. */
@@ -105,9 +106,10 @@ static uint64_t needless_bytes_of(const struct moment *moment, const struct acco
                                   struct rec_amount held)
 {
     const struct growth *growth = account->leader->growth;
-    if (account->kept || account->segment_of || account->is_of_one_step || !held.count)
+    if (account->kept || account->segment_of || account->is_of_one_step || account->bounded_by ||
+        !held.count)
         return 0;
-    if (is_growing_buffer(account))
+    if (is_growing_buffer(moment, account))
         return held.bytes - held.bytes / MAX(growth->iterations, 1);
     bool has_piled_up = (growth && growth->conclusive) ||
                         (account->is_created ? are_piled_handles(moment, account, held)
@@ -120,7 +122,7 @@ static uint64_t needless_bytes_of(const struct moment *moment, const struct acco
 static bool is_needed(const struct moment *moment, const struct held_block *block, bool was_walked)
 {
     const struct growth *growth = block->account->leader->growth;
-    bool grows = growth && growth->conclusive;
+    bool grows = (growth && growth->conclusive) || is_growing_buffer(moment, block->account);
     if (block->kind == MEMORY_OPTIMIZER_STATE)
         return !grows && has_failed_itself(moment, block->account);
     return was_walked &&
@@ -161,6 +163,12 @@ static const char *holder_hint(struct accounting *accounting, uint32_t path,
                              holder.site->line, holder.hint);
 }
 
+static bool is_of_moment(const struct moment *moment, const struct rec_holding *holding,
+                         uint32_t walk)
+{
+    return holding->failure == moment->record->failure && holding->walk == walk;
+}
+
 /* A later walk may find the blocks under the failure's own exception, or in a cycle that raising it
  * has closed. Neither is to blame. */
 static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t walk)
@@ -170,7 +178,7 @@ static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t
     EACH (holding, recording->holdings) {
         const struct rec_path *path = &recording->paths.items[holding->path];
         bool is_pile = path->flags & PATH_PILES || path->passes >= LEAST_PASSES;
-        if (holding->failure == moment->record->failure && holding->walk == walk && is_pile &&
+        if (is_of_moment(moment, holding, walk) && is_pile &&
             holding->bytes >= moment->amounts[index].bytes / 2 &&
             (!at_failure || holding->bytes > at_failure->bytes))
             at_failure = holding;
@@ -199,7 +207,7 @@ static const char *account_hint(const struct moment *moment, size_t index, uint3
         !loses_pointer(accounting, trace))
         place.caller = body;
     return accounting_printf(accounting,
-                             is_growing_buffer(&accounting->accounts.items[index])
+                             is_growing_buffer(moment, &accounting->accounts.items[index])
                                  ? "what %s allocates gets larger with each pass; give it a bound"
                                  : "free what %s allocates before its next pass",
                              parting_text(accounting, place));
@@ -220,12 +228,35 @@ static struct pile pile_by_accounts(const struct moment *moment, uint32_t walk)
         pile.needless_bytes += needless;
         largest = amounts[index].bytes > amounts[largest].bytes ? index : largest;
     }
-    pile.hint = largest ? account_hint(moment, largest, walk) : NULL;
+    if (!largest)
+        return pile;
+    pile.hint = account_hint(moment, largest, walk);
+    /* The same container may also hold blocks of stacks that are too rare to be judged. */
+    uint32_t path = path_of_pile(moment, largest, walk);
+    EACH (holding, accounting->recording->holdings)
+        if (is_of_moment(moment, holding, walk) && holding->path == path &&
+            accounting->recording->paths.items[path].flags & PATH_PILES) {
+            pile.needless_bytes += less(holding->bytes, pile.bytes);
+            pile.bytes = MAX(pile.bytes, holding->bytes);
+        }
     return pile;
 }
 
-/* What a stored exception or a cycle holds is of no use. Of a graph, one pass is, and of many
- * models one. */
+/* The loop of steps that failed adds to the container. */
+static bool is_filled_by_steps(struct accounting *accounting, const struct rec_holding *holding,
+                               const struct trace *failed)
+{
+    const struct rec_path *path = &accounting->recording->paths.items[holding->path];
+    if (path->bound || !may_hold_many_models(accounting, path, failed) ||
+        same_text(recording_text(accounting->recording, path->function), "forward"))
+        return false;
+    const struct frame *keeper = holders_describe(accounting, holding->path, NULL).site;
+    /* Graphs that share no parameter are each of a model of their own. */
+    return keeper && (path->way == HOLD_GRAPH || is_in_loop_of_work(accounting, keeper, failed));
+}
+
+/* What a stored exception or a cycle holds is of no use. Of a graph, one pass is, unless backward()
+ * is still to come for them all. Of many models or results, one is. */
 static uint64_t needless_part(struct accounting *accounting, const struct rec_holding *holding)
 {
     const struct rec_path *path = &accounting->recording->paths.items[holding->path];
@@ -234,8 +265,15 @@ static uint64_t needless_part(struct accounting *accounting, const struct rec_ho
         return bytes - bytes / path->entries;
     if (path->way == HOLD_EXCEPTION || path->way == HOLD_CYCLE)
         return bytes;
-    bool is_pile = path->way == HOLD_GRAPH && path->passes >= LEAST_PASSES;
-    return is_pile ? bytes - bytes / path->passes : 0;
+    const struct trace *failed = trace_of_failure(accounting, holding->failure);
+    if (path->way == HOLD_GRAPH && !(path->flags & PATH_GRAPH_WATCHED && path->backwards) &&
+        backward_place_of(accounting, failed) == BACKWARD_AFTER)
+        return 0;
+    if (path->way == HOLD_GRAPH && path->passes >= LEAST_PASSES)
+        return bytes - bytes / path->passes;
+    bool is_pile = path->flags & PATH_PILES && path->entries >= LEAST_PASSES &&
+                   is_filled_by_steps(accounting, holding, failed);
+    return is_pile ? bytes - bytes / path->entries : 0;
 }
 
 static struct pile pile_by_holders(const struct moment *moment, uint32_t walk)
@@ -244,8 +282,8 @@ static struct pile pile_by_holders(const struct moment *moment, uint32_t walk)
     const struct rec_holding *largest = NULL;
     struct pile pile = {0};
     EACH (holding, recording->holdings) {
-        bool is_of_moment = holding->failure == moment->record->failure && holding->walk == walk;
-        uint64_t needless = is_of_moment ? needless_part(moment->accounting, holding) : 0;
+        uint64_t needless =
+            is_of_moment(moment, holding, walk) ? needless_part(moment->accounting, holding) : 0;
         if (!needless)
             continue;
         pile.bytes += holding->bytes;

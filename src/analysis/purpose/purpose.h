@@ -17,6 +17,9 @@ const struct frame *line_in_loop(struct accounting *accounting, const struct tra
 /* Whether the call was made in a loop that has repeated the account's allocation. */
 bool is_in_loop_of(struct accounting *accounting, const struct trace *trace,
                    const struct account *account);
+/* Whether the line's innermost loop counts units of work, and the call was made in that loop. */
+bool is_in_loop_of_work(struct accounting *accounting, const struct frame *line,
+                        const struct trace *trace);
 bool is_in_comprehension(const struct trace *trace);
 
 /* Whether its loop ran once, and only made a block for each item of a collection or a model. */

@@ -1,5 +1,6 @@
 #include "analysis/purpose/set_up.h"
 
+#include "analysis/purpose/backward.h"
 #include "analysis/purpose/models.h"
 #include "analysis/purpose/purpose.h"
 #include "analysis/purpose/uses.h"
@@ -18,6 +19,7 @@ struct holders {
     bool is_read_whole, may_be_read_back;
     struct rec_holding single_graphs; /* A step's graph lives until the next one is whole. */
     bool has_graphs, is_unused_graph;
+    bool is_optimizer_state;
     bool is_in_sequential; /* They belong to the layers of a model that is itself indexed. */
 };
 
@@ -73,6 +75,8 @@ static struct holders *holders_of(struct accounting *accounting)
     struct holders *all =
         arena_alloc(&accounting->scratch, accounting->accounts.count, sizeof *all);
     EACH (label, recording->labels)
+        all[label->account].is_optimizer_state |= label->kind == MEMORY_OPTIMIZER_STATE;
+    EACH (label, recording->labels)
         for (uint32_t layer = label->layer; layer; layer = layers[layer].parent)
             all[label->account].is_in_sequential |=
                 !layers[layers[layer].parent].parent &&
@@ -108,6 +112,10 @@ void find_set_up(struct accounting *accounting)
 {
     struct models models = models_of(accounting);
     const struct holders *all = holders_of(accounting);
+    uint64_t parameters = 0;
+    EACH (label, accounting->recording->labels)
+        parameters += label->kind == MEMORY_PARAMETERS ? label->count : 0;
+    find_graphs_of_one_step(accounting);
     EACH_ACCOUNT (account, accounting) {
         const struct holders *holders = &all[account - accounting->accounts.items];
         account->may_be_set_up = may_be_set_up(accounting, &models, account, holders);
@@ -115,7 +123,13 @@ void find_set_up(struct accounting *accounting)
             holders->is_read_whole && account->record->history.most_count <= MOST_TENSORS;
         account->may_be_read_back = holders->may_be_read_back;
         account->is_kv_cache = is_kv_cache(accounting, account);
-        account->is_in_unused_graph = holders->is_unused_graph;
+        account->is_in_unused_graph = holders->is_unused_graph && !account->awaits_backward;
+        if (account->awaits_backward)
+            account->wasted_by = NULL;
+        /* Parameters may get their first gradients one by one, and with those their state. */
+        if (holders->is_optimizer_state && holders->one_model_bytes && !holders->blocks &&
+            account->record->history.most_count <= parameters)
+            account->bounded_by = "one optimizer, which has a state for each parameter";
         /* If it has freed nothing, the walk may have come before its last passes. */
         const struct rec_account *record = account->record;
         if (holders->entries && holders->blocks % holders->entries == 0 &&
