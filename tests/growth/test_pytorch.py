@@ -15,6 +15,9 @@ NAMES = [
     "longer_inputs",
     "window",
     "streams",
+    "long_episode",
+    "keeps_values",
+    "heads_in_turn",
 ]
 
 
@@ -39,7 +42,7 @@ def test_each_case_has_its_verdict(cmt, frameworks):
         return [found for found in reports[name]["findings"] if found["kind"] == "growth"]
 
     failed = [name for name in NAMES if reports[name]["verdict"] == "failed"]
-    assert failed == ["search", "two_bugs", "runs_out"], texts
+    assert failed == ["search", "two_bugs", "runs_out", "keeps_values"], texts
 
     # The weights, their gradients and the momentum, with the last bias rounded up to 512 bytes.
     (cause,) = reports["search"]["growth"]["groups"]
@@ -64,6 +67,8 @@ def test_each_case_has_its_verdict(cmt, frameworks):
     events = [f for f in reports["drops_busy_blocks"]["findings"] if f.get("resource") == "event"]
     assert {found["kind"] for found in events} == {"retained"}
     assert outcomes["longer_inputs"] == {"still-rising"}
+    assert "held by one optimizer" in texts["heads_in_turn"]
+    assert "never used" not in texts["long_episode"]
     assert outcomes["window"] == {"bounded"}
     assert growing("window")[0]["growth"]["iterations"] == 300
     assert "a deque with maxlen=1000" in texts["window"].splitlines()[-1]

@@ -78,6 +78,7 @@ def test_native_cause_leads_the_report_and_its_hint_cures_it(cmt, keep, cause, h
         ("reloads", "leak", "loaded", "load_model"),
         ("early_return", "leak", "early_return", "answer"),
         ("two_fit", "leak", "two_fit", "two_fit"),
+        ("ring", "too-large", "ring", "ring"),
         ("tiles", "too-large", "tiles", "tiles"),
         ("loads", "too-large", "loaded", "load_model"),
         ("staged", "too-large", "staged", "staged"),
@@ -286,7 +287,12 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
     ends = json.loads(result.stdout)
     found = {finding["pids"][0]: finding for finding in result.findings("out-of-memory")}
     assert len(result.findings("out-of-memory")) == len(ends)
-    rising = {pid for finding in result.findings("growth") for pid in finding["pids"]}
+    rising = {
+        pid
+        for finding in result.findings("growth")
+        if finding["growth"]["outcome"] != "bounded"
+        for pid in finding["pids"]
+    }
     for case, cause, hint in [
         ("kept_losses", "leak", f"at {program}:{line_of(program, 'keeps losses')}, "),
         ("kept_models", "leak", f"at {program}:{line_of(program, 'keeps models')}, "),
@@ -316,6 +322,10 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
         ("usual_gaps", "too-large", "narrower dtype"),
         ("long_batch_later", "too-large", "smaller batch"),
         ("slow_leak", "leak", f"at {program}:{line_of(program, 'keeps outputs')}, "),
+        ("long_sequence", "too-large", "call backward() after fewer passes"),
+        ("kept_weights", "leak", f"{line_of(program, 'keeps weights')}, its graph keeps the model"),
+        ("filling_queue", "too-large", "less at once"),
+        ("evaluates_with_grad", "too-large", "torch.no_grad()"),
         ("tries_in_handler", "leak", "try again only after its except block"),
         ("whole_pages", "too-large", "less"),
         ("cupy_tries_again", "cache", "free_all_blocks()"),

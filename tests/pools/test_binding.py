@@ -64,6 +64,17 @@ def test_the_forecast_fills_the_arena_up_to_a_limit_that_can_be_read(cmt, statis
         assert forecast["iterations_left"] > (1 << 30) / 4096
 
 
+@pytest.mark.parametrize(("major", "passes"), [(0, 60), (1, 180)])
+def test_a_call_of_a_compiled_function_is_one_pass_in_a_known_interface(cmt, major, passes):
+    flags = "-fvisibility=hidden", f"-DMAJOR={major}"
+    plugin = build(cmt, "bfc_allocator.cpp", "xla_cuda_plugin.so", *flags)
+    script = SCRIPT.replace("    pool.give(pool.take(100))\n", "")
+    script = script.replace("kept = pool.take(100)", "pool.take_by_call()")
+    result = check(cmt, plugin, script=script.replace("pool.start()", "pool.start(); pool.take(1)"))
+    assert result.finding("growth")["growth"]["iterations"] == passes
+    assert "pin in" not in result.stderr
+
+
 def test_a_stripped_jax_is_incomplete_unless_its_pool_is_off(cmt):
     plugin = build(cmt, "bfc_allocator.cpp", "xla_cuda_plugin.so", "-fvisibility=hidden", "-s")
     assert_incomplete(check(cmt, plugin), "XLA_PYTHON_CLIENT_ALLOCATOR=platform")
@@ -90,6 +101,12 @@ def test_rmm_is_bound_in_any_release(cmt):
     caller = build_rmm(cmt, "allocate_from_block")
     assert grown(check(cmt, caller)) == ("RMM", KEPT_LINE, 60, 6000)
     assert check(cmt, caller, "unused").status == 0
+
+
+def test_an_rmm_pool_at_its_maximum_is_out_of_memory(cmt):
+    result = check(cmt, build_rmm(cmt, "allocate_from_block"), "huge")
+    failure = result.finding("out-of-memory")
+    assert (failure["pool"], failure["bytes"]) == ("RMM", 1 << 30)
 
 
 def test_an_rmm_with_other_functions_is_incomplete(cmt):

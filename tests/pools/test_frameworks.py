@@ -112,6 +112,15 @@ def test_jax_leak_and_totals(check):
 
 
 @pytest.mark.gpu
+def test_jax_step_with_many_results(check):
+    result = check("jax", "jax_snapshots.py")
+    assert_named(result, "jax_snapshots.py", "XLA")
+    [found] = (found for found in result.findings("growth") if found.get("pool") == "XLA")
+    assert found["growth"]["iterations"] == pytest.approx(300, abs=3)
+    assert found["per_iteration"]["bytes"] == pytest.approx(8 * 65536 / 10, rel=0.05)
+
+
+@pytest.mark.gpu
 def test_jax_out_of_memory(check):
     result = check("jax", "jax_totals.py", "huge")
     assert_clean(result)
@@ -128,7 +137,6 @@ def test_flax_training_passes(check):
     )
 
 
-@pytest.mark.gpu
 @pytest.mark.parametrize(
     ("resource", "pool"), [("pool", "RMM"), ("arena", "RMM"), ("bins", "RMM bins")]
 )
@@ -139,10 +147,15 @@ def test_rmm_leak_and_totals(check, resource, pool):
     assert resource == "bins" or totals["tracer"] == totals["rmm"] == 100 * 4096
 
 
-@pytest.mark.gpu
 @pytest.mark.parametrize("arguments", ["pool", "pool unused", "bins", "plain"])
 def test_rmm_without_a_leak_passes(check, arguments):
     assert_clean(check("rmm", "rmm_buffers.py", *arguments.split()))
+
+
+@pytest.mark.parametrize("resource", ["pool", "arena"])
+def test_rmm_out_of_memory(check, resource):
+    failure = check("rmm", "rmm_buffers.py", resource, "leak", "huge").finding("out-of-memory")
+    assert (failure["pool"], failure["bytes"]) == ("RMM", 64 << 20)
 
 
 ON_THE_CPU = {"TF_CPU_ALLOCATOR_USE_BFC": "true", "CUDA_VISIBLE_DEVICES": ""}

@@ -236,9 +236,10 @@ static struct climb present_climb(const struct line *line)
     struct climb chosen = climb_after(line, 0);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         struct climb climb = climb_after(line, parts[i]);
-        if (is_regular(line, &climb))
-            return climb;
         bool is_even = fabs(chosen.late - chosen.early) <= (chosen.late + chosen.early) / 6;
+        /* A short stretch of a staircase may have a step in each window, and so look steeper. */
+        if (is_regular(line, &climb) && (parts[i] <= 0.5 || !is_even))
+            return climb;
         if (!is_even && climb.steps >= RANDOM_STEPS && climb.to.count >= LEAST_STEPS)
             chosen = climb;
     }

@@ -2,6 +2,7 @@
 
 #include "analysis/purpose/nesting.h"
 #include "analysis/purpose/purpose.h"
+#include "analysis/purpose/words.h"
 #include "common/text.h"
 
 enum {
@@ -45,7 +46,8 @@ static enum backward_place read_on(struct accounting *accounting, const struct f
         is_inside &= !text || line == first || indent_of(text) > own;
         if (!text || !strstr(text, ".backward("))
             continue;
-        if ((is_inside && line > first) || strstr(text, "retain_graph=True"))
+        bool is_body = line > first ? is_inside : begins_with(text + own, WORDS("for", "while"));
+        if (is_body || strstr(text, "retain_graph=True"))
             return BACKWARD_INSIDE;
         if (indent_of(text) <= own)
             return BACKWARD_AFTER;

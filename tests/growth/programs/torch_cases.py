@@ -101,6 +101,35 @@ def streams():
             model(torch.randn(8, 64, device="cuda"))
 
 
+def roll_out(keeps_values):
+    policy = network()
+    for length in 10, 12, 9, 14, 11, 13, 200:
+        choices = []
+        for _ in range(length):
+            choices.append(policy(torch.randn(512, 64, device="cuda")).mean())
+            if keeps_values:
+                kept.append(policy(torch.randn(512, 64, device="cuda")).mean())
+        torch.stack(choices).sum().backward()
+
+
+def long_episode():
+    roll_out(keeps_values=False)
+
+
+def keeps_values():
+    roll_out(keeps_values=True)
+
+
+def heads_in_turn():
+    heads = nn.ModuleList(network() for _ in range(30))
+    optimizer = torch.optim.AdamW(heads.parameters())
+    for head in heads:
+        head(torch.randn(32, 64, device="cuda")).mean().backward()
+        optimizer.step()
+        optimizer.zero_grad()
+    kept.append(optimizer)
+
+
 for name in sys.argv[1:]:
     if os.fork() == 0:
         print(name, os.getpid(), flush=True)

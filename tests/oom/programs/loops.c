@@ -145,6 +145,16 @@ static void two_fit(void)
 
 /* Work that is too large. */
 
+/* Its slots are filled in the first frames, and a later frame is too large. */
+static void ring(void)
+{
+    for (int frame = 0; frame < PASSES; frame++) {
+        cudaFree(from_backend(frame == 10 ? 600 : 50));
+        if (!kept[frame % 6])
+            kept[frame % 6] = filled(cured ? 50 : 100); // ring
+    }
+}
+
 static void tiles(void)
 {
     static void *tile[600];
@@ -194,12 +204,19 @@ static void (*shape_named(const char *name))(void)
     static const struct {
         const char *name;
         void (*run)(void);
-    } shapes[] = {{"wrapped", wrapped},       {"textbook", textbook},
-                  {"batches", batches},       {"per_layer", per_layer},
-                  {"reloads", reloads},       {"loads", loads},
-                  {"staged", staged},         {"afterwards", afterwards},
-                  {"first_step", first_step}, {"early_return", early_return},
-                  {"two_fit", two_fit},       {"tiles", tiles}};
+    } shapes[] = {{"wrapped", wrapped},
+                  {"textbook", textbook},
+                  {"batches", batches},
+                  {"per_layer", per_layer},
+                  {"reloads", reloads},
+                  {"loads", loads},
+                  {"staged", staged},
+                  {"afterwards", afterwards},
+                  {"first_step", first_step},
+                  {"early_return", early_return},
+                  {"two_fit", two_fit},
+                  {"ring", ring},
+                  {"tiles", tiles}};
     for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++)
         if (strcmp(name, shapes[i].name) == 0)
             return shapes[i].run;

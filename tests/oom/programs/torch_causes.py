@@ -3,6 +3,7 @@
 It prints how each ended. The children are forked before CUDA starts, since importing is slow.
 """
 
+import collections
 import copy
 import json
 import os
@@ -318,6 +319,48 @@ def slow_leak(cured):
     return data
 
 
+def long_sequence(cured):
+    weights = leave_free(600)
+    model = mlp(2)
+    for length in 4, 5, 4, 5 if cured else 100:
+        state = torch.ones(4096, 1024, device="cuda")
+        for _step in range(length):
+            state = model(state)
+        state.sum().backward()
+    return weights
+
+
+def kept_weights(cured):
+    """Each loss has been through backward(), but its graph still leads to its model."""
+    limit_to(600)
+
+    def trial():
+        loss = mlp(12)(torch.ones(8, 1024, device="cuda")).sum()
+        loss.backward()
+        return loss.item() if cured else loss
+
+    results = {}
+    for seed in range(10):
+        results[seed] = trial()  # keeps weights
+
+
+def filling_queue(cured):
+    weights = leave_free(600)
+    replay = collections.deque(maxlen=20 if cured else 100)
+    for _step in range(120):
+        replay.append(take(16))
+    return weights
+
+
+def evaluates_with_grad(cured):
+    weights = leave_free(600)
+    model = mlp(8)
+    with torch.set_grad_enabled(not cured):
+        for _batch in range(3):
+            model(torch.ones(16384, 1024, device="cuda"))
+    return weights
+
+
 def tries_in_handler(cured):
     limit_to(500)
     model = mlp(4)
@@ -392,6 +435,10 @@ cases = (
     usual_gaps,
     long_batch_later,
     slow_leak,
+    long_sequence,
+    kept_weights,
+    filling_queue,
+    evaluates_with_grad,
     tries_in_handler,
     whole_pages,
     cupy_tries_again,

@@ -98,6 +98,26 @@ struct GPUBFCAllocator : tsl::BFCAllocator {
 static tsl::Allocator *const on_gpu = new tensorflow::GPUBFCAllocator;
 static tsl::Allocator *const on_cpu = new tsl::BFCAllocator(false);
 
+// A compiled function with three results.
+static void *execute(void *results)
+{
+    for (int i = 0; i < 3; i++)
+        static_cast<void **>(results)[i] = on_gpu->AllocateRaw(64, 100, {});
+    return nullptr;
+}
+
+#ifndef MAJOR
+#define MAJOR 0
+#endif
+
+static struct Api {
+    size_t size = sizeof(Api);
+    void *unused[3];
+    int major = MAJOR, minor = 58;
+    void *earlier[55];
+    void *(*volatile execute)(void *) = ::execute;
+} api;
+
 #pragma GCC visibility push(default)
 extern "C" {
 void start()
@@ -114,6 +134,20 @@ void *take(size_t size)
 void give(void *block)
 {
     on_gpu->DeallocateRaw(block);
+}
+
+void *GetPjrtApi()
+{
+    return &api;
+}
+
+void *take_by_call()
+{
+    void *results[3];
+    api.execute(results);
+    give(results[0]);
+    give(results[1]);
+    return results[2];
 }
 
 void TFE_Execute(void *, void **result, int *, void *)

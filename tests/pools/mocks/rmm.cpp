@@ -25,6 +25,7 @@ struct block : block_base {
 
 struct pool_memory_resource_impl {
     block expand_pool();
+    block try_to_expand(size_t, size_t, cuda::stream_ref);
     std::pair<block, block> TAKE(const block &, size_t);
     block free_block(void *, size_t);
 };
@@ -50,6 +51,8 @@ extern "C" void start()
 
 extern "C" void *take(size_t size)
 {
+    if (size > rest.size)
+        return pool.try_to_expand(0, size, {}).start;
     auto [taken, left] = pool.TAKE(rest, size);
     rest = left;
     return taken.start;
@@ -65,6 +68,11 @@ block pool_memory_resource_impl::expand_pool()
     block whole = {{nullptr}, 1 << 20, true};
     cudaMalloc(reinterpret_cast<void **>(&whole.start), whole.size);
     return whole;
+}
+
+block pool_memory_resource_impl::try_to_expand(size_t, size_t, cuda::stream_ref)
+{
+    return {};
 }
 
 std::pair<block, block> pool_memory_resource_impl::TAKE(const block &from, size_t size)

@@ -1,5 +1,6 @@
 """Takes buffers from the resource that is named, and keeps one each step with `leak`."""
 
+import contextlib
 import json
 import sys
 
@@ -11,7 +12,7 @@ import cumemtrace
 LEAK = "leak" in sys.argv
 SIZE = 64 << 20
 RESOURCES = {
-    "pool": lambda: mr.PoolMemoryResource(mr.CudaMemoryResource(), SIZE),
+    "pool": lambda: mr.PoolMemoryResource(mr.CudaMemoryResource(), SIZE, SIZE),
     "arena": lambda: mr.ArenaMemoryResource(mr.CudaMemoryResource(), SIZE),
     "bins": lambda: mr.BinningMemoryResource(RESOURCES["pool"](), 10, 13),
     "plain": mr.CudaMemoryResource,
@@ -25,6 +26,10 @@ for _ in range(0 if "unused" in sys.argv else 100):
     result = rmm.DeviceBuffer(size=4096)  # kept
     results.append(result if LEAK else result.size)
     del scratch, result
+
+if "huge" in sys.argv:
+    with contextlib.suppress(MemoryError):
+        rmm.DeviceBuffer(size=SIZE)
 
 counts = counter.allocation_counts
 print(json.dumps({"rmm": counts.current_bytes, "tracer": cumemtrace.totals().pool_bytes}))

@@ -1,4 +1,5 @@
 /* Each test has one steady rise that a piece of evidence explains, and mostly its twin without. */
+#include "ledger/history_log.h"
 #include "piles.h"
 
 #include <pthread.h>
@@ -453,6 +454,72 @@ TEST(a_kv_cache_explains_no_blocks_that_pile_up_beside_it)
     rig_close(rig);
 }
 
+TEST(one_long_run_of_an_inner_loop_carries_nothing_over)
+{
+    const int lengths[] = {10, 12, 9, 14, 11, 13, 200};
+    for (int keeps_all = 0; keeps_all < 2; keeps_all++) {
+        rig = rig_open_with_source("for n in lengths:\n"
+                                   "    for t in range(n):\n"
+                                   "        parts.append(f())\n"
+                                   "    use(parts)\n");
+        uint64_t parts[200];
+        for (size_t run = 0; run < COUNT_OF(lengths); run++) {
+            for (int i = 0; i < lengths[run]; i++) {
+                rig_temporary(rig, 3, 64);
+                ledger_python_instruction(1);
+                parts[i] = rig_alloc(rig, 3, 4096);
+                ledger_python_instruction(0);
+            }
+            rig_temporary(rig, 4, 64);
+            for (int i = 0; !keeps_all && run + 1 < COUNT_OF(lengths) && i < lengths[run]; i++)
+                rig_free(rig, parts[i]);
+        }
+        assert_int_equal(rig_outcome(rig, 3), keeps_all ? GROWTH_GROWS : GROWTH_RISING);
+        rig_close(rig);
+    }
+}
+
+/* Each call makes a new state of 30 blocks, and 8 of every tenth state are kept. */
+TEST(a_compiled_step_is_one_pass_and_its_state_no_part_of_the_rise)
+{
+    rig = rig_open_with_source("for i in range(300):\n    state = step(state)\n");
+    uint64_t parts[30] = {0};
+    for (uint32_t step = 0; step < 300; step++) {
+        uint64_t old[COUNT_OF(parts)];
+        memcpy(old, parts, sizeof old);
+        ledger_framework_call(step + 1);
+        for (size_t i = 0; i < COUNT_OF(parts); i++)
+            parts[i] = rig_alloc(rig, 2, 1000);
+        ledger_framework_call(0);
+        for (size_t i = step % 10 == 1 ? 8 : 0; step && i < COUNT_OF(old); i++)
+            rig_free(rig, old[i]);
+    }
+    assert_int_equal(rig_outcome(rig, 2), GROWTH_GROWS);
+    assert_int_equal(rig_finding(rig, 2)->growth->iterations, 300);
+    assert_in_range(rig_rate(rig, 2).bytes, 760, 840);
+    rig_close(rig);
+}
+
+TEST(buffers_that_followed_their_input_and_are_long_gone_do_not_rise)
+{
+    for (int goes_on = 0; goes_on < 2; goes_on++) {
+        rig = rig_open();
+        uint64_t old = 0;
+        for (uint64_t step = 1; step <= 40; step++) {
+            rig_temporary(rig, TEMPORARY, 64 * step);
+            uint64_t buffer = rig_alloc(rig, HELD, 1000 * step);
+            if (old)
+                rig_free(rig, old);
+            old = buffer;
+        }
+        rig_free(rig, old);
+        for (int step = 0; goes_on && step < 200; step++)
+            rig_temporary(rig, OTHER, 64);
+        assert_int_equal(rig_outcome(rig, HELD), goes_on ? GROWTH_NONE : GROWTH_RISING);
+        rig_close(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -484,6 +551,9 @@ int main(void)
         cmocka_unit_test(new_blocks_may_take_the_places_of_those_from_before_tracing_began),
         cmocka_unit_test(a_clean_up_before_the_last_mark_does_not_empty_a_stack_between_marks),
         cmocka_unit_test(a_kv_cache_explains_no_blocks_that_pile_up_beside_it),
+        cmocka_unit_test(one_long_run_of_an_inner_loop_carries_nothing_over),
+        cmocka_unit_test(a_compiled_step_is_one_pass_and_its_state_no_part_of_the_rise),
+        cmocka_unit_test(buffers_that_followed_their_input_and_are_long_gone_do_not_rise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

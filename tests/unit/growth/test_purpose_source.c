@@ -1,4 +1,5 @@
 /* What is read from the user's source: words, the loops around a line, and what they are for. */
+#include "analysis/purpose/backward.h"
 #include "analysis/purpose/nesting.h"
 #include "analysis/purpose/pointers.h"
 #include "analysis/purpose/purpose.h"
@@ -386,6 +387,35 @@ TEST(a_loop_fills_a_collection_if_it_does_nothing_else)
     }
 }
 
+TEST(backward_stands_in_a_loop_or_after_it)
+{
+    static const struct {
+        const char *source;
+        enum backward_place place;
+    } rows[] = {
+        {"f()@\nx.backward()", BACKWARD_UNKNOWN},
+        {"for t in T:\n  f()@\n\n# note\ny = g()\ny.backward()", BACKWARD_AFTER},
+        {"for t in T:\n  f()@\n  x.backward()\ny.backward()", BACKWARD_INSIDE},
+        {"for t in T: f().backward()@", BACKWARD_INSIDE},
+        {"sum(f(t) for t in T).backward()@", BACKWARD_AFTER},
+        {"for t in T:\n  f()@\ny.backward(retain_graph=True)", BACKWARD_INSIDE},
+        {"for t in T:\n  f()@\n# y.backward()", BACKWARD_ABSENT},
+        {"for t in T:\n  f()@\nfor u in U:\n  y.backward()", BACKWARD_ABSENT},
+        {"if a:\n  for t in T:\n    f()@\ny.backward()", BACKWARD_ABSENT},
+        {"with a:\n\n  for t in T:\n    f()@\ny.backward()", BACKWARD_AFTER},
+        {"def g():\n  for t in T:\n    f()@\ny = g()@\ny.backward()", BACKWARD_AFTER},
+        {"def g():\n  f()@\nfor t in T:\n  g()@\ny.backward()", BACKWARD_AFTER},
+        {"def g():\n  for e in E:\n    for t in T:\n      f()@\ny = g()@\ny.backward()",
+         BACKWARD_ABSENT},
+    };
+    EACH (row, ALL(rows))
+        assert_row(row->source, backward_place_of(accounting, open_trace(PYTHON, row->source, "")),
+                   row->place);
+    struct trace *called = open_trace(PYTHON, "def g():\n  for t in T:\n    f()@\ng()@", "");
+    stage_disown(called, 1);
+    assert_int_equal(backward_place_of(accounting, called), BACKWARD_UNKNOWN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -406,6 +436,7 @@ int main(void)
         cmocka_unit_test(the_line_in_a_loop_is_that_of_the_innermost),
         cmocka_unit_test(a_comprehension_is_known_by_its_frame_or_its_line),
         cmocka_unit_test(a_loop_fills_a_collection_if_it_does_nothing_else),
+        cmocka_unit_test(backward_stands_in_a_loop_or_after_it),
     };
     return cmocka_run_group_tests(tests, NULL, stage_close);
 }

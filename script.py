@@ -1,0 +1,2 @@
+for i in range(300):
+    state = step(state)
