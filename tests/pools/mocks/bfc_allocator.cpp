@@ -7,6 +7,10 @@
 #include <optional>
 #include <thread>
 
+#ifdef NO_STATISTICS
+#define GetStats Renamed
+#endif
+
 namespace tsl
 {
 struct AllocationAttributes {
@@ -31,9 +35,7 @@ struct Allocator {
     virtual void *AllocateRaw(size_t, size_t, const AllocationAttributes &) = 0;
     virtual void DeallocateRaw(void *) = 0;
     virtual size_t AllocatedSize(const void *) const = 0;
-#ifndef NO_STATISTICS
     virtual std::optional<AllocatorStats> GetStats() = 0;
-#endif
 };
 
 struct BFCAllocator : Allocator {
@@ -42,7 +44,7 @@ struct BFCAllocator : Allocator {
     void *AllocateRaw(size_t, size_t, const AllocationAttributes &) override;
     void DeallocateRaw(void *) override;
     size_t AllocatedSize(const void *) const override;
-    std::optional<AllocatorStats> GetStats();
+    std::optional<AllocatorStats> GetStats() override;
     bool is_on_gpu, is_taken[chunks] = {};
     char *arena = nullptr;
 };

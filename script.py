@@ -1,2 +1,0 @@
-for i in range(300):
-    state = step(state)
