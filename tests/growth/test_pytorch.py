@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+
 CASES = Path(__file__).parent / "programs/torch_cases.py"
 COROUTINES = CASES.with_name("torch_coroutines.py")
 NAMES = [
@@ -17,6 +19,7 @@ NAMES = [
     "streams",
     "long_episode",
     "keeps_values",
+    "validates_first",
     "heads_in_turn",
 ]
 
@@ -42,7 +45,7 @@ def test_each_case_has_its_verdict(cmt, frameworks):
         return [found for found in reports[name]["findings"] if found["kind"] == "growth"]
 
     failed = [name for name in NAMES if reports[name]["verdict"] == "failed"]
-    assert failed == ["search", "two_bugs", "runs_out", "keeps_values"], texts
+    assert failed == ["search", "two_bugs", "runs_out", "keeps_values", "validates_first"], texts
 
     # The weights, their gradients and the momentum, with the last bias rounded up to 512 bytes.
     (cause,) = reports["search"]["growth"]["groups"]
@@ -83,6 +86,19 @@ def test_a_loop_with_no_source_is_judged(cmt, frameworks):
     script = "import cupy\nkept = []\nfor _ in range(100):\n    kept.append(cupy.ones(1024))"
     found = cmt.check(frameworks, "-c", script).finding("growth")
     assert (found["failing"], found["per_iteration"]["bytes"]) == (True, 8192)
+
+
+@pytest.mark.simulator
+def test_a_buffer_grows_although_the_pool_had_to_give_back_its_cache(cmt, frameworks):
+    script = (
+        "import torch\nseen = row = torch.ones(1 << 18, device='cuda')\n"
+        "for _ in range(200):\n    seen = torch.cat([seen, row * 2])"
+    )
+    (cmt.folder / "buffer.py").write_text(script)
+    result = cmt.check(frameworks, "buffer.py", options=["--sim-memory", "1G"])
+    assert "had to give back its cache" in result.stderr
+    found = result.finding("growth")
+    assert (found["failing"], found["per_iteration"]["bytes"]) == (True, 1 << 20)
 
 
 def test_requests_that_overlap_are_counted_one_by_one(cmt, frameworks):

@@ -326,6 +326,7 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
         ("kept_weights", "leak", f"{line_of(program, 'keeps weights')}, its graph keeps the model"),
         ("filling_queue", "too-large", "less at once"),
         ("evaluates_with_grad", "too-large", "torch.no_grad()"),
+        ("dies_in_backward", "leak", f"at {program}:{line_of(program, 'keeps inputs')}, "),
         ("tries_in_handler", "leak", "try again only after its except block"),
         ("whole_pages", "too-large", "less"),
         ("cupy_tries_again", "cache", "free_all_blocks()"),

@@ -173,12 +173,13 @@ static bool *find_old_blocks(const struct moment *moment)
     return has_old;
 }
 
-/* No more than one pass makes, and all of it new. */
+/* It rose in blocks, but has no more than one pass makes, and all of them new. */
 static bool has_only_last_pass(const struct moment *moment, const struct account *account,
                                bool has_old_blocks)
 {
     uint64_t count = moment->amounts[account_index(moment, account)].count;
     return account->record->pool && !has_old_blocks && count > 1 &&
+           account->growth->count * (double)account->growth->iterations >= 2 &&
            count * account->growth->iterations <= account->record->allocated.count;
 }
 
@@ -206,7 +207,7 @@ void discount_failed_steps(struct accounting *accounting)
         bool gave_up = recording_totals(recording)->allocations <= record->serial;
         EACH_ACCOUNT (account, accounting) {
             size_t index = account_index(&moment, account);
-            if (account->growth && has_only_last_pass(&moment, account, has_old[index]))
+            if (gave_up && account->growth && has_only_last_pass(&moment, account, has_old[index]))
                 account->growth = NULL;
             if (!account->growth || account->growth->outcome != GROWTH_RISING ||
                 !moment.amounts[index].count)

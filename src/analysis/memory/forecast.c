@@ -26,6 +26,15 @@ static bool fills(const struct account *account, int device)
     return class == CLASS_GPU || class == CLASS_POOLED;
 }
 
+/* A buffer that is copied into a larger one is there twice for a moment. */
+static double copies_at_peak(const struct account *account)
+{
+    const struct growth *growth = account->growth;
+    const struct rec_account_history *own = &account->record->history;
+    bool is_one_buffer = growth->count * (double)growth->iterations < 2;
+    return is_one_buffer && 2 * own->most_bytes > 3 * own->largest_size ? 2 : 1;
+}
+
 static struct demand demand_on(const struct accounting *accounting, int device)
 {
     struct demand demand = {0};
@@ -40,8 +49,8 @@ static struct demand demand_on(const struct accounting *accounting, int device)
             continue;
         double passes =
             (double)account->growth->iterations / (double)MAX(demand.largest->iterations, 1);
-        demand.bytes += account->growth->bytes * passes;
-        demand.bytes_per_hour += account->growth->bytes_per_hour;
+        demand.bytes += account->growth->bytes * passes * copies_at_peak(account);
+        demand.bytes_per_hour += account->growth->bytes_per_hour * copies_at_peak(account);
         demand.is_pooled |= account->record->pool != 0;
     }
     return demand;

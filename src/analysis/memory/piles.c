@@ -169,6 +169,17 @@ static bool is_of_moment(const struct moment *moment, const struct rec_holding *
     return holding->failure == moment->record->failure && holding->walk == walk;
 }
 
+/* The walk may have come after the only failure, whose error then had the frames. */
+static bool is_own_error(struct accounting *accounting, const struct rec_holding *holding)
+{
+    if (accounting->recording->paths.items[holding->path].way != HOLD_EXCEPTION)
+        return false;
+    uint64_t errors = 0;
+    EACH (failure, accounting->recording->failures)
+        errors += failure->pool ? failure->count : 0;
+    return errors == 1 && !holders_describe(accounting, holding->path, NULL).site;
+}
+
 /* A later walk may find the blocks under the failure's own exception, or in a cycle that raising it
  * has closed. Neither is to blame. */
 static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t walk)
@@ -183,7 +194,8 @@ static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t
             (!at_failure || holding->bytes > at_failure->bytes))
             at_failure = holding;
         if (holding->account == index && holding->path &&
-            (!fullest || holding->bytes > fullest->bytes))
+            (!fullest || holding->bytes > fullest->bytes) &&
+            !is_own_error(moment->accounting, holding))
             fullest = holding;
     }
     uint32_t way = recording->paths.items[fullest ? fullest->path : 0].way;
@@ -263,11 +275,12 @@ static uint64_t needless_part(struct accounting *accounting, const struct rec_ho
     uint64_t bytes = holding->bytes;
     if (holds_piled_models(accounting, holding))
         return bytes - bytes / path->entries;
+    if (is_own_error(accounting, holding))
+        return 0;
     if (path->way == HOLD_EXCEPTION || path->way == HOLD_CYCLE)
         return bytes;
     const struct trace *failed = trace_of_failure(accounting, holding->failure);
-    if (path->way == HOLD_GRAPH && !(path->flags & PATH_GRAPH_WATCHED && path->backwards) &&
-        backward_place_of(accounting, failed) == BACKWARD_AFTER)
+    if (may_await_backward(path) && backward_place_of(accounting, failed) == BACKWARD_AFTER)
         return 0;
     if (path->way == HOLD_GRAPH && path->passes >= LEAST_PASSES)
         return bytes - bytes / path->passes;

@@ -1,56 +1,82 @@
 #include "analysis/purpose/backward.h"
 
+#include "analysis/holders/python_source.h"
 #include "analysis/purpose/nesting.h"
 #include "analysis/purpose/purpose.h"
 #include "analysis/purpose/words.h"
 #include "common/text.h"
 
-enum {
-    FARTHEST = 100 /* lines */
-};
+/* The names that may lead to the graph of a loop's passes. */
+typedef LIST(const char *) names;
 
-/* Null for a blank line or a comment too. */
-static const char *code_at(struct accounting *accounting, const struct frame *frame, uint32_t line)
+static bool uses_any(const char *text, const names *known)
 {
-    const char *text = line_of(accounting, frame, line);
-    return text && text[indent_of(text)] != '#' ? text : NULL;
+    EACH (name, *known)
+        if (find_word(text, text, *name))
+            return true;
+    return false;
+}
+
+/* Where the targets end, or else the object whose method is called. */
+static const char *end_of_targets(const char *text)
+{
+    if (starts_with_word(text, "for"))
+        return find_word(text, text, "in") ?: text;
+    const char *end = find_assignment(text);
+    return end ?: memrchr(text, '.', strcspn(text, "(")) ?: text;
+}
+
+/* With `only_carried`, a plain assignment counts only if the value is made from the name. */
+static void add_targets(struct arena *arena, const char *text, bool only_carried, names *known)
+{
+    const char *end = end_of_targets(text);
+    bool adds = *end == '.' || (*end == '=' && strchr("+-", end[-1]));
+    for (const char *at = text; at < end; at = MAX(skip_word(at), at + 1)) {
+        const char *name = arena_printf(arena, "%.*s", (int)(skip_word(at) - at), at);
+        if (*name && !begins_with(name, WORDS("self", "for")) &&
+            (!only_carried || adds || find_word(text, end, name)))
+            *ARENA_PUSH(arena, *known) = name;
+    }
 }
 
 /* The least indentation of what runs whenever the statement has. A `with` is no branch. */
-static size_t margin_of(struct accounting *accounting, const struct frame *frame, uint32_t line,
-                        size_t indent)
+static uint32_t margin_of(const statements *all, const struct statement *statement)
 {
-    for (uint32_t above = line - 1; above > less(line, FARTHEST); above--) {
-        const char *text = code_at(accounting, frame, above);
-        if (!text || indent_of(text) >= indent)
-            continue;
-        if (!starts_with(text + indent_of(text), "with "))
-            break;
-        indent = indent_of(text);
-    }
-    return indent;
+    uint32_t margin = statement->indent;
+    while (statement-- > all->items && margin)
+        if (statement->indent < margin) {
+            if (!starts_with_word(statement->text, "with"))
+                break;
+            margin = statement->indent;
+        }
+    return margin;
 }
 
-/* Reads a statement, and those that follow it in its block. What a backward() retains may go on
- * into the next one's graph. */
-static enum backward_place read_on(struct accounting *accounting, const struct frame *frame,
-                                   uint32_t first)
+/* Reads the statement at a line, and those that follow it in its block. What a backward() retains
+ * may go on into the next one's graph. */
+static enum backward_place read_on(struct accounting *accounting, const char *file, uint32_t line)
 {
-    size_t own = indent_of(code_at(accounting, frame, first) ?: "");
-    size_t margin = margin_of(accounting, frame, first, own);
-    bool is_inside = true;
-    for (uint32_t line = first; line < first + FARTHEST; line++) {
-        const char *text = code_at(accounting, frame, line);
-        if (text && indent_of(text) < margin)
-            break;
-        is_inside &= !text || line == first || indent_of(text) > own;
-        if (!text || !strstr(text, ".backward("))
-            continue;
-        bool is_body = line > first ? is_inside : begins_with(text + own, WORDS("for", "while"));
-        if (is_body || strstr(text, "retain_graph=True"))
+    statements all = accounting_statements(accounting, file);
+    const struct statement *first = all.items, *end = all.items + all.count;
+    while (first < end && first->last_line < line)
+        first++;
+    if (first == end)
+        return BACKWARD_UNKNOWN;
+    uint32_t margin = margin_of(&all, first);
+    bool is_header = begins_with(first->text, WORDS("for", "while")), is_inside = is_header;
+    names graph = {0};
+    for (const struct statement *next = first + is_header; next < end && next->indent >= margin;
+         next++) {
+        is_inside &= next->indent > first->indent || next->line == first->line;
+        bool has_graph = next == first || uses_any(next->text, &graph);
+        if (!strstr(next->text, ".backward(")) {
+            if (is_inside || has_graph)
+                add_targets(&accounting->scratch, next->text, is_inside, &graph);
+        } else if (is_inside || strstr(next->text, "retain_graph=True")) {
             return BACKWARD_INSIDE;
-        if (indent_of(text) <= own)
+        } else if (has_graph && next->indent <= first->indent) {
             return BACKWARD_AFTER;
+        }
     }
     return BACKWARD_ABSENT;
 }
@@ -67,7 +93,7 @@ enum backward_place backward_place_of(struct accounting *accounting, const struc
         if (!frame->source)
             return BACKWARD_UNKNOWN;
         enum backward_place place =
-            read_on(accounting, frame, has_loop ? frame->line : nesting.loop_lines[0]);
+            read_on(accounting, frame->file, has_loop ? frame->line : nesting.loop_lines[0]);
         if (place != BACKWARD_ABSENT || nesting.depth > !has_loop)
             return place;
         has_loop = true;
@@ -75,7 +101,11 @@ enum backward_place backward_place_of(struct accounting *accounting, const struc
     return has_loop ? BACKWARD_ABSENT : BACKWARD_UNKNOWN;
 }
 
-/* A graph that outlives a second backward() was not waiting for the first. */
+bool may_await_backward(const struct rec_path *path)
+{
+    return path->way == HOLD_GRAPH && !(path->flags & PATH_GRAPH_UNUSED) && path->backwards <= 1;
+}
+
 void find_graphs_of_one_step(struct accounting *accounting)
 {
     const struct recording *recording = accounting->recording;
@@ -83,14 +113,16 @@ void find_graphs_of_one_step(struct accounting *accounting)
     EACH (holding, recording->holdings) {
         const struct rec_path *path = &recording->paths.items[holding->path];
         const struct trace *made = accounting->accounts.items[holding->account].trace;
-        if (holding->account && path->way == HOLD_GRAPH && path->backwards <= 1 &&
-            path->passes > 1 && !awaits[holding->path])
+        if (holding->account && may_await_backward(path) && path->passes > 1 &&
+            !awaits[holding->path])
             awaits[holding->path] = backward_place_of(accounting, made) == BACKWARD_AFTER;
     }
     EACH (holding, recording->holdings)
         accounting->accounts.items[holding->account].awaits_backward |= awaits[holding->path];
-    EACH (holding, recording->holdings)
-        if (!awaits[holding->path] && recording->paths.items[holding->path].flags & PATH_PILES &&
-            holding->count >= LEAST_PASSES)
+    EACH (holding, recording->holdings) {
+        const struct rec_path *path = &recording->paths.items[holding->path];
+        if (!awaits[holding->path] && holding->count >= LEAST_PASSES &&
+            (path->flags & PATH_PILES || path->passes > 1))
             accounting->accounts.items[holding->account].awaits_backward = false;
+    }
 }

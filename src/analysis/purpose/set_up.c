@@ -59,8 +59,8 @@ static void count_holding(struct accounting *accounting, const struct rec_holdin
     holders->may_be_read_back |=
         holding->count >= MANY_ITEMS && may_be_gone_through(accounting, account->trace, path);
     holders->has_graphs |= path->way == HOLD_GRAPH;
-    bool is_unused =
-        path->flags & PATH_GRAPH_UNUSED || (path->flags & PATH_GRAPH_WATCHED && !path->backwards);
+    bool is_unused = path->flags & PATH_GRAPH_UNUSED || path->backwards > 1 ||
+                     (path->flags & PATH_GRAPH_WATCHED && !path->backwards);
     holders->is_unused_graph |= is_unused && holding->count >= MANY_ITEMS;
     if (is_graph_of_one_pass(path)) {
         holders->single_graphs.count += holding->count;

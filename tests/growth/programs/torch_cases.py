@@ -120,6 +120,13 @@ def keeps_values():
     roll_out(keeps_values=True)
 
 
+def validates_first():
+    model, total = network(), 0
+    for _ in range(100):
+        total += model(torch.randn(512, 64, device="cuda")).mean()
+    fit(model, 60)
+
+
 def heads_in_turn():
     heads = nn.ModuleList(network() for _ in range(30))
     optimizer = torch.optim.AdamW(heads.parameters())

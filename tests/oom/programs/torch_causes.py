@@ -361,6 +361,16 @@ def evaluates_with_grad(cured):
     return weights
 
 
+def dies_in_backward(cured):
+    """Its list is a local, which the uncaught error then has."""
+    limit_to(500)
+    model, inputs = mlp(2), []
+    for _step in range(60):
+        batch = torch.ones(2048, 1024, device="cuda")
+        model(batch).sum().backward()
+        inputs.append(None if cured else batch)  # keeps inputs
+
+
 def tries_in_handler(cured):
     limit_to(500)
     model = mlp(4)
@@ -398,7 +408,7 @@ def fits(case, cured):
         try:
             case(cured)
         except torch.OutOfMemoryError as error:
-            if case is idle_models:
+            if case in (idle_models, dies_in_backward):
                 # This is what Python does with an error that nothing catches.
                 sys.last_traceback = error.__traceback__
             sys.exit(3)
@@ -439,6 +449,7 @@ cases = (
     kept_weights,
     filling_queue,
     evaluates_with_grad,
+    dies_in_backward,
     tries_in_handler,
     whole_pages,
     cupy_tries_again,

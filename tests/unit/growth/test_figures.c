@@ -152,6 +152,27 @@ TEST(what_is_vacant_in_an_arena_is_room)
     }
 }
 
+TEST(a_buffer_that_is_copied_to_grow_needs_room_for_two)
+{
+    for (int is_copied = 0; is_copied < 2; is_copied++) {
+        struct rig *rig = rig_open();
+        for (uint64_t step = 1, old = 0; step <= 40; step++) {
+            if (old && !is_copied)
+                rig_free(rig, old);
+            uint64_t buffer = rig_alloc(rig, LEAK, 1000 * step);
+            if (old && is_copied)
+                rig_free(rig, old);
+            old = buffer;
+            for (int i = 0; i < 4; i++)
+                rig_mark(rig, "step");
+        }
+        rig_option(rig, OPT_gpu_memory, "200000");
+        double steps = is_copied ? 243 : 641;
+        assert_in_range(forecast_of(rig)->iterations_left, 0.98 * steps, 1.02 * steps);
+        rig_close(rig);
+    }
+}
+
 TEST(the_pile_is_all_that_was_held_but_for_temporaries)
 {
     for (int kind = 0; kind < 3; kind++) {
@@ -372,6 +393,7 @@ int main(void)
         cmocka_unit_test(a_failure_ends_the_forecast_only_if_it_ended_the_process_on_that_device),
         cmocka_unit_test(a_pool_keeps_what_it_needed_at_an_early_peak),
         cmocka_unit_test(what_is_vacant_in_an_arena_is_room),
+        cmocka_unit_test(a_buffer_that_is_copied_to_grow_needs_room_for_two),
         cmocka_unit_test(the_pile_is_all_that_was_held_but_for_temporaries),
         cmocka_unit_test(two_findings_are_one_cause_if_one_line_answers_for_both),
         cmocka_unit_test(a_finding_with_no_keeper_goes_with_the_largest),
