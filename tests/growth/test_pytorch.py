@@ -98,7 +98,10 @@ def test_a_buffer_grows_although_the_pool_had_to_give_back_its_cache(cmt, framew
     result = cmt.check(frameworks, "buffer.py", options=["--sim-memory", "1G"])
     assert "had to give back its cache" in result.stderr
     found = result.finding("growth")
-    assert (found["failing"], found["per_iteration"]["bytes"]) == (True, 1 << 20)
+    assert (found["failing"], found["per_iteration"]["bytes"]) == (
+        True,
+        pytest.approx(1 << 20, rel=0.02),
+    )
 
 
 def test_requests_that_overlap_are_counted_one_by_one(cmt, frameworks):

@@ -103,7 +103,7 @@ enum backward_place backward_place_of(struct accounting *accounting, const struc
 
 bool may_await_backward(const struct rec_path *path)
 {
-    return path->way == HOLD_GRAPH && !(path->flags & PATH_GRAPH_UNUSED) && path->backwards <= 1;
+    return path->way == HOLD_GRAPH && path->backwards <= 1;
 }
 
 void find_graphs_of_one_step(struct accounting *accounting)

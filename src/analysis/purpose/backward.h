@@ -14,7 +14,7 @@ enum backward_place {
 /* For the innermost loop of the user's Python around the call. */
 enum backward_place backward_place_of(struct accounting *accounting, const struct trace *trace);
 
-/* False if it is no graph, was dropped unused, or has outlived a second backward(). */
+/* False if it is no graph, or has outlived a second backward(). */
 bool may_await_backward(const struct rec_path *path);
 
 /* Sets `awaits_backward` in the accounts that only such graphs hold. */

@@ -222,7 +222,8 @@ bool fills_array(struct accounting *accounting, const struct account *account)
     const struct rec_account *record = account->record;
     loop_list loops = loops_of(accounting, account->trace);
     const struct source_loop *loop = loops.items;
-    return loops.count == 1 && !record->where.python && record->allocated.count <= MOST_TENSORS &&
+    return loops.count == 1 && !record->where.python && !account->is_created &&
+           record->allocated.count <= MOST_TENSORS &&
            has_text(loop->frame->source, WORDS("]", "_back(")) &&
            record->history.last_waits == record->history.first_waits &&
            !was_run_again(accounting, record, loop) && has_bare_body(accounting, loop);
