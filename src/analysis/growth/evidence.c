@@ -332,9 +332,10 @@ static const char *doubt_about_loop(const struct pile *pile, double after)
     /* Python allocates for all that it computes, so a loop that nothing follows is no set-up. In a
      * worker that its parent ended, that loop was its work, and no exit will show the leak. */
     bool needs_no_sign = pile->record->where.python || accounting->process->stopped_by_parent;
-    bool is_needless = !pile->was_dropped || pile->on->account->is_in_unused_graph;
-    bool grows =
-        loop_works(loop) ? is_last || is_needless : after == 0 && needs_no_sign && is_needless;
+    bool grows = loop_works(loop)
+                     ? is_last || !pile->was_dropped
+                     : after == 0 && needs_no_sign &&
+                           (!pile->was_dropped || pile->on->account->is_in_unused_graph);
     return grows && !loop->is_in_library ? NULL : set_up;
 }
 

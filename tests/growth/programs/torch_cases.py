@@ -125,6 +125,7 @@ def validates_first():
     for _ in range(100):
         total += model(torch.randn(512, 64, device="cuda")).mean()
     fit(model, 60)
+    kept.append(total)
 
 
 def heads_in_turn():
