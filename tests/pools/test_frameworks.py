@@ -41,10 +41,14 @@ def line_of(script, mark):
     return found
 
 
+def failing_in(result, pool):
+    return [f for f in result.findings("growth") if f.get("pool") == pool and f["failing"]]
+
+
 def assert_named(result, script, pool):
     assert result.status == 23, result.stderr
     kept = line_of(script, "kept")
-    grown = [found for found in result.findings("growth") if found.get("pool") == pool]
+    grown = failing_in(result, pool)
     assert grown, result.stderr
     site = max(grown, key=lambda found: found["per_iteration"]["bytes"])["site"]
     assert (Path(site["file"]).name, site["line"]) == (script, kept), result.stderr
@@ -93,6 +97,8 @@ def test_numbas_deferred_frees_are_no_growth(check):
 
 def test_jax_transfers(check):
     env = {"JAX_PLATFORMS": "cuda", "JAX_SKIP_CUDA_CONSTRAINTS_CHECK": 1}
+    # The forecast follows the free memory if other tests leave less than JAX's limit.
+    env["XLA_PYTHON_CLIENT_MEM_FRACTION"] = 0.01
     assert_clean(check("jax_plugins", "jax_transfers.py", env=env))
     result = check("jax_plugins", "jax_transfers.py", "leak", env=env)
     assert_named(result, "jax_transfers.py", "XLA")
@@ -115,7 +121,7 @@ def test_jax_leak_and_totals(check):
 def test_jax_step_with_many_results(check):
     result = check("jax", "jax_snapshots.py")
     assert_named(result, "jax_snapshots.py", "XLA")
-    [found] = (found for found in result.findings("growth") if found.get("pool") == "XLA")
+    [found] = failing_in(result, "XLA")
     assert found["growth"]["iterations"] == pytest.approx(300, abs=3)
     assert found["per_iteration"]["bytes"] == pytest.approx(8 * 65536 / 10, rel=0.05)
 
