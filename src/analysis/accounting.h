@@ -69,10 +69,11 @@ struct accounting {
     struct report *report;
     struct process *process; /* the report's last; all but its history and balances is filled */
     size_t process_index;
-    LIST(struct account) accounts; /* indexed like the recording's; item 0 is zeroed */
-    struct arena scratch;          /* freed with the accounting */
-    struct map nestings;           /* by frame; likewise */
-    struct map scripts;            /* the statements of each source; likewise */
+    LIST(struct account) accounts;   /* indexed like the recording's; item 0 is zeroed */
+    struct arena scratch;            /* freed with the accounting */
+    struct map nestings;             /* by frame; likewise */
+    struct map scripts;              /* the statements of each source; likewise */
+    struct keep_search *keep_search; /* what keep_line_find has read; likewise */
     struct resolver *resolver;
     struct findings *findings;
 };

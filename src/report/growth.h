@@ -32,6 +32,18 @@ struct growth {
     bool leads; /* it allocated what the program keeps, and the rest of its group hangs on that */
 };
 
+/* The blocks that the rise has added. */
+static inline double growth_blocks(const struct growth *growth)
+{
+    return growth->count * (double)growth->iterations;
+}
+
+/* It rose in bytes only, as one buffer does that gets larger. */
+static inline bool is_of_one_buffer(const struct growth *growth)
+{
+    return growth_blocks(growth) < 2;
+}
+
 struct series_rate {
     const char *unit;
     double count, bytes;

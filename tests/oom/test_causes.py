@@ -288,7 +288,6 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
     found = {finding["pids"][0]: finding for finding in result.findings("out-of-memory")}
     assert len(result.findings("out-of-memory")) == len(ends)
     rising = result.findings("growth")
-    bounded = "filling_queue", "wider_trials"  # by a deque, and by the optimizer that holds a state
     for case, cause, hint in [
         ("kept_losses", "leak", f"at {program}:{line_of(program, 'keeps losses')}, "),
         ("kept_models", "leak", f"at {program}:{line_of(program, 'keeps models')}, "),
@@ -331,7 +330,7 @@ def test_pytorch_causes_and_their_cures(cmt, frameworks, keep):
         assert (case, ends[case]["status"], finding["shortage"]["cause"]) == (case, 3, cause)
         if cause != "leak":
             outcomes = {f["growth"]["outcome"] for f in rising if ends[case]["pid"] in f["pids"]}
-            assert (case, outcomes) == (case, {"bounded"} if case in bounded else set())
+            assert (case, outcomes) == (case, {"bounded"} if case == "filling_queue" else set())
         assert hint in finding["hint"]
         assert kinds(finding["shortage"]["memory"]).get("unexplained", 0) < 2 * MIB
 

@@ -1,5 +1,5 @@
 # Each LAYER/test_NAME.c is a cmocka program, unit_LAYER_NAME, linked with its layer and with the
-# other C files of its folder. It runs in its build folder; CMT_SOURCE_DIR leads to its data.
+# C files of LAYER/support. It runs in its build folder; CMT_SOURCE_DIR leads to its data.
 
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 add_custom_target(unit_tests)
@@ -19,12 +19,12 @@ foreach(layer common recording ledger report analysis growth render)
     CMT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
   file(GLOB tests CONFIGURE_DEPENDS ${layer}/test_*.c)
-  file(GLOB helpers CONFIGURE_DEPENDS ${layer}/*.c)
-  list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
+  file(GLOB helpers CONFIGURE_DEPENDS ${layer}/support/*.c)
   set(libraries unit_${layer}_settings)
   if(helpers)
     add_library(unit_${layer}_helpers STATIC ${helpers})
     target_link_libraries(unit_${layer}_helpers PUBLIC unit_${layer}_settings)
+    target_include_directories(unit_${layer}_helpers PUBLIC ${layer}/support)
     set(libraries unit_${layer}_helpers)
   endif()
 

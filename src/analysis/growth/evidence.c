@@ -379,11 +379,12 @@ static struct judgement weigh_rise(const struct pile *pile, double after)
                          : pile->was_dropped                 ? GROWTH_DROPPED
                                                              : GROWTH_RISING,
                          "it is the work of one long step");
+    bool follows_input = follows_its_input(pile);
     /* A compiler's trials of ever larger kernels, say, are over and have left nothing. */
-    if (follows_its_input(pile) && pile->was_dropped && pile->loop &&
+    if (follows_input && pile->was_dropped && pile->loop &&
         less(pile->totals->allocations, pile->loop->last) > pile->loop->allocations)
         return explained(GROWTH_NONE, NULL);
-    if (follows_its_input(pile) || replaces_all_it_holds(pile))
+    if (follows_input || replaces_all_it_holds(pile))
         return explained(GROWTH_RISING, "it follows its input's size, as temporaries do; "
                                         "inputs of one size would settle it");
     if (pile->on->rise.in_bytes && pile->loop && pile->loop->generates && !pile->loop->trains)

@@ -254,7 +254,7 @@ static struct held_by describe(struct accounting *accounting, const struct rec_p
 struct held_by holders_describe(struct accounting *accounting, uint32_t path,
                                 const struct trace *made)
 {
-    struct keep_line line = keep_line_find(keep_search_begin(accounting), path, made);
+    struct keep_line line = keep_line_find(accounting, path, made);
     return describe(accounting, &accounting->recording->paths.items[path], &line);
 }
 
@@ -262,7 +262,6 @@ struct held_by holders_describe(struct accounting *accounting, uint32_t path,
 
 struct explaining {
     struct accounting *accounting;
-    struct keep_search *search;
     const holdings *fullest, *live, *ever;
     struct map accounts; /* by what they share with their finding */
 };
@@ -281,7 +280,7 @@ static struct keep_line line_before_return(struct explaining *explaining,
             local->amount.bytes < holding->amount.bytes / 2 ||
             local->amount.bytes > holding->amount.bytes)
             continue;
-        struct keep_line line = keep_line_find(explaining->search, local->path, made);
+        struct keep_line line = keep_line_find(explaining->accounting, local->path, made);
         if (line.is_returned && found.site && found.site != line.site)
             return (struct keep_line){0};
         found = line.is_returned ? line : found;
@@ -300,7 +299,7 @@ static void add_holders(struct explaining *explaining, struct finding *finding,
         /* The pointer of a leaked block is lost, which is not to be held by native code. */
         if (path->way == HOLD_NATIVE && finding->kind == KIND_LEAK)
             continue;
-        struct keep_line line = keep_line_find(explaining->search, holding->path, made);
+        struct keep_line line = keep_line_find(accounting, holding->path, made);
         if (!line.site && earlier)
             line = line_before_return(explaining, holding, earlier, made);
         /* Whichever variable a walk happened to find a temporary in explains nothing. */
@@ -392,7 +391,6 @@ void holders_explain(struct accounting *accounting)
     if (recording->paths.count <= 1)
         return;
     struct explaining explaining = {accounting,
-                                    keep_search_begin(accounting),
                                     recorded_holdings(accounting, false),
                                     live_holdings(accounting),
                                     all_holdings(accounting),

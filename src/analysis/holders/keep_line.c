@@ -58,9 +58,12 @@ struct target {
     const struct statement *function;
 };
 
-struct keep_search *keep_search_begin(struct accounting *accounting)
+static struct keep_search *search_of(struct accounting *accounting)
 {
+    if (accounting->keep_search)
+        return accounting->keep_search;
     struct keep_search *search = ARENA_NEW(&accounting->scratch, struct keep_search);
+    accounting->keep_search = search;
     search->accounting = accounting;
     search->of_path = arena_alloc(&accounting->scratch, accounting->recording->paths.count,
                                   sizeof *search->of_path);
@@ -96,11 +99,8 @@ static const struct source *source_at(const struct keep_search *search, const ch
 /* The first statement that reaches the line. */
 static const struct statement *statement_at(const struct source *source, uint32_t line)
 {
-    if (source)
-        EACH (statement, source->statements)
-            if (statement->last_line >= line)
-                return statement->line <= line ? statement : NULL;
-    return NULL;
+    const struct statement *statement = source ? statement_from(&source->statements, line) : NULL;
+    return statement && statement->line <= line ? statement : NULL;
 }
 
 /* A function's first line is that of its first decorator. A lambda counts as the function that it
@@ -112,11 +112,6 @@ static const struct statement *function_at(const struct source *source, uint32_t
            statement + 1 < source->statements.items + source->statements.count)
         statement++;
     return !statement || defined_name(statement, "def") ? statement : statement->function;
-}
-
-static const char *name_in(struct arena *arena, const char *text)
-{
-    return arena_printf(arena, "%.*s", (int)(skip_word(text) - text), text);
 }
 
 /* Whose name is it? */
@@ -601,9 +596,10 @@ static void search_path(struct keep_search *search, uint32_t path)
     search->of_path[path].is_known = true;
 }
 
-struct keep_line keep_line_find(struct keep_search *search, uint32_t path, const struct trace *made)
+struct keep_line keep_line_find(struct accounting *accounting, uint32_t path,
+                                const struct trace *made)
 {
-    struct accounting *accounting = search->accounting;
+    struct keep_search *search = search_of(accounting);
     const struct rec_path *record = &accounting->recording->paths.items[path];
     if (!search->of_path[path].is_known)
         search_path(search, path);

@@ -16,10 +16,8 @@ struct keep_line {
     bool is_returned;         /* The name is a local that its function returns. */
 };
 
-/* It lives in the accounting's scratch arena, and reads each file once. */
-struct keep_search *keep_search_begin(struct accounting *accounting);
 /* `made` is where the blocks were allocated. It may be null. */
-struct keep_line keep_line_find(struct keep_search *search, uint32_t path,
+struct keep_line keep_line_find(struct accounting *accounting, uint32_t path,
                                 const struct trace *made);
 
 #endif

@@ -22,6 +22,11 @@ const char *skip_word(const char *text)
     return text;
 }
 
+const char *name_in(struct arena *arena, const char *text)
+{
+    return arena_printf(arena, "%.*s", (int)(skip_word(text) - text), text);
+}
+
 bool starts_with_word(const char *text, const char *word)
 {
     return starts_with(text, word) && !is_word_character(text[strlen(word)]);
@@ -178,4 +183,12 @@ statements python_source_split(struct arena *arena, const char *source)
     end_statement(&splitter);
     link_scopes(&splitter.found);
     return splitter.found;
+}
+
+const struct statement *statement_from(const statements *all, uint32_t line)
+{
+    EACH (statement, *all)
+        if (statement->last_line >= line)
+            return statement;
+    return NULL;
 }

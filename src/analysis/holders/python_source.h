@@ -22,12 +22,16 @@ typedef LIST(struct statement) statements;
 
 /* The source is in UTF-8, and its lines end in line feeds. */
 statements python_source_split(struct arena *arena, const char *source);
+/* The first statement that ends at the line or after it, or null. */
+const struct statement *statement_from(const statements *all, uint32_t line);
 
 /* Helpers for the text of a statement. */
 
 bool is_word_character(char character);
 const char *past_blanks(const char *text);
 const char *skip_word(const char *text);
+/* A copy of the word that the text begins with. */
+const char *name_in(struct arena *arena, const char *text);
 /* Says whether the text begins with this whole word. */
 bool starts_with_word(const char *text, const char *word);
 /* The next place, from `from` on, where the word stands as a whole and outside strings; or null. */

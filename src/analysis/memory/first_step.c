@@ -179,7 +179,7 @@ static bool has_only_last_pass(const struct moment *moment, const struct account
 {
     uint64_t count = moment->amounts[account_index(moment, account)].count;
     return account->record->pool && !has_old_blocks && count > 1 &&
-           account->growth->count * (double)account->growth->iterations >= 2 &&
+           !is_of_one_buffer(account->growth) &&
            count * account->growth->iterations <= account->record->allocated.count;
 }
 
@@ -209,10 +209,12 @@ void discount_failed_steps(struct accounting *accounting)
             size_t index = account_index(&moment, account);
             if (gave_up && account->growth && has_only_last_pass(&moment, account, has_old[index]))
                 account->growth = NULL;
-            if (!account->growth || account->growth->outcome != GROWTH_RISING ||
+            enum growth_outcome outcome = account->growth ? account->growth->outcome : GROWTH_NONE;
+            if ((outcome != GROWTH_RISING && outcome != GROWTH_BOUNDED) ||
                 !moment.amounts[index].count)
                 continue;
-            bool was_set_up = gave_up && !account->record->history.refill_serial &&
+            bool was_set_up = gave_up && outcome == GROWTH_RISING &&
+                              !account->record->history.refill_serial &&
                               account->growth->inferred &&
                               !failed_in_its_loop(accounting, record->failure, account);
             if (was_set_up || is_of_last_pass(&moment, account, has_old[index]))

@@ -29,10 +29,8 @@ static bool fills(const struct account *account, int device)
 /* A buffer that is copied into a larger one is there twice for a moment. */
 static double copies_at_peak(const struct account *account)
 {
-    const struct growth *growth = account->growth;
     const struct rec_account_history *own = &account->record->history;
-    bool is_one_buffer = growth->count * (double)growth->iterations < 2;
-    return is_one_buffer && 2 * own->most_bytes > 3 * own->largest_size ? 2 : 1;
+    return is_of_one_buffer(account->growth) && 2 * own->most_bytes > 3 * own->largest_size ? 2 : 1;
 }
 
 static struct demand demand_on(const struct accounting *accounting, int device)

@@ -66,8 +66,8 @@ static bool is_left_now_and_then(const struct account *account, uint64_t count)
     const struct growth *growth = account->growth;
     const struct rec_account *record = account->record;
     return growth && !account->is_rise_explained && growth->count > 0 &&
-           2 * growth->count * (double)growth->iterations >= (double)count &&
-           !record->where.python && record->live.count + record->lost.count >= count;
+           2 * growth_blocks(growth) >= (double)count && !record->where.python &&
+           record->live.count + record->lost.count >= count;
 }
 
 /* Large blocks fill a device in fewer passes than it takes to judge growth. Such an account is
@@ -96,7 +96,7 @@ static bool is_short_leak(const struct moment *moment, const struct account *acc
 static bool is_growing_buffer(const struct moment *moment, const struct account *account)
 {
     const struct growth *growth = account->leader->growth;
-    return growth && growth->count * (double)growth->iterations < 2 &&
+    return growth && is_of_one_buffer(growth) &&
            (growth->conclusive ||
             (!account->is_rise_explained && has_failed_itself(moment, account)));
 }
@@ -180,6 +180,16 @@ static bool is_own_error(struct accounting *accounting, const struct rec_holding
     return errors == 1 && !holders_describe(accounting, holding->path, NULL).site;
 }
 
+/* Walks may have found the same blocks under several names. One that a line adds to has a cure. */
+static bool explains_more(struct accounting *accounting, const struct rec_holding *holding,
+                          const struct rec_holding *other)
+{
+    if (!other || holding->bytes != other->bytes)
+        return !other || holding->bytes > other->bytes;
+    return !holders_describe(accounting, other->path, NULL).site &&
+           holders_describe(accounting, holding->path, NULL).site;
+}
+
 /* A later walk may find the blocks under the failure's own exception, or in a cycle that raising it
  * has closed. Neither is to blame. */
 static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t walk)
@@ -191,10 +201,10 @@ static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t
         bool is_pile = path->flags & PATH_PILES || path->passes >= LEAST_PASSES;
         if (is_of_moment(moment, holding, walk) && is_pile &&
             holding->bytes >= moment->amounts[index].bytes / 2 &&
-            (!at_failure || holding->bytes > at_failure->bytes))
+            explains_more(moment->accounting, holding, at_failure))
             at_failure = holding;
         if (holding->account == index && holding->path &&
-            (!fullest || holding->bytes > fullest->bytes) &&
+            explains_more(moment->accounting, holding, fullest) &&
             !is_own_error(moment->accounting, holding))
             fullest = holding;
     }
@@ -205,11 +215,10 @@ static uint32_t path_of_pile(const struct moment *moment, size_t index, uint32_t
 }
 
 /* Where no other stack shows which frames are wrappers, the line in the loop is named too. */
-static const char *account_hint(const struct moment *moment, size_t index, uint32_t walk)
+static const char *account_hint(const struct moment *moment, size_t index, uint32_t path)
 {
     struct accounting *accounting = moment->accounting;
     const struct trace *trace = accounting->accounts.items[index].trace;
-    uint32_t path = path_of_pile(moment, index, walk);
     const char *hint = path ? holder_hint(accounting, path, trace) : NULL;
     if (hint)
         return hint;
@@ -242,9 +251,9 @@ static struct pile pile_by_accounts(const struct moment *moment, uint32_t walk)
     }
     if (!largest)
         return pile;
-    pile.hint = account_hint(moment, largest, walk);
-    /* The same container may also hold blocks of stacks that are too rare to be judged. */
     uint32_t path = path_of_pile(moment, largest, walk);
+    pile.hint = account_hint(moment, largest, path);
+    /* The same container may also hold blocks of stacks that are too rare to be judged. */
     EACH (holding, accounting->recording->holdings)
         if (is_of_moment(moment, holding, walk) && holding->path == path &&
             accounting->recording->paths.items[path].flags & PATH_PILES) {

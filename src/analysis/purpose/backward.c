@@ -32,7 +32,7 @@ static void add_targets(struct arena *arena, const char *text, bool only_carried
     const char *end = end_of_targets(text);
     bool adds = *end == '.' || (*end == '=' && strchr("+-", end[-1]));
     for (const char *at = text; at < end; at = MAX(skip_word(at), at + 1)) {
-        const char *name = arena_printf(arena, "%.*s", (int)(skip_word(at) - at), at);
+        const char *name = name_in(arena, at);
         if (*name && !begins_with(name, WORDS("self", "for")) &&
             (!only_carried || adds || find_word(text, end, name)))
             *ARENA_PUSH(arena, *known) = name;
@@ -57,11 +57,10 @@ static uint32_t margin_of(const statements *all, const struct statement *stateme
 static enum backward_place read_on(struct accounting *accounting, const char *file, uint32_t line)
 {
     statements all = accounting_statements(accounting, file);
-    const struct statement *first = all.items, *end = all.items + all.count;
-    while (first < end && first->last_line < line)
-        first++;
-    if (first == end)
+    const struct statement *first = statement_from(&all, line);
+    if (!first)
         return BACKWARD_UNKNOWN;
+    const struct statement *end = all.items + all.count;
     uint32_t margin = margin_of(&all, first);
     bool is_header = begins_with(first->text, WORDS("for", "while")), is_inside = is_header;
     names graph = {0};

@@ -101,7 +101,7 @@ static bool is_read_in(struct accounting *accounting, const struct frame *frame,
 {
     struct statement own = read_around(accounting, frame, &search);
     const char *end = skip_word(own.text);
-    const char *name = arena_printf(&search.arena, "%.*s", (int)(end - own.text), own.text);
+    const char *name = name_in(&search.arena, own.text);
     if (is_assigned && starts_with(end, ".append(") &&
         is_returned_by(&search.all, own.function, name)) {
         search.name = name;

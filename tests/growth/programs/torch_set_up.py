@@ -4,6 +4,7 @@ Each case runs in a process of its own, and keeps what it returns until Python e
 """
 
 import copy
+import gc
 import io
 import os
 import sys
@@ -306,5 +307,6 @@ def run(names):
 
 # An optimizer imports much of PyTorch when it is first made.
 torch.optim.Adam(network(1).parameters())
+gc.freeze()  # or each child would go through all of PyTorch's objects as it exits
 cases = [name for name in globals() if name.startswith(("correct_", "leaks_"))]
 kept = run(cases)

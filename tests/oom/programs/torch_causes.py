@@ -5,6 +5,7 @@ It prints how each ended. The children are forked before CUDA starts, since impo
 
 import collections
 import copy
+import gc
 import json
 import os
 import sys
@@ -454,4 +455,9 @@ cases = (
     whole_pages,
     cupy_tries_again,
 )
+# This spares each child the imports of its first optimizer, random weights that nothing reads, and
+# the collection of PyTorch's own objects at exit.
+torch.optim.Adam(nn.Linear(1, 1).parameters())
+nn.Linear.reset_parameters = lambda self: None
+gc.freeze()
 print(json.dumps({case.__name__: fits(case, sys.argv[1] == "cured") for case in cases}))

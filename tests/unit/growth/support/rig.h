@@ -64,6 +64,7 @@ uint64_t rig_alloc(struct rig *rig, uint32_t line, uint64_t size);
 void rig_free(struct rig *rig, uint64_t address);
 /* A block of the pool, for which the pool first takes a segment. */
 uint64_t rig_alloc_with_segment(struct rig *rig, uint32_t line, uint64_t size);
+void rig_fail(struct rig *rig, uint32_t line, const struct failed_alloc *failure);
 void rig_run_out(struct rig *rig, uint32_t line);
 void rig_temporary(struct rig *rig, uint32_t line, uint64_t size);
 void rig_mark(struct rig *rig, const char *label);

@@ -171,10 +171,15 @@ uint64_t rig_alloc_with_segment(struct rig *rig, uint32_t line, uint64_t size)
     return rig_alloc(rig, line, size);
 }
 
-void rig_run_out(struct rig *rig, uint32_t line)
+void rig_fail(struct rig *rig, uint32_t line, const struct failed_alloc *failure)
 {
     struct call_facts call = call_at(rig, line);
-    ledger_failure(rig->ledger, &call, &(struct failed_alloc){.request.size = 4096});
+    ledger_failure(rig->ledger, &call, failure);
+}
+
+void rig_run_out(struct rig *rig, uint32_t line)
+{
+    rig_fail(rig, line, &(struct failed_alloc){.request.size = 4096});
 }
 
 void rig_temporary(struct rig *rig, uint32_t line, uint64_t size)
