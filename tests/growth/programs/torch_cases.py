@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import gc
 import os
 import sys
 
@@ -138,6 +139,10 @@ def heads_in_turn():
     kept.append(optimizer)
 
 
+# This spares each child the imports of its first optimizer, and the collection of PyTorch's own
+# objects at exit.
+torch.optim.Adam(nn.Linear(1, 1).parameters())
+gc.freeze()
 for name in sys.argv[1:]:
     if os.fork() == 0:
         print(name, os.getpid(), flush=True)
