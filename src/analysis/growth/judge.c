@@ -336,6 +336,19 @@ static void mention_cache(const struct judge *judge, entries segments, const cha
                    pool, format_size((uint64_t)MIN(bytes, 0x1p63)).text, series->name);
 }
 
+/* JAX gives each array an event or two, on threads of its own. They are no cause beside the arrays.
+ */
+static void excuse_events(struct accounting *accounting, uint32_t pool)
+{
+    uint64_t blocks = 0;
+    EACH_ACCOUNT (account, accounting)
+        blocks += account->record->pool == pool ? account->record->history.most_count : 0;
+    EACH_ACCOUNT (account, accounting)
+        if (account->is_library && account->record->resource == RESOURCE_EVENT &&
+            account->record->history.most_count <= 2 * blocks)
+            account->growth = NULL;
+}
+
 /* A pool's growth is put on its blocks. Its segments are judged only if no block grows. */
 static void judge_pool(const struct judge *judge, uint32_t pool)
 {
@@ -350,6 +363,7 @@ static void judge_pool(const struct judge *judge, uint32_t pool)
     if (lead) {
         /* A kept tensor holds on to all that it was computed from, so it was allocated last. */
         lead->growth->leads = record->is_framework && !lead->kept;
+        excuse_events(accounting, pool);
         EACH (entry, segments)
             if (entry->account->reason && !entry->account->kept)
                 entry->account->reason = "the pool reserved it while its blocks grew";

@@ -44,10 +44,17 @@ static bool keeps_pace(const struct loop *loop, const struct alloc_clock *clock)
                MAX(1 - 3 * slack, 0.4);
 }
 
-/* A pool takes a segment only now and then, however regularly, so that cannot count passes. */
+/* A pool takes a segment, and addresses to map it to, only now and then. However regularly it does,
+ * that cannot count passes. */
+static bool serves_a_pool(const struct account *account)
+{
+    return is_seen_through(account) ||
+           (account->is_library && account->record->resource == RESOURCE_ADDRESS_RANGE);
+}
+
 static int by_steadiness(const struct account *a, const struct account *b)
 {
-    return COMPARE(is_seen_through(b), is_seen_through(a))
+    return COMPARE(serves_a_pool(b), serves_a_pool(a))
                ?: COMPARE(is_temporary(a->record), is_temporary(b->record))
                ?: COMPARE(a->record->history.visits, b->record->history.visits)
  ?: COMPARE(a->record->allocated.count, b->record->allocated.count);
@@ -76,7 +83,7 @@ static bool begins_longer_passes(const struct survey *survey, const struct call_
 /* How well the source and the gaps between its allocations show that it comes in every pass. */
 static int standing_of(const struct survey *survey, const struct call_node *leaf)
 {
-    if (is_in_branch(survey, leaf) || is_seen_through(leaf->account))
+    if (is_in_branch(survey, leaf) || serves_a_pool(leaf->account))
         return 0;
     return begins_longer_passes(survey, leaf) ? 2 : is_temporary(leaf->account->record);
 }
@@ -114,7 +121,7 @@ static void mark_paced_nodes(const struct survey *survey)
     EACH (leaf, survey->leaves) {
         const struct account *account = (*leaf)->account;
         struct alloc_clock clock = alloc_clock_of(survey->accounting->recording, account->record);
-        if (is_seen_through(account) || !keeps_pace(survey->loop, &clock))
+        if (serves_a_pool(account) || !keeps_pace(survey->loop, &clock))
             continue;
         bool always = true;
         for (struct call_node *node = *leaf; node != survey->top; node = node->parent) {
@@ -178,7 +185,7 @@ static double coroutine_runs(const struct call_node *line, const struct loop *lo
         if (loop && other->always_paced_by == loop)
             runs = MIN(runs, count_runs(other, loop));
         EACH_CHILD (leaf, other)
-            if (leaf->account && !is_seen_through(leaf->account))
+            if (leaf->account && !serves_a_pool(leaf->account))
                 runs = MIN(runs, count_runs(leaf, loop));
     }
     return isinf(runs) ? 0 : runs;
@@ -294,6 +301,20 @@ static void name_by_source(const struct survey *survey)
         survey->top->loop_line, frame->python ? "" : " in ", frame->python ? "" : frame->function);
 }
 
+/* Where all that keeps pace lies in a library's own loop, as in jax.tree.map, nothing shows where a
+ * pass of the loop around that ends. */
+static bool has_librarys_loop(const struct survey *survey, const struct call_node *node)
+{
+    const struct call_node *only = NULL;
+    EACH_CHILD (child, node)
+        if (child->paced_by == survey->loop)
+            only = only ? node : child;
+    if (!only || only == node || !only->frame)
+        return false;
+    return (!only->frame->mine && nesting_in_any_file(survey->accounting, only->frame).depth) ||
+           has_librarys_loop(survey, only);
+}
+
 /* The loop is in the function whose lines take turns, or else in the line that calls them. */
 static const struct call_node *line_in_loop(const struct survey *survey)
 {
@@ -319,9 +340,9 @@ static void name_by_function(const struct survey *survey, const struct call_node
     /* Its source shows no loop, so the function is called again and again, or a macro hides one. */
     const struct frame *frame = line->frame ?: &(struct frame){0};
     bool runs_once = same_text(frame->function, "main") || same_text(frame->function, "<module>");
-    loop->unit = accounting_printf(survey->accounting,
-                                   frame->source && !runs_once ? "call of %s()" : "pass of the loop in %s()",
-                                   frame->function ?: frame->module ?: "the program");
+    const char *name = frame->function ?: frame->module;
+    const char *form = frame->source && !runs_once ? "call of %s()" : "pass of the loop in %s()";
+    loop->unit = accounting_printf(survey->accounting, name ? form : "pass of a loop", name);
 }
 
 /* With no source, a native temporary that takes turns with one rarer stack may be an inner loop, or
@@ -359,10 +380,11 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
     loop->passes = round(count_runs(top, loop));
     if (loop->passes < 1 || may_be_a_branch(&survey, line))
         loop->passes = (double)loop->pacemaker.allocations;
-    if (top->loop_line)
-        name_by_source(&survey);
-    else
+    if (!top->loop_line)
         name_by_function(&survey, line);
+    else if (survey.steadiest->blocks_in_entry || !has_librarys_loop(&survey, top) ||
+             !count_by_calls(&survey))
+        name_by_source(&survey);
     /* A loop inside a model's forward() goes through its layers, whoever wrote it. */
     for (; line->frame; line = line->parent)
         loop->is_in_model |= same_text(line->frame->function, "forward");

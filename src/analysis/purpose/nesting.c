@@ -2,6 +2,7 @@
 
 #include "analysis/holders/python_source.h"
 #include "analysis/purpose/words.h"
+#include "common/text.h"
 
 static bool has_comprehension(const char *text)
 {
@@ -55,6 +56,8 @@ static struct nesting read_nesting(struct accounting *accounting, const struct f
         text += indent;
         if (line == frame->line && frame->python && has_comprehension(text))
             add_loop(&nesting, line);
+        if (same_text(frame->function, "<lambda>")) /* Its definition begins on its own line. */
+            break;
         /* The statement that such a line belongs to began further up, as far to the left. */
         inside = strchr("{)]", *text) ? indent + 1 : indent;
         if (begins_with(text, WORDS("for", "async for", "while", "do")))

@@ -304,6 +304,44 @@ TEST(a_loop_that_ran_out_of_memory_may_have_had_no_second_pass)
     }
 }
 
+/* As in JAX 0.11, whose arena doubles. */
+TEST(the_addresses_of_a_pools_segments_do_not_count_the_passes)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    kept.append(put(batch))\n");
+    uint32_t pool = ledger_pool(rig->ledger, "XLA", true);
+    for (int step = 0; step < 100; step++) {
+        if (step == 0 || step == 20 || step == 60) {
+            rig->pool = 0;
+            rig->resource = RESOURCE_ADDRESS_RANGE;
+            rig_native(rig, "xla_cuda_plugin.so:10");
+            rig_alloc(rig, 2, 1 << 20);
+        }
+        rig->native = 0;
+        rig->pool = pool;
+        rig_alloc(rig, 2, 1000);
+    }
+    assert_rate(rig, 2, "pass of the loop at script.py:1", 1000);
+    rig_close(rig);
+}
+
+TEST(what_a_librarys_loop_calls_is_counted_by_its_calls)
+{
+    char path[PATH_MAX];
+    mkdir("site-packages", 0700);
+    struct rig *rig = rig_open_with_source(
+        "for step in steps:\n    kept.append(map_tree(lambda leaf: leaf * 2, tree))\n");
+    rig->library_file =
+        rig_write("site-packages/trees.py",
+                  "def map_tree(f, tree):\n    return [f(x) for x in tree]\n", path);
+    rig->caller = 2;
+    rig->framework = "map_tree";
+    rig->function = "<lambda>";
+    for (int leaf = 0; leaf < 60 * 20; leaf++)
+        rig_alloc(rig, 2, 1000);
+    assert_rate(rig, 2, "call of <lambda>()", 1000);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -325,6 +363,8 @@ int main(void)
         cmocka_unit_test(a_line_is_entered_once_though_two_threads_work_for_it),
         cmocka_unit_test(a_models_layers_are_not_the_passes_of_a_loop_that_ran_once),
         cmocka_unit_test(a_loop_that_ran_out_of_memory_may_have_had_no_second_pass),
+        cmocka_unit_test(the_addresses_of_a_pools_segments_do_not_count_the_passes),
+        cmocka_unit_test(what_a_librarys_loop_calls_is_counted_by_its_calls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

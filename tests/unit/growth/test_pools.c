@@ -179,6 +179,27 @@ TEST(a_cache_gets_no_note_from_the_few_marks_after_a_long_warm_up)
     rig_close(rig);
 }
 
+TEST(the_events_of_arrays_that_pile_up_are_no_second_cause)
+{
+    for (int each = 2; each <= 3; each++) {
+        struct rig *rig = rig_open();
+        uint32_t pool = ledger_pool(rig->ledger, "XLA", true);
+        rig->resource = RESOURCE_EVENT;
+        for (int step = 0; step < 300; step++) {
+            rig->native = 0;
+            rig->pool = pool;
+            rig_alloc(rig, LEAK, 1000);
+            rig->pool = 0;
+            rig_native(rig, "xla_cuda_plugin.so:10");
+            for (int event = 0; event < each; event++)
+                rig_alloc(rig, OTHER, 0);
+        }
+        assert_int_equal(rig_outcome(rig, LEAK), GROWTH_GROWS);
+        assert_int_equal(rig_outcome(rig, OTHER), each == 2 ? GROWTH_NONE : GROWTH_GROWS);
+        rig_close(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -192,6 +213,7 @@ int main(void)
         cmocka_unit_test(only_a_pools_lines_are_summed_and_only_with_marks),
         cmocka_unit_test(segments_that_are_kept_or_of_a_destroyed_pool_keep_their_reason),
         cmocka_unit_test(a_cache_gets_no_note_from_the_few_marks_after_a_long_warm_up),
+        cmocka_unit_test(the_events_of_arrays_that_pile_up_are_no_second_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
