@@ -120,6 +120,8 @@ void ledger_end_context(struct ledger *ledger, const struct call_facts *call, ui
 
 /* A pool's number for keys, made on first use; 0 if there was no room. */
 uint32_t ledger_pool(struct ledger *ledger, const char *name, bool is_framework);
+/* Sets the limit of a live block's pool, on that block's device. */
+void ledger_pool_limit(struct ledger *ledger, struct block_key key, uint64_t bytes);
 
 void ledger_end_pool(struct ledger *ledger, const struct call_facts *call, uint32_t pool);
 

@@ -36,6 +36,22 @@ uint32_t pool_record(struct ledger *ledger, uint32_t pool, int device)
     return name_record(ledger, NAMES_POOL_RECORDS, key, sizeof key, TABLE_POOLS, &fresh);
 }
 
+void ledger_pool_limit(struct ledger *ledger, struct block_key key, uint64_t bytes)
+{
+    if (!ledger_enter(ledger))
+        return;
+    const struct address *address = key.pool ? address_find(ledger, key) : NULL;
+    uint32_t slot = address ? address->slot : 0;
+    uint32_t record = slot ? account_at(ledger, block_at(ledger, slot)->account)->pool : 0;
+    if (record) {
+        struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, record);
+        record_begin(&pool->sequence);
+        pool->limit = bytes;
+        record_end(&pool->sequence);
+    }
+    ledger_leave(ledger);
+}
+
 struct address *address_of_block(const struct ledger *ledger, uint32_t slot)
 {
     const struct rec_block *block = block_at(ledger, slot);

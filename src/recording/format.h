@@ -296,6 +296,7 @@ struct rec_pool {
     uint16_t is_framework; /* found by a hook, not declared by the program */
     uint16_t is_destroyed; /* and it has handed out nothing since */
     struct rec_amount live;
+    uint64_t limit; /* An arena grows no further than this. 0 if that is not known. */
 };
 
 enum rec_event_kind {

@@ -92,8 +92,8 @@ def test_tensorflows_workers_get_their_callers_stack(cmt):
     assert grown(check(cmt, extension, script=script)) == ("TensorFlow", KEPT_LINE, 60, 60 * 4096)
 
 
-def build_rmm(cmt, function):
-    library = build(cmt, "rmm.cpp", "librmm.so", f"-DTAKE={function}", "-s")
+def build_rmm(cmt, function, *flags):
+    library = build(cmt, "rmm.cpp", "librmm.so", f"-DTAKE={function}", "-s", *flags)
     return build(cmt, "rmm.cpp", "libcudf.so", f"-DTAKE={function}", "-DCALLER", library)
 
 
@@ -101,6 +101,17 @@ def test_rmm_is_bound_in_any_release(cmt):
     caller = build_rmm(cmt, "allocate_from_block")
     assert grown(check(cmt, caller)) == ("RMM", KEPT_LINE, 60, 6000)
     assert check(cmt, caller, "unused").status == 0
+
+
+@pytest.mark.parametrize("maximum", [None, 1 << 20, 3 << 20])
+def test_the_forecast_fills_an_rmm_pool_up_to_its_maximum(cmt, maximum):
+    flags = [f"-DMAXIMUM={maximum}"] if maximum else []
+    result = check(cmt, build_rmm(cmt, "allocate_from_block", *flags))
+    [forecast] = result.report["processes"][0]["forecasts"]
+    if maximum:
+        assert forecast["iterations_left"] == pytest.approx(maximum / 100 - 60, abs=2)
+    else:
+        assert forecast["iterations_left"] > (1 << 30) / 100
 
 
 def test_an_rmm_pool_at_its_maximum_is_out_of_memory(cmt):

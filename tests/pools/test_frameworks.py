@@ -150,7 +150,10 @@ def test_rmm_leak_and_totals(check, resource, pool):
     result = check("rmm", "rmm_buffers.py", resource, "leak")
     assert_named(result, "rmm_buffers.py", pool)
     totals = json.loads(result.stdout)
-    assert resource == "bins" or totals["tracer"] == totals["rmm"] == 100 * 4096
+    if resource != "bins":
+        assert totals["tracer"] == totals["rmm"] == 100 * 4096
+        [forecast] = result.report["processes"][0]["forecasts"]
+        assert forecast["iterations_left"] == pytest.approx((64 << 20) / 4096 - 100, rel=0.005)
 
 
 @pytest.mark.parametrize("arguments", ["pool", "pool unused", "bins", "plain"])

@@ -109,8 +109,11 @@ static double room_on(struct accounting *accounting, const struct rec_device *de
     for (size_t i = 0; i < COUNT_OF(capacities); i++)
         if (capacities[i])
             room = MIN(room, (double)capacities[i] - taken);
-    if (demand->is_pooled && device->limit)
-        room = MIN(room, (double)device->limit - (arena.reserved ? (double)arena.in_use : taken));
+    uint64_t limit = accounting->recording->pools.items[demand->pool].limit;
+    if (arena.reserved && limit)
+        room = MIN(room, (double)MAX(limit, arena.reserved) - (double)arena.in_use);
+    else if (!arena.reserved && demand->is_pooled && device->limit)
+        room = MIN(room, (double)device->limit - taken);
     return MAX(room, 0);
 }
 

@@ -101,6 +101,16 @@ void pool_on_failure(struct pool_ref *pool, uint64_t size, int device)
     tracer_leave(saved);
 }
 
+void pool_on_limit(struct pool_ref *pool, uint64_t address, uint64_t bytes)
+{
+    int saved;
+    if (!tracer_enter(&saved))
+        return;
+    if (tracer_ledger())
+        ledger_pool_limit(tracer.ledger, key_in(pool, address), bytes);
+    tracer_leave(saved);
+}
+
 void pool_on_destroy(struct pool_ref *pool)
 {
     int saved;

@@ -15,9 +15,11 @@ enum function {
     ARENA_TAKE,
     BIN_FREE,
     BIN_TAKE,
-    /* The rest only tell of failures, and may be missing. */
+    /* The rest only tell of failures and limits, and may be missing. */
     POOL_EXPAND,
     OUT_OF_MEMORY,
+    POOL_SIZE,
+    POOL_GROWTH,
     FUNCTIONS
 };
 
@@ -52,11 +54,37 @@ static struct pool_ref bins = {.name = "RMM bins", .call = "RMM allocator", .is_
 
 #define FORWARD(function, self) ((__typeof__(self) *)originals[function].address)
 
+/* A new resource may have the address of an old one, so its limit is also read now and then. */
+static bool is_limit_due(const void *resource)
+{
+    static __thread const void *latest;
+    static __thread unsigned takes;
+    bool is_due = resource != latest || ++takes % 64 == 0;
+    latest = resource;
+    return is_due;
+}
+
+/* No function gives a pool's maximum, but one gives 0 for a growth that would pass it. */
+static uint64_t maximum_of(const void *resource)
+{
+    size_t (*size)(const void *) = originals[POOL_SIZE].address;
+    size_t (*growth_for)(const void *, size_t) = originals[POOL_GROWTH].address;
+    const size_t beyond_any = (size_t)1 << 48;
+    if (!size || !growth_for || growth_for(resource, beyond_any))
+        return 0;
+    size_t room = 0;
+    for (size_t step = beyond_any / 2; step >= ALIGNMENT; step /= 2)
+        room += growth_for(resource, room + step) ? step : 0;
+    return size(resource) + room;
+}
+
 /* This and the like run under the resource's lock, so the block is booked before it can be freed.
  */
 static struct split_block on_pool_take(void *resource, const struct block *block, size_t size)
 {
     pool_on_alloc(pool, (uintptr_t)block->start, size, NO_DEVICE);
+    if (is_limit_due(resource))
+        pool_on_limit(pool, (uintptr_t)block->start, maximum_of(resource));
     return FORWARD(POOL_TAKE, on_pool_take)(resource, block, size);
 }
 
@@ -104,6 +132,8 @@ static void *on_arena_take(void *resource, void *stream, size_t size, size_t ali
     asked_of_arena = 0;
     pool_on_alloc(pool, (uintptr_t)block, (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT,
                   NO_DEVICE);
+    if (is_limit_due(resource)) /* An arena never grows. */
+        pool_on_limit(pool, (uintptr_t)block, 1);
     return block;
 }
 
@@ -132,6 +162,8 @@ static const struct {
     [POOL_EXPAND] = {"_ZN3rmm*25pool_memory_resource_impl13try_to_expandEmmN*10stream_refE",
                      on_pool_expand},
     [OUT_OF_MEMORY] = {"_ZN3rmm*13out_of_memoryC1ERKNSt7__cxx1112basic_string*", on_out_of_memory},
+    [POOL_SIZE] = {"_ZNK3rmm*25pool_memory_resource_impl9pool_sizeEv", NULL},
+    [POOL_GROWTH] = {"_ZNK3rmm*25pool_memory_resource_impl12size_to_growEm", NULL},
 };
 
 static _Atomic bool is_bound;
@@ -139,7 +171,7 @@ static _Atomic bool is_bound;
 static void redirect_calls(const struct dl_phdr_info *module)
 {
     for (enum function function = 0; is_bound && function < FUNCTIONS; function++)
-        if (originals[function].name &&
+        if (originals[function].name && hooks[function].replacement &&
             !dynamic_redirect(module, originals[function].name, hooks[function].replacement))
             return;
 }

@@ -1,7 +1,6 @@
 /* JAX and TensorFlow, which share one allocator class, tsl::BFCAllocator. Its two virtual functions
  * that allocate and free are replaced, in the class and in those derived from it. */
 #include "common/text.h"
-#include "ledger/holders.h"
 #include "preload/driver/location.h"
 #include "preload/pools/adapter.h"
 #include "preload/pools/lent_stacks.h"
@@ -65,7 +64,7 @@ SELDOM static void meet_allocator(void *allocator, const void *block)
     int device = tracer_ledger() ? pointer_location((uintptr_t)block).id : NO_DEVICE;
     uint64_t bit = device == NO_DEVICE ? 0 : UINT64_C(1) << device % 64;
     if (bit & ~atomic_fetch_or(&noted_devices, bit))
-        ledger_limit(tracer.ledger, device, limit_of(allocator), 0);
+        pool_on_limit(vtable_of(allocator)->owner, (uintptr_t)block, limit_of(allocator));
     pjrt_watch_calls();
     errno = saved;
 }
@@ -108,8 +107,8 @@ static void *on_allocate(void *allocator, size_t alignment, size_t size, const v
     size_t (*allocated_size)(void *, void *) = vtable->originals[ALLOCATED_SIZE];
     void *block = allocate(allocator, alignment, size, attributes);
     if (block && is_traced(block)) {
-        first_block_of(allocator, block);
         pool_on_alloc(vtable->owner, (uintptr_t)block, allocated_size(allocator, block), NO_DEVICE);
+        first_block_of(allocator, block);
     } else if (!block && size) {
         note_failure(vtable->owner, allocator, size);
     }

@@ -5,6 +5,10 @@
 #include <cstddef>
 #include <utility>
 
+#ifndef MAXIMUM
+#define MAXIMUM (~size_t{0})
+#endif
+
 namespace cuda
 {
 struct stream_ref {
@@ -28,6 +32,8 @@ struct pool_memory_resource_impl {
     block try_to_expand(size_t, size_t, cuda::stream_ref);
     std::pair<block, block> TAKE(const block &, size_t);
     block free_block(void *, size_t);
+    size_t pool_size() const;
+    size_t size_to_grow(size_t) const;
 };
 
 struct arena_memory_resource_impl {
@@ -83,6 +89,16 @@ std::pair<block, block> pool_memory_resource_impl::TAKE(const block &from, size_
 block pool_memory_resource_impl::free_block(void *start, size_t size)
 {
     return {{static_cast<char *>(start)}, size, false};
+}
+
+size_t pool_memory_resource_impl::pool_size() const
+{
+    return 1 << 20;
+}
+
+size_t pool_memory_resource_impl::size_to_grow(size_t size) const
+{
+    return size <= MAXIMUM - pool_size() ? size : 0;
 }
 
 void *arena_memory_resource_impl::allocate(cuda::stream_ref, size_t, size_t)

@@ -12,7 +12,7 @@ import cumemtrace
 LEAK = "leak" in sys.argv
 SIZE = 64 << 20
 RESOURCES = {
-    "pool": lambda: mr.PoolMemoryResource(mr.CudaMemoryResource(), SIZE, SIZE),
+    "pool": lambda: mr.PoolMemoryResource(mr.CudaMemoryResource(), SIZE // 4, SIZE),
     "arena": lambda: mr.ArenaMemoryResource(mr.CudaMemoryResource(), SIZE),
     "bins": lambda: mr.BinningMemoryResource(RESOURCES["pool"](), 10, 13),
     "plain": mr.CudaMemoryResource,
