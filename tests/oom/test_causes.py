@@ -121,6 +121,44 @@ def test_the_innermost_loop_says_whether_a_pile_is_work(cmt, outer, inner, cause
     assert result.finding("out-of-memory")["shortage"]["cause"] == cause, result.stderr
 
 
+LAZY = """
+    #include <cuda_runtime_api.h>
+    #include <stdlib.h>
+    struct op { void *out; } ops[48];
+    void *slots[48];
+    static void run(struct op *op)
+    {
+        if (op->out == NULL) {
+            if (cudaMalloc(&op->out, 64 << 20))
+                exit(3);
+        }
+    }
+    int main(void)
+    {
+        for (int step = 0; step < 10; step++)
+            for (int i = 0; i < 48; i++) {
+                %s
+                cudaDeviceSynchronize();
+            }
+    }
+"""
+
+
+@pytest.mark.simulator
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("if (!slots[i] && cudaMalloc(&slots[i], 64 << 20)) return 3;", "too-large"),
+        ("run(&ops[i]);", "too-large"),
+        ("struct op fresh = {0}; run(&fresh);", "leak"),
+        ('if (!getenv("A") && cudaMalloc(&slots[i], 64 << 20)) return 3;', "leak"),
+    ],
+)
+def test_buffers_that_items_get_on_first_use_are_no_leak(cmt, body, cause):
+    result = cmt.run(cmt.compile(LAZY % body), options=["--sim-memory", "2G"])
+    assert result.finding("out-of-memory")["shortage"]["cause"] == cause, result.stderr
+
+
 def test_two_causes_that_only_together_leave_no_room_are_both_named(cmt):
     program = cmt.program("oom_causes")
     finding = cmt.run(program, "leak-and-cache").finding("out-of-memory")

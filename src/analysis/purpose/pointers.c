@@ -2,6 +2,7 @@
 
 #include "analysis/holders/python_source.h"
 #include "analysis/purpose/nesting.h"
+#include "analysis/purpose/words.h"
 #include "common/text.h"
 
 #include <string.h>
@@ -63,6 +64,29 @@ bool loses_pointer(struct accounting *accounting, const struct trace *trace)
         if (find_name(text, name) && !strstr(text, "<<<") && !strstr(text, "cuda") &&
             !strstr(text, "cublas"))
             return false;
+    }
+    return false;
+}
+
+bool is_made_on_first_use(struct accounting *accounting, const struct trace *trace)
+{
+    const struct frame *site = trace->site;
+    if (!site || !site->source || site->python)
+        return false;
+    /* The test is on the call's own line, or on one just above, perhaps with a brace between. */
+    for (uint32_t line = site->line; line > 0 && line + 2 >= site->line; line--) {
+        const char *text = past_blanks(line_of(accounting, site, line) ?: "");
+        const char *name = starts_with_word(text, "if") ? strchr(text, '(') : NULL;
+        if (!name)
+            continue;
+        bool is_negated = *++name == '!';
+        name += is_negated;
+        int length = (int)strcspn(name, " =)");
+        const char *other = name + length + strspn(name + length, " =");
+        if ((is_negated || begins_with(other, WORDS("NULL", "nullptr", "0"))) &&
+            has_text(site->source, WORDS(accounting_printf(accounting, "&%.*s", length, name),
+                                         accounting_printf(accounting, "%.*s = ", length, name))))
+            return true;
     }
     return false;
 }

@@ -7,6 +7,9 @@
 /* Whether it goes into a local variable that is given only to CUDA. */
 bool loses_pointer(struct accounting *accounting, const struct trace *trace);
 
+/* Whether it goes into a pointer that has just been found to be null. */
+bool is_made_on_first_use(struct accounting *accounting, const struct trace *trace);
+
 /* The first of the user's frames, from this one outwards, that does not hand it to its caller. */
 const struct frame *frame_that_keeps(struct accounting *accounting, const struct trace *trace,
                                      const struct frame *from);

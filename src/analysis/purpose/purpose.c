@@ -179,12 +179,25 @@ static bool goes_through_layers(struct accounting *accounting, const struct acco
     return false;
 }
 
+/* The first pass of an outer loop goes through a collection, and gives each item its buffer. */
+static bool equips_items(struct accounting *accounting, const struct account *account,
+                         loop_list loops)
+{
+    const struct source_loop *loop = loops.count > 1 ? &loops.items[loops.count - 1] : NULL;
+    return loop && !counts_work(loop->header) &&
+           (strstr(loop->header, " : ") ||
+            has_text(loop->frame->source, WORDS("].", "]->", "],", "] = ")) ||
+            pattern_matches("(&*])", loop->frame->source)) &&
+           is_made_on_first_use(accounting, account->trace) &&
+           !was_run_again(accounting, account->record, loop);
+}
+
 enum purpose purpose_of(struct accounting *accounting, const struct account *account)
 {
     if (loses_pointer(accounting, account->trace))
         return PURPOSE_WORK;
     loop_list loops = loops_of(accounting, account->trace);
-    if (goes_through_layers(accounting, account, loops))
+    if (goes_through_layers(accounting, account, loops) || equips_items(accounting, account, loops))
         return PURPOSE_LAYERS;
     /* Only the innermost loop tells, since all may have happened in one pass of any other. */
     bool works = loops.count && counts_work(loops.items[loops.count - 1].header);
