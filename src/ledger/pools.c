@@ -45,8 +45,10 @@ void ledger_pool_limit(struct ledger *ledger, struct block_key key, uint64_t byt
     uint32_t record = slot ? account_at(ledger, block_at(ledger, slot)->account)->pool : 0;
     if (record) {
         struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, record);
+        /* Older blocks that came with another limit are another allocator's. */
+        bool is_shared = pool->live.count > 1 && pool->limit && pool->limit != bytes;
         record_begin(&pool->sequence);
-        pool->limit = bytes;
+        pool->limit = is_shared ? UINT64_MAX : bytes;
         record_end(&pool->sequence);
     }
     ledger_leave(ledger);

@@ -102,6 +102,7 @@ def test_jax_transfers(check):
     assert_clean(check("jax_plugins", "jax_transfers.py", env=env))
     result = check("jax_plugins", "jax_transfers.py", "leak", env=env)
     assert_named(result, "jax_transfers.py", "XLA")
+    assert len(result.findings("growth")) == 1, result.stderr
     totals = json.loads(result.stdout)
     assert totals["tracer"] == totals["jax"] >= 100 * 102400
     [forecast] = result.report["processes"][0]["forecasts"]
@@ -150,10 +151,17 @@ def test_rmm_leak_and_totals(check, resource, pool):
     result = check("rmm", "rmm_buffers.py", resource, "leak")
     assert_named(result, "rmm_buffers.py", pool)
     totals = json.loads(result.stdout)
-    if resource != "bins":
-        assert totals["tracer"] == totals["rmm"] == 100 * 4096
-        [forecast] = result.report["processes"][0]["forecasts"]
-        assert forecast["iterations_left"] == pytest.approx((64 << 20) / 4096 - 100, rel=0.005)
+    assert resource == "bins" or totals["tracer"] == totals["rmm"] == 100 * 4096
+    # The bins have taken 1.9 MiB of the pool ahead.
+    room = (64 << 20) - (15 * 1024 * 128 if resource == "bins" else 100 * 4096)
+    [forecast] = result.report["processes"][0]["forecasts"]
+    assert forecast["iterations_left"] == pytest.approx(room / 4096, rel=0.005)
+
+
+def test_the_limit_of_a_second_rmm_resource_is_not_taken_for_the_firsts(check):
+    result = check("rmm", "rmm_buffers.py", "pool", "leak", "second")
+    [forecast] = result.report["processes"][0]["forecasts"]
+    assert forecast["iterations_left"] >= (64 << 20) / 4096 - 100
 
 
 @pytest.mark.parametrize("arguments", ["pool", "pool unused", "bins", "plain"])

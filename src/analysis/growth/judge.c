@@ -6,6 +6,7 @@
 #include "analysis/growth/evidence.h"
 #include "analysis/purpose/set_up.h"
 #include "analysis/sorted.h"
+#include "common/text.h"
 #include "common/units.h"
 
 #include <math.h>
@@ -314,7 +315,11 @@ static entries entries_of(const struct judge *judge, uint32_t pool)
     entries all = {0};
     EACH_ACCOUNT (account, accounting) {
         struct call_node *place = judge->places[account - accounting->accounts.items];
-        if (account->segment_of == pool && !(account->record->flags & ACCOUNT_EARLIER))
+        /* A pool's addresses rise with its segments, and stand for nothing more. */
+        bool is_pools_range = account->record->resource == RESOURCE_ADDRESS_RANGE &&
+                              account->advice && account->advice->trait == TRAIT_POOL;
+        if (account->segment_of == pool && !is_pools_range &&
+            !(account->record->flags & ACCOUNT_EARLIER))
             *ARENA_PUSH(&accounting->scratch, all) = (struct entry){account, place, .key = place};
     }
     return all;
@@ -360,10 +365,11 @@ static void judge_pool(const struct judge *judge, uint32_t pool)
         if (account->record->pool == pool && account->growth && account->growth->conclusive &&
             (!lead || account->record->last_serial > lead->record->last_serial))
             lead = account;
+    if (same_text(recording_text(accounting->recording, record->name), "XLA"))
+        excuse_events(accounting, pool);
     if (lead) {
         /* A kept tensor holds on to all that it was computed from, so it was allocated last. */
         lead->growth->leads = record->is_framework && !lead->kept;
-        excuse_events(accounting, pool);
         EACH (entry, segments)
             if (entry->account->reason && !entry->account->kept)
                 entry->account->reason = "the pool reserved it while its blocks grew";

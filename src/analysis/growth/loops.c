@@ -142,7 +142,7 @@ static double least_runs(const struct call_node *node)
     double runs = node->frame->source ? node->entries : 0;
     EACH_CHILD (child, node)
         if (node->frame->source && !node->loop_line)
-            runs = MAX(runs, least_runs(child));
+            runs = fmax(runs, least_runs(child));
     return runs;
 }
 
@@ -183,10 +183,10 @@ static double coroutine_runs(const struct call_node *line, const struct loop *lo
         if (!line->coroutine || other->coroutine != line->coroutine || other->is_conditional)
             continue;
         if (loop && other->always_paced_by == loop)
-            runs = MIN(runs, count_runs(other, loop));
+            runs = fmin(runs, count_runs(other, loop));
         EACH_CHILD (leaf, other)
             if (leaf->account && !serves_a_pool(leaf->account))
-                runs = MIN(runs, count_runs(leaf, loop));
+                runs = fmin(runs, count_runs(leaf, loop));
     }
     return isinf(runs) ? 0 : runs;
 }
@@ -212,7 +212,7 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
         has_source |= child->frame && child->frame->source;
         busiest = busiest && busiest->entries >= child->entries ? busiest : child;
         least = MIN(least, child->entries);
-        most = MAX(most, MAX(child->entries, least_runs(child)));
+        most = fmax(most, fmax(child->entries, least_runs(child)));
     }
     if (!busiest)
         return 0;
@@ -222,9 +222,9 @@ static double count_runs(const struct call_node *node, const struct loop *loop)
     double overlapping = coroutine_runs(busiest, loop);
     if (overlapping > 0)
         return MAX(most, overlapping);
-    if (paced == 1 || least < 2)
+    if (paced == 1 || (is_body ? busiest->entries : least) < 2)
         return busiest->loop_line ? busiest->entries
-                                  : MAX(count_runs(busiest, loop), busiest->entries);
+                                  : fmax(count_runs(busiest, loop), busiest->entries);
     return is_body || has_source ? most : least;
 }
 
@@ -242,8 +242,16 @@ static double count_calls(const struct survey *survey, const struct call_node *l
         return 0;
     for (const struct call_node *node = survey->top; (node = call_node_after(node, survey->top));)
         if (node->frame == line->frame && node->loop_line == line->loop_line)
-            calls += MAX(count_runs(node->parent, survey->loop), node->entries);
+            calls += fmax(count_runs(node->parent, survey->loop), node->entries);
     return calls;
+}
+
+/* What calls a lambda may have no frame, as map() has none. */
+static bool is_callback(const struct call_node *node)
+{
+    const struct frame *caller = node->parent->frame;
+    return node->frame && node->frame->mine && caller &&
+           (!caller->mine || same_text(node->frame->function, "<lambda>"));
 }
 
 /* A framework's loop counts by the user's function that it calls, or by backward(), whichever is
@@ -254,8 +262,7 @@ static bool count_by_calls(const struct survey *survey)
     const struct call_node *best = NULL;
     double least = INFINITY;
     for (const struct call_node *node = survey->top; (node = call_node_after(node, survey->top));) {
-        const struct frame *caller = node->parent->frame;
-        bool is_called = node->frame && node->frame->mine && caller && !caller->mine;
+        bool is_called = is_callback(node);
         if (!is_called && !is_backward_call(node))
             continue;
         double calls = is_called ? count_calls(survey, node) : node->entries + 0.5;
@@ -284,23 +291,6 @@ static const struct call_node *repeating_caller(struct accounting *accounting,
     return !node->frame->source || (caller && !caller->mine) ? node : NULL;
 }
 
-/* One stack may allocate many times in a pass, as in models.append(Net().cuda()). If nothing else
- * tells the passes apart, the entries of the container that holds its blocks do. Where all that
- * allocates is in a branch, the other passes go unseen. */
-static void name_by_source(const struct survey *survey)
-{
-    struct loop *loop = survey->loop;
-    const struct account *steadiest = survey->steadiest;
-    if (steadiest->blocks_in_entry && !loop->outer &&
-        loop->passes == (double)steadiest->record->allocated.count)
-        loop->passes /= (double)steadiest->blocks_in_entry;
-    const struct frame *frame = survey->top->frame;
-    loop->unit = accounting_printf(
-        survey->accounting, "%spass of the loop at %s:%u%s%s",
-        always_allocates(survey->top, loop) ? "" : "allocating ", base_name(frame->file),
-        survey->top->loop_line, frame->python ? "" : " in ", frame->python ? "" : frame->function);
-}
-
 /* Where all that keeps pace lies in a library's own loop, as in jax.tree.map, nothing shows where a
  * pass of the loop around that ends. */
 static bool has_librarys_loop(const struct survey *survey, const struct call_node *node)
@@ -311,8 +301,30 @@ static bool has_librarys_loop(const struct survey *survey, const struct call_nod
             only = only ? node : child;
     if (!only || only == node || !only->frame)
         return false;
-    return (!only->frame->mine && nesting_in_any_file(survey->accounting, only->frame).depth) ||
+    return (only->frame->mine ? same_text(only->frame->function, "<lambda>")
+                              : nesting_in_any_file(survey->accounting, only->frame).depth) ||
            has_librarys_loop(survey, only);
+}
+
+/* One stack may allocate many times in a pass, as in models.append(Net().cuda()). If nothing else
+ * tells the passes apart, the entries of the container that holds its blocks do. Where all that
+ * allocates is in a branch, the other passes go unseen. */
+static void name_by_source(const struct survey *survey)
+{
+    struct loop *loop = survey->loop;
+    const struct account *steadiest = survey->steadiest;
+    double held = (double)steadiest->record->history.most_count;
+    bool is_hidden = has_librarys_loop(survey, survey->top);
+    if (steadiest->blocks_in_entry > 1 && !loop->outer &&
+        (is_hidden ? held >= 0.9 * loop->passes : held == loop->passes))
+        loop->passes = round(held / (double)steadiest->blocks_in_entry);
+    else if (is_hidden && count_by_calls(survey))
+        return;
+    const struct frame *frame = survey->top->frame;
+    loop->unit = accounting_printf(
+        survey->accounting, "%spass of the loop at %s:%u%s%s",
+        always_allocates(survey->top, loop) ? "" : "allocating ", base_name(frame->file),
+        survey->top->loop_line, frame->python ? "" : " in ", frame->python ? "" : frame->function);
 }
 
 /* The loop is in the function whose lines take turns, or else in the line that calls them. */
@@ -380,11 +392,10 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
     loop->passes = round(count_runs(top, loop));
     if (loop->passes < 1 || may_be_a_branch(&survey, line))
         loop->passes = (double)loop->pacemaker.allocations;
-    if (!top->loop_line)
-        name_by_function(&survey, line);
-    else if (survey.steadiest->blocks_in_entry || !has_librarys_loop(&survey, top) ||
-             !count_by_calls(&survey))
+    if (top->loop_line)
         name_by_source(&survey);
+    else
+        name_by_function(&survey, line);
     /* A loop inside a model's forward() goes through its layers, whoever wrote it. */
     for (; line->frame; line = line->parent)
         loop->is_in_model |= same_text(line->frame->function, "forward");
@@ -427,7 +438,7 @@ static const struct loop *loop_holding(struct accounting *accounting, struct cal
     const struct loop *outer = loop_holding(accounting, top);
     double least = MAX(LEAST_STEPS, outer ? 1.5 * outer->passes : 0);
     double runs =
-        node->account ? (double)node->allocations : MAX(node->entries, coroutine_runs(node, NULL));
+        node->account ? (double)node->allocations : fmax(node->entries, coroutine_runs(node, NULL));
     if (!top->loop_line && runs < least)
         return outer;
     if (!node->enclosing_loop)

@@ -100,6 +100,19 @@ static bool is_bounded(const struct rec_path *path)
     return path->bound && !(path->flags & PATH_OUTGREW);
 }
 
+/* While a deque has few entries, a walk may take what is inside one of them for the pile. */
+static bool lies_in_bounded(const struct recording *recording, const holdings *list,
+                            const struct rec_path *path)
+{
+    EACH (holding, *list) {
+        const struct rec_path *outer = &recording->paths.items[holding->path];
+        if (is_bounded(outer) && starts_with(recording_text(recording, path->text),
+                                             recording_text(recording, outer->text)))
+            return true;
+    }
+    return false;
+}
+
 static const char *bound_text(struct accounting *accounting, const struct rec_path *path)
 {
     return accounting_printf(accounting, "%s=%" PRIu64,
@@ -143,7 +156,7 @@ void holders_weigh(struct accounting *accounting)
                 bounded = path;
             } else {
                 /* A batch that is drawn from the container keeps its size. A leak does not. */
-                other_bytes += holding->amount.bytes;
+                other_bytes += lies_in_bounded(recording, list, path) ? 0 : holding->amount.bytes;
                 has_other_pile |= holding->amount.count > MOST_PASSING &&
                                   path->most_count > 2 * path->first_count;
             }

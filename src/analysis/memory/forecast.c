@@ -96,11 +96,22 @@ static struct rec_pool_state arena_at_peak(struct accounting *accounting, int de
     return state;
 }
 
+/* A pool that is cut from an arena with a limit, as RMM's bins are, fills that arena. */
+static uint32_t pool_that_fills(const struct accounting *accounting, uint32_t pool)
+{
+    EACH_ACCOUNT (account, accounting)
+        if (pool && account->segment_of == pool &&
+            accounting->recording->pools.items[account->record->pool].limit)
+            return account->record->pool;
+    return pool;
+}
+
 /* INFINITY if no bound is known. */
 static double room_on(struct accounting *accounting, const struct rec_device *device,
                       const struct demand *demand)
 {
-    struct rec_pool_state arena = arena_at_peak(accounting, device->device, demand->pool);
+    uint32_t pool = pool_that_fills(accounting, demand->pool);
+    struct rec_pool_state arena = arena_at_peak(accounting, device->device, pool);
     double taken = recent_peak(accounting, device, demand->is_pooled) -
                    (double)less(arena.reserved, arena.in_use);
     const uint64_t capacities[] = {device->capacity ?: device->total_bytes,
@@ -109,7 +120,7 @@ static double room_on(struct accounting *accounting, const struct rec_device *de
     for (size_t i = 0; i < COUNT_OF(capacities); i++)
         if (capacities[i])
             room = MIN(room, (double)capacities[i] - taken);
-    uint64_t limit = accounting->recording->pools.items[demand->pool].limit;
+    uint64_t limit = accounting->recording->pools.items[pool].limit;
     if (arena.reserved && limit)
         room = MIN(room, (double)MAX(limit, arena.reserved) - (double)arena.in_use);
     else if (!arena.reserved && demand->is_pooled && device->limit)

@@ -108,6 +108,19 @@ static bool may_be_set_up(struct accounting *accounting, const struct models *mo
            !takes_turns_with(account->record, models->passes);
 }
 
+/* If it has freed nothing, the walk may have come before its last passes. The last entry may have
+ * been found under another name. */
+static uint64_t blocks_in_entry(const struct rec_account *record, const struct holders *holders)
+{
+    uint64_t most = record->history.most_count;
+    if (holders->blocks <= (record->history.refill_serial ? most - most / 8 : most / 2))
+        return 0;
+    for (uint64_t entries = holders->entries; entries && entries + 1 >= holders->entries; entries--)
+        if (holders->blocks % entries == 0)
+            return holders->blocks / entries;
+    return 0;
+}
+
 void find_set_up(struct accounting *accounting)
 {
     struct models models = models_of(accounting);
@@ -130,11 +143,6 @@ void find_set_up(struct accounting *accounting)
         if (holders->is_optimizer_state && holders->one_model_bytes && !holders->blocks &&
             account->record->history.most_count <= parameters)
             account->bounded_by = "one optimizer, which has a state for each parameter";
-        /* If it has freed nothing, the walk may have come before its last passes. */
-        const struct rec_account *record = account->record;
-        if (holders->entries && holders->blocks % holders->entries == 0 &&
-            holders->blocks > (record->history.refill_serial ? record->allocated.count - 1
-                                                             : record->allocated.count / 2))
-            account->blocks_in_entry = holders->blocks / holders->entries;
+        account->blocks_in_entry = blocks_in_entry(account->record, holders);
     }
 }

@@ -71,7 +71,7 @@ static uint64_t maximum_of(const void *resource)
     size_t (*growth_for)(const void *, size_t) = originals[POOL_GROWTH].address;
     const size_t beyond_any = (size_t)1 << 48;
     if (!size || !growth_for || growth_for(resource, beyond_any))
-        return 0;
+        return UINT64_MAX;
     size_t room = 0;
     for (size_t step = beyond_any / 2; step >= ALIGNMENT; step /= 2)
         room += growth_for(resource, room + step) ? step : 0;

@@ -20,10 +20,13 @@ RESOURCES = {
 
 counter = mr.StatisticsResourceAdaptor(RESOURCES[sys.argv[1]]())
 mr.set_current_device_resource(counter)
+second = mr.ArenaMemoryResource(mr.CudaMemoryResource(), 4 << 20) if "second" in sys.argv else None
 results = []
 for _ in range(0 if "unused" in sys.argv else 100):
     scratch = rmm.DeviceBuffer(size=100_096)
     result = rmm.DeviceBuffer(size=4096)  # kept
+    if second:
+        rmm.DeviceBuffer(size=256, mr=second)
     results.append(result if LEAK else result.size)
     del scratch, result
 

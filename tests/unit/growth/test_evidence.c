@@ -520,6 +520,22 @@ TEST(buffers_that_followed_their_input_and_are_long_gone_do_not_rise)
     }
 }
 
+TEST(what_lies_inside_a_bounded_deques_entries_is_bounded_too)
+{
+    for (int is_inside = 0; is_inside < 2; is_inside++) {
+        rig = rig_open();
+        for (int i = 0; i < 300; i++) {
+            rig_temporary(rig, 2, 64);
+            rig_alloc(rig, 1, 1000);
+        }
+        rig_hold(rig, "recent[*]", (struct rec_path){.flags = PATH_PILES, .bound = 3}, 100);
+        rig_hold(rig, is_inside ? "recent[*][*]" : "other[*]", (struct rec_path){0}, 100);
+        rig_hold(rig, "params[*]", (struct rec_path){0}, 100);
+        assert_int_equal(rig_outcome(rig, 1), is_inside ? GROWTH_BOUNDED : GROWTH_GROWS);
+        rig_close(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -554,6 +570,7 @@ int main(void)
         cmocka_unit_test(one_long_run_of_an_inner_loop_carries_nothing_over),
         cmocka_unit_test(a_compiled_step_is_one_pass_and_its_state_no_part_of_the_rise),
         cmocka_unit_test(buffers_that_followed_their_input_and_are_long_gone_do_not_rise),
+        cmocka_unit_test(what_lies_inside_a_bounded_deques_entries_is_bounded_too),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -324,21 +324,49 @@ TEST(the_addresses_of_a_pools_segments_do_not_count_the_passes)
     rig_close(rig);
 }
 
-TEST(what_a_librarys_loop_calls_is_counted_by_its_calls)
+/* The body calls a library, whose loop calls a function of the user's for each leaf. */
+static struct rig *open_tree_map(const char *function)
 {
-    char path[PATH_MAX];
+    static char path[PATH_MAX];
     mkdir("site-packages", 0700);
-    struct rig *rig = rig_open_with_source(
-        "for step in steps:\n    kept.append(map_tree(lambda leaf: leaf * 2, tree))\n");
+    struct rig *rig = rig_open_with_source("for step in steps:\n"
+                                           "    kept.append(map_tree(lambda x: x * 2, tree))\n"
+                                           "def scale(x):\n    return x * 2\n");
     rig->library_file =
         rig_write("site-packages/trees.py",
                   "def map_tree(f, tree):\n    return [f(x) for x in tree]\n", path);
     rig->caller = 2;
     rig->framework = "map_tree";
-    rig->function = "<lambda>";
+    rig->function = function;
+    return rig;
+}
+
+TEST(what_a_librarys_loop_calls_is_counted_by_its_calls)
+{
+    struct rig *named = open_tree_map("scale");
+    for (int leaf = 0; leaf < 60 * 20; leaf++)
+        rig_alloc(named, 4, 1000);
+    assert_rate(named, 4, "call of scale()", 1000);
+    rig_close(named);
+
+    struct rig *rig = open_tree_map("<lambda>");
+    rig->framework = NULL; /* as for map(), which has no frame */
     for (int leaf = 0; leaf < 60 * 20; leaf++)
         rig_alloc(rig, 2, 1000);
     assert_rate(rig, 2, "call of <lambda>()", 1000);
+    rig_close(rig);
+}
+
+TEST(the_entries_that_hold_what_a_librarys_loop_made_count_the_passes)
+{
+    struct rig *rig = open_tree_map("scale");
+    rig_temporary(rig, 4, 1000);
+    for (int leaf = 0; leaf < 60 * 20; leaf++)
+        rig_alloc(rig, 4, 1000);
+    rig_hold(rig, "kept[*]", (struct rec_path){.flags = PATH_PILES, .entries = 60}, 60 * 20);
+    assert_true(rig_report(rig));
+    assert_string_equal(rig_finding(rig, 4)->growth->unit, "pass of the loop at script.py:1");
+    assert_int_equal(rig_finding(rig, 4)->growth->iterations, 60);
     rig_close(rig);
 }
 
@@ -365,6 +393,7 @@ int main(void)
         cmocka_unit_test(a_loop_that_ran_out_of_memory_may_have_had_no_second_pass),
         cmocka_unit_test(the_addresses_of_a_pools_segments_do_not_count_the_passes),
         cmocka_unit_test(what_a_librarys_loop_calls_is_counted_by_its_calls),
+        cmocka_unit_test(the_entries_that_hold_what_a_librarys_loop_made_count_the_passes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -500,6 +500,20 @@ TEST(a_pools_segments_do_not_count_passes_that_get_longer)
     rig_close(rig);
 }
 
+/* An account has room for few predecessors, and a compiler's first run may take them all. */
+TEST(a_line_that_is_entered_in_each_pass_counts_though_anothers_entries_are_lost)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    a = f(a)\n    b = g(b)\n");
+    for (int step = 0; step < 60; step++) {
+        repeat(rig, 2, 8);
+        repeat(rig, 3, 8);
+    }
+    struct rec_account *second = writer_at(&rig->writer, TABLE_ACCOUNTS, 2);
+    memset(second->history.predecessors, 0, sizeof second->history.predecessors);
+    assert_passes(rig, "pass of the loop at script.py:1", 60);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -534,6 +548,8 @@ int main(void)
         cmocka_unit_test(a_busy_function_that_mostly_returns_at_once_does_not_count_the_passes),
         cmocka_unit_test(a_line_of_the_users_may_be_left_only_in_the_last_pass),
         cmocka_unit_test(a_pools_segments_do_not_count_passes_that_get_longer),
+        cmocka_unit_test(
+            a_line_that_is_entered_in_each_pass_counts_though_anothers_entries_are_lost),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -200,6 +200,29 @@ TEST(the_events_of_arrays_that_pile_up_are_no_second_cause)
     }
 }
 
+static uint64_t take_with_limit(struct rig *rig, uint64_t limit)
+{
+    uint64_t block = rig_alloc(rig, LEAK, 1000);
+    ledger_pool_limit(rig->ledger, (struct block_key){block, RESOURCE_POOL_BLOCK, rig->pool},
+                      limit);
+    return block;
+}
+
+TEST(a_limit_does_not_hold_for_the_live_blocks_of_another_allocator)
+{
+    struct rig *rig = rig_open();
+    rig->pool = ledger_pool(rig->ledger, "RMM", true);
+    rig_free(rig, take_with_limit(rig, 1 << 20));
+    const struct rec_pool *pool = writer_at(&rig->writer, TABLE_POOLS, 1);
+    take_with_limit(rig, 2 << 20);
+    take_with_limit(rig, 2 << 20);
+    assert_int_equal(pool->limit, 2 << 20);
+    take_with_limit(rig, 1 << 20);
+    take_with_limit(rig, 2 << 20);
+    assert_int_equal(pool->limit, UINT64_MAX);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -214,6 +237,7 @@ int main(void)
         cmocka_unit_test(segments_that_are_kept_or_of_a_destroyed_pool_keep_their_reason),
         cmocka_unit_test(a_cache_gets_no_note_from_the_few_marks_after_a_long_warm_up),
         cmocka_unit_test(the_events_of_arrays_that_pile_up_are_no_second_cause),
+        cmocka_unit_test(a_limit_does_not_hold_for_the_live_blocks_of_another_allocator),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

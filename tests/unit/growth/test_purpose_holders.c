@@ -210,6 +210,7 @@ TEST(entries_count_the_blocks_only_of_an_account_that_one_container_holds)
     } rows[] = {
         {"kept[*]", 100, 400, 4}, {"kept[*]", 150, 400, 0},   {"kept[*]", 100, 200, 0},
         {"kept[*]", 0, 400, 0},   {"layers[*]", 100, 400, 0}, {"kept[*]", 75, 300, 4},
+        {"kept[*]", 101, 400, 4},
     };
     EACH (row, ALL(rows)) {
         struct account *account = open_pile(STEPS, 400);
