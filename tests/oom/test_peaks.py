@@ -209,3 +209,15 @@ def test_transformer_with_adamw_has_pytorchs_own_sums(cmt, frameworks, keep):
         cmt.cli("report", "-o", f"{name}.json", processes[runs[name]["pid"]]["recording"])
     first = cmt.cli("diff", "killed.json", "large batch.json").stdout.split("by kind:\n")[1]
     assert f"saved activations in {mlp}" in first.split("by site:")[0]
+
+
+def test_tensors_in_a_crowd_keep_their_own_shapes(cmt, frameworks):
+    script = """if True:
+        import torch
+        shapes = [(16, 8)] * 3000 + [(100,)] * 10 + [(16, 8)] * 2000 + [(64, 4)] * 3000
+        kept = [torch.empty(shape, device="cuda") for shape in shapes]
+    """
+    result = cmt.run(frameworks, "-c", script)
+    [device] = result.report["processes"][0]["devices"]
+    counts = {row["shape"]: row["count"] for row in rows(device["peak"], "tensors")}
+    assert counts == {"16x8": 5000, "100": 10, "64x4": 3000}

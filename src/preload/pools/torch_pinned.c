@@ -9,8 +9,6 @@
 #include "preload/process/tracer.h"
 #include "preload/system/loader.h"
 
-#include <stdlib.h>
-
 typedef void deleter(void *context);
 
 /* c10::DataPtr */
@@ -21,27 +19,34 @@ struct data_pointer {
     int16_t device;
 };
 
-/* PyTorch frees a block by its context, and not by its address. */
+/* PyTorch frees a block by its context, and not by its address. It uses the two again and again, so
+ * an entry stays after the free. */
 struct known_context {
     struct side_entry entry;
     void *data;
+    size_t segment_size;
 };
 
 SIDE_TABLE(contexts);
 
 static struct pool_ref *const pool = &known_pools[POOL_TORCH_PINNED];
 
-/* PyTorch rounds a request up, and mostly gives the block a segment of that size for itself. */
-static size_t rounded_size(const void *data, size_t size)
+/* Of the segment that begins there, or 0. */
+static size_t segment_size(const void *data)
 {
     static const enum resource kinds[] = {RESOURCE_PINNED, RESOURCE_REGISTERED};
     struct rec_block segment;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (ledger_find(tracer.ledger, (struct block_key){(uintptr_t)data, kinds[i], 0}, &segment,
-                        NULL) &&
-            segment.size >= size && segment.size / 2 < size)
+                        NULL))
             return segment.size;
-    return size;
+    return 0;
+}
+
+/* PyTorch rounds a request up, and mostly gives the block a segment of that size for itself. */
+static bool is_rounded_to(size_t size, size_t segment)
+{
+    return segment >= size && segment / 2 < size;
 }
 
 static uintptr_t library_base;
@@ -50,13 +55,10 @@ static deleter *_Atomic torchs_deleter;
 static void on_delete(void *context)
 {
     side_lock(&contexts);
-    struct known_context *known = side_find(&contexts, (uintptr_t)context);
-    if (known)
-        side_detach(&contexts, known);
+    const struct known_context *known = side_find(&contexts, (uintptr_t)context);
     side_unlock(&contexts);
     if (known)
         pool_on_free(pool, (uintptr_t)known->data);
-    free(known);
     torchs_deleter(context);
 }
 
@@ -71,26 +73,31 @@ static bool is_torchs_deleter(deleter *function)
     return function && function == torchs_deleter;
 }
 
-static bool remember(const struct data_pointer *block)
+/* Null if there was no memory. Only the thread that has the block uses its entry. */
+static struct known_context *entry_for(const void *context)
 {
-    uintptr_t key = (uintptr_t)block->context;
     side_lock(&contexts);
-    struct known_context *known =
-        side_find(&contexts, key) ?: side_add(&contexts, key, sizeof *known);
-    if (known)
-        known->data = block->data;
+    struct known_context *known = side_find(&contexts, (uintptr_t)context)
+                                      ?: side_add(&contexts, (uintptr_t)context, sizeof *known);
     side_unlock(&contexts);
-    return known != NULL;
+    return known;
 }
 
 static struct data_pointer on_allocate(void *allocator, size_t size)
 {
     __typeof__(on_allocate) *allocate = vtable_of(allocator)->originals[0];
     struct data_pointer block = allocate(allocator, size);
-    if (block.data && tracer_ledger() && is_torchs_deleter(block.release) && remember(&block)) {
-        pool_on_alloc(pool, (uintptr_t)block.data, rounded_size(block.data, size), NO_DEVICE);
-        block.release = on_delete;
-    }
+    struct known_context *known = block.data && tracer_ledger() && is_torchs_deleter(block.release)
+                                      ? entry_for(block.context)
+                                      : NULL;
+    if (!known)
+        return block;
+    if (known->data != block.data || !is_rounded_to(size, known->segment_size))
+        known->segment_size = segment_size(block.data);
+    known->data = block.data;
+    pool_on_alloc(pool, (uintptr_t)block.data,
+                  is_rounded_to(size, known->segment_size) ? known->segment_size : size, NO_DEVICE);
+    block.release = on_delete;
     return block;
 }
 

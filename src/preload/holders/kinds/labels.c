@@ -18,6 +18,8 @@ enum {
     LONGEST_SHAPE = 96,
     LONGEST_DTYPE = 32,
     LONGEST_FILE = 512,
+    LEAST_CROWD = 1024, /* blocks in a row with one label */
+    CROWD_PER_QUESTION = 64,
 };
 
 /* What the tensors in one block have in common. */
@@ -187,6 +189,15 @@ static void label_strays(const struct labelling *labelling, uint32_t *labels)
     }
 }
 
+static bool is_like_previous(const struct live_block *block, const struct content *content)
+{
+    return block->account == block[-1].account && block->size == block[-1].size &&
+           content->bytes == content[-1].bytes && !content->tensor == !content[-1].tensor &&
+           content->purpose.kind == content[-1].purpose.kind &&
+           content->purpose.layer == content[-1].purpose.layer;
+}
+
+/* To ask for a shape takes a fifth of a walk, so in a crowd of like tensors only some are asked. */
 static void label_blocks(struct labelling *labelling, struct content *contents, uint32_t *labels)
 {
     struct heap *heap = labelling->heap;
@@ -194,12 +205,18 @@ static void label_blocks(struct labelling *labelling, struct content *contents, 
         if (heap->nodes.items[view->node].role == ROLE_TENSOR)
             add_view(&contents[view->block], purpose_at(labelling, view->node),
                      heap->nodes.items[view->node].object, view->bytes);
-    for (size_t i = 0; i < heap->block_count; i++) {
+    for (size_t i = 0, crowd = 0; i < heap->block_count; i++) {
+        if (crowd >= LEAST_CROWD && i % CROWD_PER_QUESTION &&
+            is_like_previous(&heap->blocks[i], &contents[i])) {
+            labels[i] = labels[i - 1];
+            continue;
+        }
         if (i + 8 < heap->block_count)
             torch_fetch_ahead(labelling->torch, NULL, contents[i + 4].tensor,
                               contents[i + 8].tensor);
         if (contents[i].purpose.kind)
             labels[i] = label_content(labelling, &heap->blocks[i], &contents[i]);
+        crowd = i && labels[i] == labels[i - 1] ? crowd + 1 : 0;
     }
     label_strays(labelling, labels);
     ledger_put_labels(labelling->ledger, heap->blocks, labels, heap->block_count);
