@@ -370,6 +370,49 @@ TEST(the_entries_that_hold_what_a_librarys_loop_made_count_the_passes)
     rig_close(rig);
 }
 
+TEST(entries_do_not_count_the_passes_if_most_calls_leave_nothing)
+{
+    struct rig *rig = open_tree_map("scale");
+    for (int leaf = 0; leaf < 600 * 10; leaf++)
+        if (leaf % 10 < 2)
+            rig_alloc(rig, 4, 1000);
+        else
+            rig_temporary(rig, 4, 1000);
+    rig_hold(rig, "kept[*]", (struct rec_path){.flags = PATH_PILES, .entries = 300}, 1200);
+    assert_true(rig_report(rig));
+    assert_string_equal(rig_finding(rig, 4)->growth->unit, "call of scale()");
+    rig_close(rig);
+}
+
+TEST(another_line_of_the_body_shows_the_passes_around_a_librarys_loop)
+{
+    struct rig *rig = open_tree_map("scale");
+    for (int step = 0; step < 60; step++) {
+        for (int leaf = 0; leaf < 20; leaf++)
+            rig_alloc(rig, 4, 1000);
+        rig->caller = 0;
+        rig->framework = NULL;
+        rig->function = "main";
+        repeat(rig, 2, 1);
+        rig->caller = 2;
+        rig->framework = "map_tree";
+        rig->function = "scale";
+    }
+    assert_rate(rig, 4, "pass of the loop at script.py:1", 20000);
+    rig_close(rig);
+}
+
+TEST(a_library_that_calls_the_user_once_a_pass_hides_no_passes)
+{
+    struct rig *rig = open_tree_map("scale");
+    char path[PATH_MAX];
+    rig->library_file = rig_write("site-packages/plain.py", "def call(f):\n    return f()\n", path);
+    for (int step = 0; step < 300; step++)
+        rig_alloc(rig, 4, 1000);
+    assert_rate(rig, 4, "pass of the loop at script.py:1", 1000);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -394,6 +437,9 @@ int main(void)
         cmocka_unit_test(the_addresses_of_a_pools_segments_do_not_count_the_passes),
         cmocka_unit_test(what_a_librarys_loop_calls_is_counted_by_its_calls),
         cmocka_unit_test(the_entries_that_hold_what_a_librarys_loop_made_count_the_passes),
+        cmocka_unit_test(entries_do_not_count_the_passes_if_most_calls_leave_nothing),
+        cmocka_unit_test(another_line_of_the_body_shows_the_passes_around_a_librarys_loop),
+        cmocka_unit_test(a_library_that_calls_the_user_once_a_pass_hides_no_passes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -223,6 +223,29 @@ TEST(a_limit_does_not_hold_for_the_live_blocks_of_another_allocator)
     rig_close(rig);
 }
 
+TEST(beside_jax_the_users_events_and_a_librarys_streams_still_grow)
+{
+    for (int is_users = 0; is_users < 2; is_users++) {
+        struct rig *rig = rig_open();
+        uint32_t pool = ledger_pool(rig->ledger, "XLA", true);
+        rig->resource = is_users ? RESOURCE_EVENT : RESOURCE_STREAM;
+        for (int step = 0; step < 300; step++) {
+            rig->native = 0;
+            rig->pool = pool;
+            rig_alloc(rig, LEAK, 1000);
+            rig->pool = 0;
+            rig_native(rig, is_users ? "libmine.so:10" : "xla_cuda_plugin.so:10");
+            rig_alloc(rig, OTHER, 0);
+        }
+        assert_true(rig_report(rig));
+        size_t handles = 0;
+        EACH (finding, rig->report.findings)
+            handles += finding->resource == rig->resource && finding->growth;
+        assert_int_equal(handles, 1);
+        rig_close(rig);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -238,6 +261,7 @@ int main(void)
         cmocka_unit_test(a_cache_gets_no_note_from_the_few_marks_after_a_long_warm_up),
         cmocka_unit_test(the_events_of_arrays_that_pile_up_are_no_second_cause),
         cmocka_unit_test(a_limit_does_not_hold_for_the_live_blocks_of_another_allocator),
+        cmocka_unit_test(beside_jax_the_users_events_and_a_librarys_streams_still_grow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

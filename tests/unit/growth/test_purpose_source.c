@@ -121,7 +121,12 @@ TEST(a_line_that_is_in_no_file_is_in_no_loop)
         assert_int_equal(nesting_in_any_file(accounting, *frame).depth, 0);
 }
 
-/* Without either, this takes several seconds of the processor's time. */
+TEST(a_loop_around_a_lambda_does_not_run_it)
+{
+    struct trace *trace = open_trace(PYTHON, "for a in b:\n  f(lambda: g())@", "<lambda>");
+    assert_int_equal(nesting_of(accounting, trace->site).depth, 0);
+}
+
 /* Pointers. */
 
 #define MALLOC "  cudaMalloc(&p, n);@\n"
@@ -402,6 +407,7 @@ TEST(backward_stands_in_a_loop_or_after_it)
         {"for t in T:\n  self.s += f()@\nself.y.backward()", BACKWARD_ABSENT},
         {"for t in T:\n  s += f()@\n  x.backward()\ns.backward()", BACKWARD_INSIDE},
         {"for t in T: f().backward()@", BACKWARD_INSIDE},
+        {"for t in T:\n  x - y\n  f()@\nx.backward()", BACKWARD_ABSENT},
         {"sum(f(t) for t in T).backward()@", BACKWARD_AFTER},
         {"a = [f(t) for t in T]@\nsum(a).backward()", BACKWARD_AFTER},
         {"for t in T:\n  s += f()@\ns.backward(retain_graph=True)", BACKWARD_INSIDE},
@@ -421,6 +427,10 @@ TEST(backward_stands_in_a_loop_or_after_it)
     struct trace *called = open_trace(PYTHON, "def g():\n  for t in T:\n    f()@\ng()@", "");
     stage_disown(called, 1);
     assert_int_equal(backward_place_of(accounting, called), BACKWARD_UNKNOWN);
+    stage_frame(called, 1)->python = false;
+    assert_int_equal(backward_place_of(accounting, called), BACKWARD_ABSENT);
+    struct trace *beyond = open_trace(PYTHON, "def g():\n  for t in T:\n    f()@\n# gone@", "");
+    assert_int_equal(backward_place_of(accounting, beyond), BACKWARD_UNKNOWN);
 }
 
 int main(void)
@@ -432,6 +442,7 @@ int main(void)
         cmocka_unit_test(the_indentation_shows_the_loops_and_branches_around_a_line),
         cmocka_unit_test(a_librarys_loops_are_read_only_on_request),
         cmocka_unit_test(a_line_that_is_in_no_file_is_in_no_loop),
+        cmocka_unit_test(a_loop_around_a_lambda_does_not_run_it),
         cmocka_unit_test(a_pointer_is_not_called_lost_in_a_file_that_is_newer_than_the_run),
         cmocka_unit_test(a_local_pointer_that_only_cuda_is_given_is_lost),
         cmocka_unit_test(no_pointer_is_seen_to_be_lost_without_a_call_and_its_source),
