@@ -92,6 +92,28 @@ def test_tensorflows_workers_get_their_callers_stack(cmt):
     assert grown(check(cmt, extension, script=script)) == ("TensorFlow", KEPT_LINE, 60, 60 * 4096)
 
 
+@pytest.mark.parametrize(("maker", "findings"), [("BFCAllocator", 0), ("OwnArena", 2)])
+def test_the_addresses_that_a_pool_reserves_are_not_judged_for_growth(cmt, maker, findings):
+    source = f"""
+        #include <cuda.h>
+        #include <cuda_runtime_api.h>
+        namespace tsl {{
+        struct {maker} {{
+            static void Extend()
+            {{
+                CUdeviceptr range;
+                cuMemAddressReserve(&range, 2 << 20, 0, 0, 0);
+            }}
+        }};
+        }}
+        extern "C" void start() {{ cudaFree(nullptr); }}
+        extern "C" void *take(size_t) {{ return tsl::{maker}::Extend(), nullptr; }}
+        extern "C" void give(void *) {{ cudaDeviceSynchronize(); }}
+    """
+    result = check(cmt, build(cmt, source, "xla_cuda_plugin.so", "-lcuda"))
+    assert len([found for found in result.report["findings"] if found.get("growth")]) == findings
+
+
 def build_rmm(cmt, function, *flags):
     library = build(cmt, "rmm.cpp", "librmm.so", f"-DTAKE={function}", "-s", *flags)
     return build(cmt, "rmm.cpp", "libcudf.so", f"-DTAKE={function}", "-DCALLER", library)
