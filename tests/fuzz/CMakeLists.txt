@@ -1,6 +1,7 @@
 # A target for each reader. With clang and -DCUMEMTRACE_SANITIZE=fuzzer-no-link,... they are
 # libFuzzer programs (see scripts/fuzz). Otherwise each replays its corpus, as a unit test.
 add_custom_target(fuzzers)
+set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
 add_library(fuzz_support STATIC support.c)
 target_link_libraries(fuzz_support PUBLIC cmt_analysis cmt_render cmt_report cmt_settings m)
 

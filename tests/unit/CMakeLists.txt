@@ -2,7 +2,8 @@
 # C files of LAYER/support. It runs in its build folder; CMT_SOURCE_DIR leads to its data.
 
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-add_custom_target(unit_tests)
+add_custom_target(unit_tests) # `all` leaves them out.
+set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
 
 # The tests of analysis and of growth make their recordings with the ledger.
 set(analysis_layers cmt_analysis cmt_ledger)
