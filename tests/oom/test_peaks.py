@@ -211,13 +211,24 @@ def test_transformer_with_adamw_has_pytorchs_own_sums(cmt, frameworks, keep):
     assert f"saved activations in {mlp}" in first.split("by site:")[0]
 
 
-def test_tensors_in_a_crowd_keep_their_own_shapes(cmt, frameworks):
+def test_tensors_in_a_crowd_keep_their_own_shapes_and_dtypes(cmt, frameworks):
+    """All have one stack and 512 bytes. The odd ones stand singly among the others."""
     script = """if True:
         import torch
-        shapes = [(16, 8)] * 3000 + [(100,)] * 10 + [(16, 8)] * 2000 + [(64, 4)] * 3000
-        kept = [torch.empty(shape, device="cuda") for shape in shapes]
+        usual = (16, 8), torch.float32
+        odd = [((8, 16), torch.float32), ((16, 8), torch.int32), ((128,), torch.float32),
+               ((1, 1, 1, 1, 16, 8), torch.float32), ((1, 1, 1, 1, 8, 16), torch.float32)]
+        forms = [usual] * 3000 + [form for one in odd * 10 for form in [one] + [usual] * 20]
+        kept = [torch.empty(shape, dtype=dtype, device="cuda") for shape, dtype in forms]
     """
     result = cmt.run(frameworks, "-c", script)
     [device] = result.report["processes"][0]["devices"]
-    counts = {row["shape"]: row["count"] for row in rows(device["peak"], "tensors")}
-    assert counts == {"16x8": 5000, "100": 10, "64x4": 3000}
+    counts = {(row["shape"], row["dtype"]): row["count"] for row in rows(device["peak"], "tensors")}
+    assert counts == {
+        ("16x8", "float32"): 4000,
+        ("8x16", "float32"): 10,
+        ("16x8", "int32"): 10,
+        ("128", "float32"): 10,
+        ("1x1x1x1x16x8", "float32"): 10,
+        ("1x1x1x1x8x16", "float32"): 10,
+    }

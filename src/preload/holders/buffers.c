@@ -180,8 +180,8 @@ void buffers_ask(struct heap *heap, struct torch *torch)
 {
     struct cupy cupy = {0};
     for (size_t i = 0; i < heap->to_ask.count && !heap->has_failed; i++) {
-        torch_fetch_ahead(torch, tensor_to_ask(heap, i + 2), tensor_to_ask(heap, i + 5),
-                          tensor_to_ask(heap, i + 8));
+        in_place_fetch_ahead(&torch->in_place, tensor_to_ask(heap, i + 6),
+                             tensor_to_ask(heap, i + 12), tensor_to_ask(heap, i + 18));
         ask(heap, torch, &cupy, heap->to_ask.items[i]);
     }
     heap->to_ask.count = 0;

@@ -24,6 +24,8 @@ enum {
     ROLE_MASK = IS_NO_OWNER - 1,
 };
 
+#define MOST_VIEWED ((UINT64_C(1) << 48) - 1) /* An expanded tensor can have any size. */
+
 bool heap_open(struct heap *heap, struct ledger *ledger)
 {
     *heap = (struct heap){.spread = 1};
@@ -145,7 +147,8 @@ struct live_block *heap_block_at(struct heap *heap, uint64_t address)
     return block && address - block->address < block->size ? block : NULL;
 }
 
-void heap_claim(struct heap *heap, uint32_t node, const struct live_block *block, uint64_t bytes)
+void heap_claim_as(struct heap *heap, uint32_t node, const struct live_block *block, uint64_t bytes,
+                   uint16_t form)
 {
     if (!block)
         return;
@@ -155,8 +158,9 @@ void heap_claim(struct heap *heap, uint32_t node, const struct live_block *block
     /* The base of a view lives on without a name, and does not make the view any larger. */
     if (claim->node == node || !heap->is_among_unreached)
         claim->bytes += bytes;
-    heap_check(heap,
-               LIST_ADD(heap->views, (struct view){node, (uint32_t)(block - heap->blocks), bytes}));
+    struct view view = {node, (uint32_t)(block - heap->blocks),
+                        MIN(bytes, MOST_VIEWED) & MOST_VIEWED, form};
+    heap_check(heap, LIST_ADD(heap->views, view));
 }
 
 static struct live_block *block_starting_at(struct heap *heap, uint64_t address)

@@ -80,7 +80,8 @@ struct claim {
 /* Every claim, and not only the first. */
 struct view {
     uint32_t node, block;
-    uint64_t bytes;
+    uint64_t bytes : 48;
+    uint64_t form : 16; /* Views with the same one have the same shape and dtype. 0 says nothing. */
 };
 
 /* An edge of a graph into a leaf tensor's node. */
@@ -139,7 +140,14 @@ void heap_end_waiting(struct heap *heap);
 /* The block that the address lies in, or null. */
 struct live_block *heap_block_at(struct heap *heap, uint64_t address);
 /* A pinned node has so many bytes of the block in view. The block may be null. */
-void heap_claim(struct heap *heap, uint32_t node, const struct live_block *block, uint64_t bytes);
+void heap_claim_as(struct heap *heap, uint32_t node, const struct live_block *block, uint64_t bytes,
+                   uint16_t form);
+
+static inline void heap_claim(struct heap *heap, uint32_t node, const struct live_block *block,
+                              uint64_t bytes)
+{
+    heap_claim_as(heap, node, block, bytes, 0);
+}
 
 /* For memory that has run out. Gives what it is given. */
 static inline bool heap_check(struct heap *heap, bool succeeded)

@@ -4,20 +4,13 @@
 #include <string.h>
 
 enum {
-    LEAST_CAPACITY = 64,
     OBJECT_BITS = 4, /* No two objects begin within 16 bytes of each other. */
     REGION_BITS = 14,
     DIGITS = 1024,
 };
 
-struct table_slot {
-    uint64_t key, value;
-};
-
-bool list_make_room(void *items, size_t count, size_t size)
+bool list_grow(void *items, size_t count, size_t size)
 {
-    if (count && (count < LEAST_CAPACITY || !powerof2(count)))
-        return true;
     void *old;
     memcpy((void *)&old, items, sizeof old);
     void *grown = reallocarray(old, MAX(LEAST_CAPACITY, 2 * count), size);
@@ -43,21 +36,6 @@ void placed_sort(struct placed *items, struct placed *spare, size_t count)
     sort_by_digit(spare, items, count, DIGITS);
 }
 
-static struct table_slot *slot_for(const struct table *table, uint64_t key)
-{
-    size_t index = key * 0x9e3779b97f4a7c15 >> 32;
-    for (;; index++) {
-        struct table_slot *slot = &table->slots[index & (table->capacity - 1)];
-        if (slot->key == key || !slot->key)
-            return slot;
-    }
-}
-
-uint64_t table_get(const struct table *table, uint64_t key)
-{
-    return table->count ? slot_for(table, key)->value : 0;
-}
-
 static bool enlarge(struct table *table)
 {
     struct table larger = {.count = table->count,
@@ -66,7 +44,7 @@ static bool enlarge(struct table *table)
         return false;
     for (size_t i = 0; i < table->capacity; i++)
         if (table->slots[i].key)
-            *slot_for(&larger, table->slots[i].key) = table->slots[i];
+            *table_slot_for(&larger, table->slots[i].key) = table->slots[i];
     free(table->slots);
     *table = larger;
     return true;
@@ -76,7 +54,7 @@ bool table_set(struct table *table, uint64_t key, uint64_t value)
 {
     if (table->count >= table->capacity / 2 && !enlarge(table))
         return false;
-    struct table_slot *slot = slot_for(table, key);
+    struct table_slot *slot = table_slot_for(table, key);
     table->count += !slot->key;
     *slot = (struct table_slot){key, value};
     return true;

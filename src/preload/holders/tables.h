@@ -8,7 +8,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-bool list_make_room(void *items, size_t count, size_t size);
+enum {
+    LEAST_CAPACITY = 64
+};
+
+bool list_grow(void *items, size_t count, size_t size);
+
+static inline bool list_make_room(void *items, size_t count, size_t size)
+{
+    return (count && (count < LEAST_CAPACITY || !powerof2(count))) || list_grow(items, count, size);
+}
 
 /* Adds an item to a LIST that only this macro has built. False if there was no memory. */
 #define LIST_ADD(list, ...)                                                       \
@@ -30,12 +39,28 @@ void placed_sort(struct placed *items, struct placed *spare, size_t count);
 
 /* A hash table from a number other than 0, such as an address, to a number. */
 struct table {
-    struct table_slot *slots;
+    struct table_slot {
+        uint64_t key, value;
+    } * slots;
     size_t count, capacity;
 };
 
+/* The key's slot, or the vacant one where it belongs. */
+static inline struct table_slot *table_slot_for(const struct table *table, uint64_t key)
+{
+    for (size_t index = key * 0x9e3779b97f4a7c15 >> 32;; index++) {
+        struct table_slot *slot = &table->slots[index & (table->capacity - 1)];
+        if (slot->key == key || !slot->key)
+            return slot;
+    }
+}
+
 /* 0 if the key is not there. */
-uint64_t table_get(const struct table *table, uint64_t key);
+static inline uint64_t table_get(const struct table *table, uint64_t key)
+{
+    return table->count ? table_slot_for(table, key)->value : 0;
+}
+
 bool table_set(struct table *table, uint64_t key, uint64_t value);
 void table_free(struct table *table);
 

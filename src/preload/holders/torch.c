@@ -9,12 +9,6 @@
 
 enum {
     NODES_PER_LOOK = 256,
-    MANY_TENSORS = 1000,
-    STORAGE_ADDRESS = 16, /* in a c10::StorageImpl, after its virtual table and its counts */
-    STORAGE_DELETER = 24,
-    STORAGE_DELETED = 32, /* what the deleter is given */
-    TENSOR_STORAGE = 16,
-    TENSOR_BYTES = 208,
     TENSOR_COUNT = 8, /* of references, in a c10::TensorImpl */
     SAVED_HOOKS = 56, /* in a torch::autograd::SavedVariable, which begins with its tensor */
     MOST_GRAPH_NS = 200000000, /* A graph that is larger still is known well enough by its start. */
@@ -65,7 +59,7 @@ void torch_close(struct torch *torch)
     cpython.Py_DecRef(call_native(method_of(torch->guard, "__exit__"), torch->guard));
     cpython.Py_DecRef(torch->guard);
     free(torch->spent.items);
-    table_free(&torch->plain_deleters);
+    in_place_close(&torch->in_place);
 }
 
 static bool is_true(const struct getter *getter, object *tensor)
@@ -159,66 +153,28 @@ static bool may_fail_loudly(const struct torch *torch, object *tensor)
     return has_storage != cpython._Py_TrueStruct || is_true(torch->is_nested, tensor);
 }
 
-/* The place has changed from version to version. One without _data_address is older still, and has
- * its storage elsewhere. */
-static int find_native(object *tensor)
+/* Says whether the tensor is sure to need no gradient. */
+static bool claim_for_tensor(struct torch *torch, struct heap *heap, uint32_t node, object *tensor)
 {
-    const struct getter *getter = getter_of(base_named(type_of(tensor), TORCH_TENSOR), "_cdata");
-    uintptr_t native = take_number(call_getter(getter, tensor));
-    for (int word = 0; native && word < 2; word++)
-        if (FIELD(uintptr_t, tensor, python_layout.header + word * 8) == native)
-            return module_item("torch._C", "_data_address") ? python_layout.header + word * 8 : 0;
-    return 0;
-}
-
-static const char *native_of(const struct torch *torch, const object *tensor)
-{
-    return tensor && torch->native_at ? FIELD(const char *, tensor, torch->native_at) : NULL;
-}
-
-static const char *storage_of(const struct torch *torch, const object *tensor)
-{
-    const char *native = native_of(torch, tensor);
-    return native ? FIELD(const char *, native, TENSOR_STORAGE) : NULL;
-}
-
-void torch_fetch_ahead(const struct torch *torch, object *soon, object *later, object *last)
-{
-    const char *storage = storage_of(torch, soon), *native = native_of(torch, later);
-    if (storage)
-        __builtin_prefetch(storage + STORAGE_DELETER);
-    for (int at = 0; native && at < TENSOR_BYTES; at += CACHE_LINE)
-        __builtin_prefetch(native + at);
-    if (last)
-        __builtin_prefetch((const char *)last + python_layout.header);
-}
-
-/* To ask PyTorch takes ten times as long as to look. So among many tensors, a storage that owns
- * its memory is read in place, once PyTorch has agreed about one with the same deleter. */
-static uint64_t address_of(struct torch *torch, object *tensor)
-{
-    if (++torch->addresses == MANY_TENSORS)
-        torch->native_at = find_native(tensor);
-    const char *storage = storage_of(torch, tensor);
-    uint64_t seen = storage ? FIELD(uint64_t, storage, STORAGE_ADDRESS) : 0;
-    bool owns = seen && seen == FIELD(uint64_t, storage, STORAGE_DELETED);
-    uint64_t deleter = owns ? FIELD(uint64_t, storage, STORAGE_DELETER) : 0;
-    if (deleter && table_get(&torch->plain_deleters, deleter))
-        return seen;
-    uint64_t address = take_number(call_native(torch->address_of, tensor));
-    if (deleter && address == seen)
-        table_set(&torch->plain_deleters, deleter, true);
-    return address;
+    struct glance seen = in_place_look(&torch->in_place, tensor);
+    if (!seen.address) {
+        seen.address = take_number(call_native(torch->address_of, tensor));
+        in_place_confirm_address(&torch->in_place, tensor, seen.address);
+    }
+    const struct live_block *block = heap_block_at(heap, seen.address);
+    if (block && !seen.form) {
+        seen.bytes = take_number(call_getter(torch->bytes, tensor));
+        in_place_confirm_bytes(&torch->in_place, tensor, seen.bytes);
+    }
+    heap_claim_as(heap, node, block, seen.bytes, seen.form);
+    return seen.has_no_autograd;
 }
 
 static void ask_tensor(struct torch *torch, struct heap *heap, uint32_t node, object *tensor)
 {
-    if (!dispatches(torch, tensor) && !may_fail_loudly(torch, tensor)) {
-        const struct live_block *block = heap_block_at(heap, address_of(torch, tensor));
-        if (block)
-            heap_claim(heap, node, block, take_number(call_getter(torch->bytes, tensor)));
-    }
-    if (!is_true(torch->requires_gradient, tensor))
+    bool may_ask = !dispatches(torch, tensor) && !may_fail_loudly(torch, tensor);
+    if ((may_ask && claim_for_tensor(torch, heap, node, tensor)) ||
+        !is_true(torch->requires_gradient, tensor))
         return;
     if (is_autograd_busy(torch, heap))
         heap->is_partial = true;

@@ -4,8 +4,8 @@
 #define CMT_HOLDERS_TORCH_H
 
 #include "preload/holders/heap.h"
+#include "preload/holders/torch/in_place.h"
 
-#define TORCH_TENSOR "torch._C.TensorBase"
 #define TORCH_STORAGE "torch._C.StorageBase"
 
 /* Zeroed at the start of a walk. */
@@ -19,9 +19,7 @@ struct torch {
     object *address_of, *has_storage;
     const struct getter *bytes, *base, *gradient, *graph, *is_leaf, *requires_gradient, *version,
         *is_nested;
-    uint64_t addresses; /* that have been looked for */
-    int native_at;      /* where a tensor's object points to its c10::TensorImpl, or 0 if unknown */
-    struct table plain_deleters; /* of storages whose address may be read in place */
+    struct in_place in_place;
     node_list spent; /* Nodes that backward() has been through; what lies beyond has to wait. */
     bool follows_spent;
     uint64_t graph_time, graph_nodes, looked_at;
@@ -32,10 +30,6 @@ struct torch {
 
 /* For a node of a tensor, a storage or a graph. */
 void torch_ask(struct torch *torch, struct heap *heap, uint32_t node);
-/* Most of the time that a question takes is spent waiting for the tensor to arrive in the cache.
- * Its parts lead to each other, so these are for three tensors whose turns are ever further off.
- * Any may be null. */
-void torch_fetch_ahead(const struct torch *torch, object *soon, object *later, object *last);
 /* Goes on beyond the spent nodes. They are many and hold little: only the leaf tensors. */
 void torch_follow_spent(struct torch *torch, struct heap *heap);
 /* While torch.jit.trace or an export to ONNX runs on this thread, to ask a tensor for its shape

@@ -18,21 +18,19 @@ enum {
     LONGEST_SHAPE = 96,
     LONGEST_DTYPE = 32,
     LONGEST_FILE = 512,
-    LEAST_CROWD = 1024, /* blocks in a row with one label */
-    CROWD_PER_QUESTION = 64,
 };
 
 /* What the tensors in one block have in common. */
 struct content {
     struct purpose purpose;
-    object *tensor; /* whose shape the block has, or null */
     uint64_t bytes;
+    uint32_t node; /* of the tensor whose shape the block has, or 0 */
+    uint32_t form; /* of that tensor's view */
 };
 
 struct labelling {
     struct heap *heap;
     struct ledger *ledger;
-    const struct torch *torch;
     struct table purposes;
     const struct getter *shape, *dtype; /* The first is null if it may not be asked. */
     const object *recent_dtype;
@@ -91,19 +89,15 @@ static struct purpose purpose_at(struct labelling *labelling, uint32_t index)
 
 /* A model's tensors may lie side by side in a flat buffer. Any others in one block are views of the
  * same tensor, whose kind is that of the first: names have their turn before graphs. */
-static void add_view(struct content *content, struct purpose purpose, object *tensor,
-                     uint64_t bytes)
+static void add_view(struct content *content, struct purpose purpose, const struct view *view)
 {
     enum memory_kind known = content->purpose.kind;
-    if (!known || (is_models(purpose.kind) && purpose.kind < known)) {
-        *content = (struct content){purpose, tensor, bytes};
-    } else if (is_models(known) && purpose.kind == known) {
-        content->bytes += bytes;
-        content->tensor = NULL;
-    } else if (!is_models(known) && bytes > content->bytes) {
-        content->tensor = tensor;
-        content->bytes = bytes;
-    }
+    if (!known || (is_models(purpose.kind) && purpose.kind < known))
+        *content = (struct content){purpose, view->bytes, view->node, view->form};
+    else if (is_models(known) && purpose.kind == known)
+        *content = (struct content){content->purpose, .bytes = content->bytes + view->bytes};
+    else if (!is_models(known) && view->bytes > content->bytes)
+        *content = (struct content){content->purpose, view->bytes, view->node, view->form};
 }
 
 static void write_shape(object *shape, char *text, size_t size)
@@ -135,33 +129,25 @@ static const char *name_of_dtype(struct labelling *labelling, object *dtype)
     return dot ? dot + 1 : NULL;
 }
 
-static uint64_t hash_of_label(const struct live_block *block, const struct label_words *words,
-                              object *shape, const object *dtype)
+static struct fingerprint hash_of_use(const struct live_block *block,
+                                      const struct label_words *words, uint32_t form)
 {
-    struct fingerprint print = fingerprint_mix((struct fingerprint){0}, (uintptr_t)dtype, 0);
-    print = fingerprint_mix(print, (uint64_t)block->account << 32 | words->layer, words->bytes);
-    print = fingerprint_mix(print, words->kind, shape != NULL);
-    object *item;
+    struct fingerprint print = {.low = (uint64_t)block->account << 32 | words->layer};
+    return fingerprint_mix(fingerprint_mix(print, 0, words->bytes), words->kind, form);
+}
+
+static uint32_t label_by_asking(struct labelling *labelling, const struct live_block *block,
+                                struct label_words words, object *tensor)
+{
+    object *shape = call_getter(labelling->shape, tensor), *item;
+    object *dtype = call_getter(labelling->dtype, tensor);
+    struct fingerprint print =
+        fingerprint_mix(hash_of_use(block, &words, 0), (uintptr_t)dtype, shape != NULL);
     uint64_t extent;
     for (ptrdiff_t i = 0; (item = tuple_item(shape, i)); i++)
         if (read_number(item, &extent))
             print = fingerprint_mix(print, extent, (uint64_t)i);
-    return print.low | 1ULL << 63;
-}
-
-static uint32_t label_content(struct labelling *labelling, const struct live_block *block,
-                              const struct content *content)
-{
-    uint64_t slack = block->size > LARGE ? LARGE + ROUNDING : ROUNDING;
-    bool fills_block = content->bytes <= block->size && block->size - content->bytes < slack;
-    struct label_words words = {content->purpose.kind, content->purpose.layer,
-                                .bytes = block->size};
-    if (fills_block)
-        words.bytes = content->bytes;
-    object *tensor = fills_block && labelling->shape ? content->tensor : NULL;
-    object *shape = call_getter(labelling->shape, tensor);
-    object *dtype = call_getter(labelling->dtype, tensor);
-    uint64_t key = hash_of_label(block, &words, shape, dtype);
+    uint64_t key = print.low | 1ULL << 63;
     uint32_t label = (uint32_t)table_get(&labelling->labels, key);
     if (!label) {
         char text[LONGEST_SHAPE];
@@ -173,6 +159,25 @@ static uint32_t label_content(struct labelling *labelling, const struct live_blo
     }
     cpython.Py_DecRef(shape);
     cpython.Py_DecRef(dtype);
+    return label;
+}
+
+static uint32_t label_content(struct labelling *labelling, const struct live_block *block,
+                              const struct content *content)
+{
+    uint64_t slack = block->size > LARGE ? LARGE + ROUNDING : ROUNDING;
+    bool fills_block = content->bytes <= block->size && block->size - content->bytes < slack;
+    struct label_words words = {content->purpose.kind, content->purpose.layer,
+                                .bytes = fills_block ? content->bytes : block->size};
+    uint32_t node = fills_block && labelling->shape ? content->node : 0;
+    object *tensor = labelling->heap->nodes.items[node].object;
+    if (!node || !content->form)
+        return label_by_asking(labelling, block, words, tensor);
+    uint64_t key = hash_of_use(block, &words, content->form).low | 1ULL << 63;
+    uint32_t label = (uint32_t)table_get(&labelling->labels, key);
+    if (!label)
+        table_set(&labelling->labels, key,
+                  label = label_by_asking(labelling, block, words, tensor));
     return label;
 }
 
@@ -189,35 +194,15 @@ static void label_strays(const struct labelling *labelling, uint32_t *labels)
     }
 }
 
-static bool is_like_previous(const struct live_block *block, const struct content *content)
-{
-    return block->account == block[-1].account && block->size == block[-1].size &&
-           content->bytes == content[-1].bytes && !content->tensor == !content[-1].tensor &&
-           content->purpose.kind == content[-1].purpose.kind &&
-           content->purpose.layer == content[-1].purpose.layer;
-}
-
-/* To ask for a shape takes a fifth of a walk, so in a crowd of like tensors only some are asked. */
 static void label_blocks(struct labelling *labelling, struct content *contents, uint32_t *labels)
 {
     struct heap *heap = labelling->heap;
     EACH (view, heap->views)
         if (heap->nodes.items[view->node].role == ROLE_TENSOR)
-            add_view(&contents[view->block], purpose_at(labelling, view->node),
-                     heap->nodes.items[view->node].object, view->bytes);
-    for (size_t i = 0, crowd = 0; i < heap->block_count; i++) {
-        if (crowd >= LEAST_CROWD && i % CROWD_PER_QUESTION &&
-            is_like_previous(&heap->blocks[i], &contents[i])) {
-            labels[i] = labels[i - 1];
-            continue;
-        }
-        if (i + 8 < heap->block_count)
-            torch_fetch_ahead(labelling->torch, NULL, contents[i + 4].tensor,
-                              contents[i + 8].tensor);
+            add_view(&contents[view->block], purpose_at(labelling, view->node), view);
+    for (size_t i = 0; i < heap->block_count; i++)
         if (contents[i].purpose.kind)
             labels[i] = label_content(labelling, &heap->blocks[i], &contents[i]);
-        crowd = i && labels[i] == labels[i - 1] ? crowd + 1 : 0;
-    }
     label_strays(labelling, labels);
     ledger_put_labels(labelling->ledger, heap->blocks, labels, heap->block_count);
 }
@@ -227,7 +212,7 @@ void labels_write(struct heap *heap, struct torch *torch, struct ledger *ledger)
     if (!torch->guard || heap->has_failed)
         return;
     object *class = module_item("torch._C", "TensorBase");
-    struct labelling labelling = {heap, ledger, torch,
+    struct labelling labelling = {heap, ledger,
                                   .shape = torch_is_tracing() ? NULL : getter_of(class, "shape"),
                                   .dtype = getter_of(class, "dtype")};
     models_read(heap, torch, ledger, &labelling.purposes);
