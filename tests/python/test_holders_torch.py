@@ -170,3 +170,35 @@ def test_walks_at_random_moments_change_no_result(cmt, frameworks, capsys):
     walked = [process for process in traced.report["processes"] if "walks" in process]
     assert len(walked) == STRESS_RUNS
     print("walks:", sum(process["walks"]["count"] for process in walked))
+
+
+def test_tensors_in_a_crowd_keep_their_own_paths(cmt, frameworks, script):
+    """A walk shares its work among many tensors of one container, which must not show."""
+    source = """
+        import collections, torch
+        class Log(list):
+            pass
+        def tensor(count=128):
+            return torch.empty(count, device="cuda")
+        plain, queue, log = [], collections.deque(), Log()
+        for step in range(1500):
+            plain.append(tensor())
+            queue.append(tensor())
+            log.append(tensor())
+            if step % 10 == 9:
+                plain.append(tensor(4096)[:8])
+                queue[-1].mask = tensor()
+                log.sums = [*getattr(log, "sums", ()), tensor()]
+    """
+    result = cmt.run(frameworks, script(source)[1])
+    counts = defaultdict(int)
+    for holder in all_holders(result.findings()):
+        counts[holder["path"], holder["through"]] += holder["count"]
+    assert counts == {
+        ("plain[*]", "reference"): 1500,
+        ("plain[*]", "view"): 150,
+        ("queue[*]", "reference"): 1500,
+        ("queue[*].mask", "reference"): 150,
+        ("log[*]", "reference"): 1500,
+        ("log.sums[*]", "reference"): 150,
+    }

@@ -164,8 +164,12 @@ static void gather(const struct writing *writing, struct step *step, struct chai
 
 static bool is_worth_adding(const struct writing *writing, const struct step *step)
 {
-    return (step->form == STEP_ATTRIBUTE || step->form == STEP_KEY) && !is_folded(writing, step) &&
-           name_of_step(step).text[0] != '_';
+    if ((step->form != STEP_ATTRIBUTE && step->form != STEP_KEY) || is_folded(writing, step))
+        return false;
+    char first[2] = "";
+    if (step->name)
+        python_string_copy(step->name, first, sizeof first);
+    return (step->native_name ?: first)[0] != '_';
 }
 
 /* Of the containers on the way, the one that piles up is the one whose entries began furthest apart
@@ -309,11 +313,11 @@ static void describe_names(const struct writing *writing, const struct chain *ch
     }
 }
 
-static enum hold_way way_of(const struct writing *writing, const struct chain *chain, size_t block)
+static enum hold_way way_of(const struct writing *writing, const struct step *first, size_t block)
 {
     const struct heap *heap = writing->heap;
     const struct claim *claim = &heap->claims[block];
-    enum root_kind root = root_of(writing, chain->steps[0])->kind;
+    enum root_kind root = root_of(writing, first)->kind;
     enum edge edge = heap->nodes.items[claim->node].edge;
     uint64_t size = heap->blocks[block].size;
     if (root == ROOT_CYCLE)
@@ -400,23 +404,45 @@ static struct path_shape *shape_of(struct writing *writing, uint32_t path)
     return &writing->shapes.items[table_get(&writing->shape_of, path) - 1];
 }
 
-static void write_block(struct writing *writing, size_t block)
+/* What was found for a block. The next is often in the same crowd. */
+struct finding {
+    struct step *last;
+    struct chain chain;
+    enum hold_way way;
+    uint32_t path;
+};
+
+static void find_path(struct writing *writing, size_t block, struct step *last,
+                      struct finding *found)
+{
+    const struct heap *heap = writing->heap;
+    struct chain *chain = &found->chain;
+    chain->length = 0, chain->entry = NULL, chain->goes_on = false;
+    gather(writing, last, chain);
+    enum hold_way way = way_of(writing, chain->steps[0], block);
+    chain->goes_on |= heap->nodes.items[heap->claims[block].node].edge == EDGE_FAR;
+    /* What piles up behind a gradient is its graph, and not the model's layers. */
+    if (way != HOLD_CYCLE && !(way == HOLD_GRAPH && ends_at_gradient(writing, chain)))
+        cut_at_pile(writing, chain);
+    found->last = last;
+    found->way = way;
+    found->path = remembered_path_of(writing, chain, way);
+}
+
+static void write_block(struct writing *writing, size_t block, struct finding *found)
 {
     struct heap *heap = writing->heap;
     struct step *last = trail_step_of(&writing->trail, heap, heap->claims[block].node);
-    struct chain chain = {.length = 0};
-    gather(writing, last, &chain);
-    enum hold_way way = way_of(writing, &chain, block);
-    chain.goes_on |= heap->nodes.items[heap->claims[block].node].edge == EDGE_FAR;
-    /* What piles up behind a gradient is its graph, and not the model's layers. */
-    if (way != HOLD_CYCLE && !(way == HOLD_GRAPH && ends_at_gradient(writing, &chain)))
-        cut_at_pile(writing, &chain);
-    uint32_t path = heap->blocks[block].path = remembered_path_of(writing, &chain, way);
-    if (way == HOLD_GRAPH)
+    if (!last->is_crowd || last != found->last ||
+        way_of(writing, found->chain.steps[0], block) != found->way)
+        find_path(writing, block, last, found);
+    uint32_t path = heap->blocks[block].path = found->path;
+    if (found->way == HOLD_GRAPH)
         last->graph_path = path;
-    struct path_shape *shape = path && chain.entry ? shape_of(writing, path) : NULL;
-    if (shape && chain.entry->counted_for != path) {
-        chain.entry->counted_for = path;
+    struct step *entry = found->chain.entry;
+    struct path_shape *shape = path && entry ? shape_of(writing, path) : NULL;
+    if (shape && (entry->is_crowd || entry->counted_for != path)) {
+        entry->counted_for = path;
         shape->entries++;
     }
 }
@@ -513,9 +539,10 @@ static void write_blocks(void *argument)
         if (file && files++ < MOST_FILES)
             scope_of_file(writing, file, "", 0);
     }
+    struct finding found = {0};
     for (size_t i = 0; i < writing->heap->block_count; i++)
         if (writing->heap->claims[i].node)
-            write_block(writing, i);
+            write_block(writing, i, &found);
 }
 
 static int by_path(const void *left, const void *right)

@@ -5,6 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    LEAST_CROWD = 256
+};
+
 static uint32_t anchor_of(const struct heap *heap, uint32_t node)
 {
     return heap->nodes.items[node].edge >= EDGE_GRAPH ? heap->nodes.items[node].parent : node;
@@ -91,17 +95,58 @@ static void ask_owner(struct heap *heap, struct step *step)
             take_number(call_getter(getter_of(base_named(type, DEQUE), "maxlen"), step->object));
 }
 
+/* Objects of a derived class may also have attributes. */
+static bool has_only_items(const object *container)
+{
+    const struct type *type = as_type(type_of(container));
+    return strcmp(type->name, "list") == 0 ? !(type->flags & TYPE_IS_MADE_AT_RUN_TIME)
+                                           : strcmp(type->name, DEQUE) == 0;
+}
+
+/* A tensor that leads to nothing else has the path of its fellows, and needs no step of its own. */
+static uint32_t step_for(struct trail *trail, struct heap *heap, uint32_t index, bool is_parent)
+{
+    const struct node *node = &heap->nodes.items[index];
+    bool is_plain = node->edge == EDGE_REFERENCE && node->role == ROLE_TENSOR && !is_parent;
+    uint32_t above = is_plain ? trail->of_node[node->parent] : 0;
+    const struct step *parent = &trail->steps.items[above];
+    if (parent->crowd)
+        return trail->of_node[index] = parent->crowd;
+    bool gathers = above && parent->children >= LEAST_CROWD && has_only_items(parent->object);
+    uint32_t added = add_step(trail, heap, index);
+    if (gathers && added) {
+        trail->steps.items[above].crowd = added;
+        trail->steps.items[added].is_crowd = true;
+        trail->steps.items[added].form = STEP_ITEM;
+    }
+    return added;
+}
+
+static void add_steps(struct trail *trail, struct heap *heap, bool *are_parents)
+{
+    EACH (node, heap->nodes)
+        are_parents[node->edge == EDGE_ROOT ? 0 : node->parent] = true;
+    for (size_t i = 0; i < heap->block_count && !heap->has_failed; i++) {
+        uint32_t anchor = anchor_of(heap, heap->claims[i].node);
+        uint32_t last = anchor ? step_for(trail, heap, anchor, are_parents[anchor]) : 0;
+        if (!last)
+            continue;
+        struct step *step = &trail->steps.items[last], *parent = &trail->steps.items[step->parent];
+        step->oldest = MIN(step->oldest, heap->blocks[i].serial);
+        if (step->is_crowd)
+            parent->youngest_child = MAX(parent->youngest_child, heap->blocks[i].serial);
+    }
+}
+
 void trail_build(struct trail *trail, struct heap *heap)
 {
     trail->of_node = calloc(heap->nodes.count, sizeof *trail->of_node);
-    if (!heap_check(heap, trail->of_node && LIST_ADD(trail->steps, (struct step){0})))
+    bool *are_parents = calloc(heap->nodes.count, sizeof *are_parents);
+    if (heap_check(heap, trail->of_node && are_parents && LIST_ADD(trail->steps, (struct step){0})))
+        add_steps(trail, heap, are_parents);
+    free(are_parents);
+    if (heap->has_failed)
         return;
-    for (size_t i = 0; i < heap->block_count && !heap->has_failed; i++)
-        if (heap->claims[i].node) {
-            uint32_t last = add_step(trail, heap, anchor_of(heap, heap->claims[i].node));
-            struct step *step = &trail->steps.items[last];
-            step->oldest = MIN(step->oldest, heap->blocks[i].serial);
-        }
     for (size_t i = trail->steps.count - 1; i > 0 && !heap->has_failed; i--) {
         struct step *step = &trail->steps.items[i], *parent = &trail->steps.items[step->parent];
         parent->oldest = MIN(parent->oldest, step->oldest);

@@ -37,7 +37,9 @@ struct step {
     uint32_t node, parent;
     uint32_t root; /* in the heap's roots, if it is one */
     uint32_t children;
+    uint32_t crowd; /* the child that is one, or 0 */
     uint8_t form, part;
+    bool is_crowd;  /* It stands for many tensors in a list or a deque, each with one block. */
     uint64_t bound; /* of a deque or an lru_cache */
     /* The serial number of the oldest block below it, and the latest of those among its children.
      * They lie far apart in a container that is filled as the program goes on. */
