@@ -43,7 +43,9 @@ static bool is_key_of(const struct account_key *key, const struct call_facts *ca
 const struct recent_account *account_for(struct ledger *ledger, const struct call_facts *call,
                                          const struct new_block *block)
 {
-    uint32_t place = call->where.native + call->where.python;
+    /* One line may allocate in several pools, and on several devices. */
+    uint32_t place = call->where.native + call->where.python + block->key.pool * 331 +
+                     (uint32_t)block->device * 59;
     struct recent_account *recent = &ledger->recent_accounts[place % RECENT_ACCOUNTS];
     if (!recent->index || !is_key_of(&recent->key, call, block))
         find_account(ledger, recent, call, block);

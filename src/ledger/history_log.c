@@ -273,7 +273,7 @@ bool history_log_after_alloc(struct history_log *log, struct rec_account *accoun
     return had_room;
 }
 
-void ledger_count_wait(struct ledger *ledger)
+EVERY_CALL void ledger_count_wait(struct ledger *ledger)
 {
     if (!__atomic_load_n(&ledger->frozen, __ATOMIC_RELAXED))
         __atomic_fetch_add(&ledger->totals->waits, 1, __ATOMIC_RELAXED);

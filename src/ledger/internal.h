@@ -79,7 +79,8 @@ struct range {
     uint32_t claimed_by; /* the number of the pool that first handed out a part of it */
 };
 
-/* A pool's segments are whole pages, so a page's number spreads them over a small cache. */
+/* Most segments are whole pages, so a page's number spreads them over a small cache. Small ones of
+ * pinned memory share a page, so each place keeps the one before the latest too. */
 enum {
     RECENT_RANGES = 1024,
     RANGE_PAGE_BITS = 21
@@ -126,7 +127,7 @@ struct ledger {
     struct name *names[NAME_TABLES];
 
     void *ranges;
-    struct range recent_ranges[RECENT_RANGES];
+    struct range recent_ranges[2][RECENT_RANGES];
 
     LIST(struct scope_use) scope_uses;
     uint32_t latest_failure;

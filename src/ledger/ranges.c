@@ -25,17 +25,18 @@ static void **tree_of(struct ledger *ledger, const struct address *address)
     return pool ? &pool->ranges : &ledger->ranges;
 }
 
-static struct range *recent_at(struct ledger *ledger, uint64_t page)
+static struct range *recent_at(struct ledger *ledger, size_t way, uint64_t page)
 {
-    return &ledger->recent_ranges[page % RECENT_RANGES];
+    return &ledger->recent_ranges[way][page % RECENT_RANGES];
 }
 
 static void forget_recent(struct ledger *ledger, const struct range *range)
 {
     uint64_t first = range->start >> RANGE_PAGE_BITS, last = (range->end - 1) >> RANGE_PAGE_BITS;
     for (uint64_t page = first; page <= last && page - first < RECENT_RANGES; page++)
-        if (recent_at(ledger, page)->slot == range->slot)
-            *recent_at(ledger, page) = (struct range){0};
+        for (size_t way = 0; way < COUNT_OF(ledger->recent_ranges); way++)
+            if (recent_at(ledger, way, page)->slot == range->slot)
+                *recent_at(ledger, way, page) = (struct range){0};
 }
 
 static void erase(struct ledger *ledger, void **tree, struct range *range)
@@ -114,14 +115,23 @@ SELDOM struct range *range_overlapping(struct ledger *ledger, uint64_t address, 
     return find(&ledger->ranges, address, size);
 }
 
+static bool is_inside(const struct range *range, uint64_t address)
+{
+    return address >= range->start && address < range->end;
+}
+
 struct range *range_around(struct ledger *ledger, uint64_t address)
 {
-    struct range *recent = recent_at(ledger, address >> RANGE_PAGE_BITS);
-    if (address < recent->start || address >= recent->end) {
-        const struct range *range = range_overlapping(ledger, address, 1);
-        *recent = range ? *range : (struct range){0};
-    }
-    return recent;
+    struct range *newer = recent_at(ledger, 0, address >> RANGE_PAGE_BITS);
+    struct range *older = recent_at(ledger, 1, address >> RANGE_PAGE_BITS);
+    if (is_inside(newer, address))
+        return newer;
+    if (is_inside(older, address))
+        return older;
+    const struct range *range = range_overlapping(ledger, address, 1);
+    *older = *newer;
+    *newer = range ? *range : (struct range){0};
+    return newer;
 }
 
 const struct range *range_in_pool(struct ledger *ledger, struct pool *pool, uint64_t address)

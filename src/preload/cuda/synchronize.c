@@ -3,7 +3,7 @@
 #include "preload/device_use/async_pool.h"
 #include "preload/intercept/booking.h"
 
-static CUresult on_wait(const struct call *call, void *handle)
+BUSY_HANDLER on_wait(const struct call *call, void *handle)
 {
     CUresult status = REAL(call, (void *))(handle);
     if (status == CUDA_SUCCESS)

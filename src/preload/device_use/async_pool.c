@@ -112,7 +112,7 @@ __attribute__((noinline)) static void ask(uint64_t unbooked)
     errno = saved;
 }
 
-void async_pool_ask(void)
+__attribute__((noinline)) void async_pool_ask(void)
 {
     ask(0);
 }
@@ -148,7 +148,7 @@ EVERY_CALL void async_pool_before_booking(const struct new_block *block)
         ask(block->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH) ? block->size : 0);
 }
 
-void async_pool_after_wait(void)
+EVERY_CALL void async_pool_after_wait(void)
 {
     if (!may_have_changed || capture_is_under_way())
         return;

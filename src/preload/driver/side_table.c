@@ -27,16 +27,6 @@ static void empty_after_detach(void)
 }
 ON_EVENT(TRACER_STOPPED, empty_after_detach);
 
-void side_lock(struct side_table *table)
-{
-    lock_take(&table->lock);
-}
-
-void side_unlock(struct side_table *table)
-{
-    lock_release(&table->lock);
-}
-
 static void note_loss(void)
 {
     struct ledger *ledger = tracer_ledger();
@@ -44,11 +34,25 @@ static void note_loss(void)
         ledger_note(ledger, NOTE_LOST, "graphs and shared or mapped memory");
 }
 
-void *side_find(const struct side_table *table, uint64_t key)
+static struct side_entry **recent_for(struct side_table *table, uint64_t key)
+{
+    return &table->recent[key * 0x9e3779b97f4a7c15U >> (64 - SIDE_RECENT_BITS)];
+}
+
+__attribute__((noinline)) static struct side_entry *search(const struct side_table *table,
+                                                           uint64_t key)
 {
     struct side_entry *entry;
     HASH_FIND(hh, table->entries, &key, sizeof key, entry);
     return entry;
+}
+
+EVERY_CALL void *side_find(struct side_table *table, uint64_t key)
+{
+    struct side_entry **recent = recent_for(table, key);
+    if (!*recent || (*recent)->key != key)
+        *recent = search(table, key);
+    return *recent;
 }
 
 void *side_add(struct side_table *table, uint64_t key, size_t size)
@@ -80,6 +84,7 @@ void *side_resize(void *memory, size_t size)
 
 void side_detach(struct side_table *table, void *entry)
 {
+    *recent_for(table, ((struct side_entry *)entry)->key) = NULL;
     HASH_DEL(table->entries, (struct side_entry *)entry);
 }
 

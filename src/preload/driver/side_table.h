@@ -15,9 +15,15 @@ struct side_entry {
     UT_hash_handle hh;
 };
 
+enum {
+    SIDE_RECENT_BITS = 4
+};
+
 struct side_table {
     struct lock lock;
     struct side_entry *entries;
+    /* Some that were found lately. A search through uthash is a chain of cache misses. */
+    struct side_entry *recent[1 << SIDE_RECENT_BITS];
 };
 
 /* Defines a table. */
@@ -26,8 +32,15 @@ struct side_table {
     __attribute__((used, section("cmt_side_tables"))) static struct side_table *const row_##name = \
         &name
 
-void side_lock(struct side_table *table);
-void side_unlock(struct side_table *table);
+static inline void side_lock(struct side_table *table)
+{
+    lock_take(&table->lock);
+}
+
+static inline void side_unlock(struct side_table *table)
+{
+    lock_release(&table->lock);
+}
 
 /* Needs no lock. */
 static inline bool side_is_empty(const struct side_table *table)
@@ -36,7 +49,7 @@ static inline bool side_is_empty(const struct side_table *table)
 }
 
 /* These need the lock. Where memory runs out they give null, and the recording notes the loss. */
-void *side_find(const struct side_table *table, uint64_t key);
+void *side_find(struct side_table *table, uint64_t key);
 /* A zeroed entry, for a key that has none. */
 void *side_add(struct side_table *table, uint64_t key, size_t size);
 void *side_resize(void *memory, size_t size);

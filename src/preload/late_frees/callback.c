@@ -4,7 +4,7 @@
 #include "preload/intercept/booking.h"
 #include "preload/late_frees/runtime_frees.h"
 
-static CUresult on_get_current(const struct call *call, CUcontext *context)
+BUSY_HANDLER on_get_current(const struct call *call, CUcontext *context)
 {
     CUresult status = REAL(call, (CUcontext *))(context);
     /* A shared runtime's frees are seen with their pointer, by runtime.c. */

@@ -10,6 +10,7 @@ extern inline void gate_leave(void);
 static void forget_other_threads(void)
 {
     gate.inside = 0;
+    gate.lane = (struct lock){0};
 }
 ON_EVENT(PROCESS_FORKED, forget_other_threads);
 
@@ -30,5 +31,5 @@ bool gate_is_open(void)
 
 bool gate_is_empty(void)
 {
-    return gate.inside <= 0;
+    return gate.inside <= 0 && !__atomic_load_n(&gate.lane.is_held, __ATOMIC_SEQ_CST);
 }

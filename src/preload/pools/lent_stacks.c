@@ -124,7 +124,7 @@ static uint32_t stack_of_start(void)
     return stack;
 }
 
-uint32_t lent_stack(enum pool_stack whose)
+EVERY_CALL uint32_t lent_stack(enum pool_stack whose)
 {
     uint32_t own = python_stack();
     if (whose == POOL_CALLERS_STACK)

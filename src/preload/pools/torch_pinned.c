@@ -32,7 +32,7 @@ SIDE_TABLE(contexts);
 static struct pool_ref *const pool = &known_pools[POOL_TORCH_PINNED];
 
 /* Of the segment that begins there, or 0. */
-static size_t segment_size(const void *data)
+SELDOM static size_t segment_size(const void *data)
 {
     static const enum resource kinds[] = {RESOURCE_PINNED, RESOURCE_REGISTERED};
     struct rec_block segment;
@@ -52,7 +52,7 @@ static bool is_rounded_to(size_t size, size_t segment)
 static uintptr_t library_base;
 static deleter *_Atomic torchs_deleter;
 
-static void on_delete(void *context)
+EVERY_CALL static void on_delete(void *context)
 {
     side_lock(&contexts);
     const struct known_context *known = side_find(&contexts, (uintptr_t)context);
@@ -64,12 +64,17 @@ static void on_delete(void *context)
 
 /* A context lies on the heap, so an address in the library proves that the layout is the known one.
  */
-static bool is_torchs_deleter(deleter *function)
+SELDOM static void learn_deleter(deleter *function)
 {
     struct dl_phdr_info module;
-    if (!torchs_deleter && loader_find((uintptr_t)function, &module) &&
-        module.dlpi_addr == library_base)
+    if (loader_find((uintptr_t)function, &module) && module.dlpi_addr == library_base)
         torchs_deleter = function;
+}
+
+static bool is_torchs_deleter(deleter *function)
+{
+    if (!torchs_deleter)
+        learn_deleter(function);
     return function && function == torchs_deleter;
 }
 
@@ -83,7 +88,7 @@ static struct known_context *entry_for(const void *context)
     return known;
 }
 
-static struct data_pointer on_allocate(void *allocator, size_t size)
+EVERY_CALL static struct data_pointer on_allocate(void *allocator, size_t size)
 {
     __typeof__(on_allocate) *allocate = vtable_of(allocator)->originals[0];
     struct data_pointer block = allocate(allocator, size);

@@ -20,7 +20,7 @@ static void *call_with_native_stack(void *_Atomic *known, const char *name, unsi
     return result;
 }
 
-void *blas_handle(void)
+EVERY_CALL void *blas_handle(void)
 {
     static void *_Atomic known;
     return call_with_native_stack(&known, BLAS_HANDLE, 1);

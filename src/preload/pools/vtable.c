@@ -13,7 +13,7 @@ enum {
 static struct patched_vtable patched[MOST_VTABLES];
 static atomic_size_t patched_count;
 
-const struct patched_vtable *vtable_of(const void *object)
+EVERY_CALL const struct patched_vtable *vtable_of(const void *object)
 {
     void *const *slots = *(void *const *const *)object;
     const struct patched_vtable *row = patched;

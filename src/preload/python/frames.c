@@ -105,7 +105,7 @@ bool python_frames_are_readable(void)
     return is_readable;
 }
 
-const void *python_frames_top_of(const void *thread_state)
+EVERY_CALL const void *python_frames_top_of(const void *thread_state)
 {
     const void *frame = FIELD(void *, thread_state, python_layout.state_frame);
     int inner = python_layout.cframe_frame;

@@ -197,7 +197,7 @@ static bool can_read(void)
 }
 
 /* An interpreter says that it is not initialized from when it starts to tear its modules down. */
-static bool is_exiting(void)
+EVERY_CALL static bool is_exiting(void)
 {
     int (*ask)(void) = is_initialized;
     return !must_look && ask && !ask();
