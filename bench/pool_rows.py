@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from framework_rows import need, require_pool_blocks
-from gpu_rows import show_ratios
-from profiler import profiled
+from pairs import STUDENTS_T, log_ratio, show_interval, show_untraced, time_pairs
+from profiler import profile
 from rig import HERE, Rig
-from turns import Pace, Side
+from turns import Pace, Side, warm_workers
 
 LIMIT = 1.05
 PACE = Pace(seconds=0.002, warm_up=1, round_factor=6)
@@ -22,12 +23,19 @@ SETTINGS = {
 def compare(rig: Rig, framework: str, pool: str, *packages: str) -> None:
     need(*packages)
     command, recordings = [sys.executable, HERE / "pool_worker.py", framework], rig.new_folder()
+    cores = len(os.sched_getaffinity(0))
+    count = max((count for count in STUDENTS_T if count <= cores), default=min(STUDENTS_T))
     sides = {
-        "untraced": Side(command, SETTINGS),
-        "traced": Side(command, SETTINGS | rig.traced(recordings)),
+        "traced": Side(command, SETTINGS | rig.traced(recordings), count),
+        "untraced": Side(command, SETTINGS, count),
     }
-    with profiled(rig, sides, PACE) as results:
-        show_ratios(results, LIMIT)
+    with warm_workers(sides, PACE, rig.folder) as workers:
+        pairs = list(zip(workers[:count], workers[count:]))
+        times = time_pairs(pairs, PACE, rig.rounds * PACE.round_factor)
+        show_untraced(times)
+        show_interval("traced / untraced", [log_ratio(own) for own in times], LIMIT)
+        if rig.wants_profile:
+            profile(rig, workers, PACE)
     require_pool_blocks(rig, recordings, pool)
 
 
