@@ -31,6 +31,8 @@ void pool_on_alloc(struct pool_ref *pool, uint64_t address, uint64_t size, int d
 bool pool_on_free(struct pool_ref *pool, uint64_t address);
 /* NO_DEVICE means the pool's own space: the host, or the thread's current device. */
 void pool_on_failure(struct pool_ref *pool, uint64_t size, int device);
+/* As a limit, this is less than any pool has, and what it has then counts. */
+#define POOL_NEVER_GROWS 1
 /* The pool that has just handed out this block grows no further than so many bytes. */
 void pool_on_limit(struct pool_ref *pool, uint64_t address, uint64_t bytes);
 void pool_on_destroy(struct pool_ref *pool);

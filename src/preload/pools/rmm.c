@@ -24,7 +24,8 @@ enum function {
 };
 
 enum {
-    ALIGNMENT = 256
+    ALIGNMENT = 256,
+    TAKES_PER_READING = 61, /* a prime, so that resources which take turns are all read */
 };
 
 /* mr::detail::block, and the pair of the part that is taken and the rest. */
@@ -57,11 +58,13 @@ static struct pool_ref bins = {.name = "RMM bins", .call = "RMM allocator", .is_
 /* A new resource may have the address of an old one, so its limit is also read now and then. */
 static bool is_limit_due(const void *resource)
 {
-    static __thread const void *latest;
-    static __thread unsigned takes;
-    bool is_due = resource != latest || ++takes % 64 == 0;
-    latest = resource;
-    return is_due;
+    static __thread const void *known[4];
+    static __thread unsigned met, takes;
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (known[i] == resource)
+            return ++takes % TAKES_PER_READING == 0;
+    known[met++ % COUNT_OF(known)] = resource;
+    return true;
 }
 
 /* No function gives a pool's maximum, but one gives 0 for a growth that would pass it. */
@@ -132,8 +135,8 @@ static void *on_arena_take(void *resource, void *stream, size_t size, size_t ali
     asked_of_arena = 0;
     pool_on_alloc(pool, (uintptr_t)block, (size + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT,
                   NO_DEVICE);
-    if (is_limit_due(resource)) /* An arena never grows. */
-        pool_on_limit(pool, (uintptr_t)block, 1);
+    if (is_limit_due(resource))
+        pool_on_limit(pool, (uintptr_t)block, POOL_NEVER_GROWS);
     return block;
 }
 
