@@ -6,6 +6,7 @@
 #include "analysis/growth/evidence.h"
 #include "analysis/purpose/set_up.h"
 #include "analysis/sorted.h"
+#include "common/pools/table.h"
 #include "common/text.h"
 #include "common/units.h"
 
@@ -365,7 +366,7 @@ static void judge_pool(const struct judge *judge, uint32_t pool)
         if (account->record->pool == pool && account->growth && account->growth->conclusive &&
             (!lead || account->record->last_serial > lead->record->last_serial))
             lead = account;
-    if (same_text(recording_text(accounting->recording, record->name), "XLA"))
+    if (same_text(recording_text(accounting->recording, record->name), pool_rows[POOL_XLA].name))
         excuse_events(accounting, pool);
     if (lead) {
         /* A kept tensor holds on to all that it was computed from, so it was allocated last. */

@@ -250,8 +250,7 @@ static double count_calls(const struct survey *survey, const struct call_node *l
 static bool is_callback(const struct call_node *node)
 {
     const struct frame *caller = node->parent->frame;
-    return node->frame && node->frame->mine && caller &&
-           (!caller->mine || same_text(node->frame->function, "<lambda>"));
+    return node->frame && node->frame->mine && caller && (!caller->mine || is_lambda(node->frame));
 }
 
 /* A framework's loop counts by the user's function that it calls, or by backward(), whichever is
@@ -301,7 +300,7 @@ static bool has_librarys_loop(const struct survey *survey, const struct call_nod
             only = only ? node : child;
     if (!only || only == node || !only->frame)
         return false;
-    return (only->frame->mine ? same_text(only->frame->function, "<lambda>")
+    return (only->frame->mine ? is_lambda(only->frame)
                               : nesting_in_any_file(survey->accounting, only->frame).depth) ||
            has_librarys_loop(survey, only);
 }
@@ -372,6 +371,28 @@ static bool comes_singly(const struct rec_account *record)
     return is_temporary(record) && record->history.visits == record->allocated.count;
 }
 
+/* A lone statement that keeps pace is counted by what it allocates, which may be a hidden loop's
+ * work. A long loop of the user's beside it, which every pass enters, shows the passes. Gives 0 if
+ * there is none. */
+static double runs_of_inner_loop(const struct survey *survey)
+{
+    size_t paced = 0;
+    EACH_CHILD (statement, survey->top)
+        paced += statement->paced_by == survey->loop;
+    double runs = 0;
+    EACH (leaf, survey->leaves) {
+        const struct call_node *statement = *leaf;
+        bool is_in_loop = false;
+        while (statement->parent != survey->top)
+            is_in_loop |= (statement = statement->parent)->loop_line;
+        if (is_in_loop && statement->paced_by != survey->loop && !is_in_branch(survey, *leaf) &&
+            !(*leaf)->account->is_library &&
+            (double)(*leaf)->allocations >= LOOP_PASSES * statement->entries)
+            runs = fmax(runs, statement->entries);
+    }
+    return paced <= 1 ? runs : 0;
+}
+
 static void survey_loop(struct accounting *accounting, struct call_node *top, struct loop *loop)
 {
     struct survey survey = {.accounting = accounting, .loop = loop, .top = top};
@@ -389,7 +410,8 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
     choose_pacemaker(&survey);
     mark_paced_nodes(&survey);
     const struct call_node *line = line_in_loop(&survey);
-    loop->passes = round(count_runs(top, loop));
+    double runs = runs_of_inner_loop(&survey);
+    loop->passes = round(runs > 0 ? runs : count_runs(top, loop));
     if (loop->passes < 1 || may_be_a_branch(&survey, line))
         loop->passes = (double)loop->pacemaker.allocations;
     if (top->loop_line)

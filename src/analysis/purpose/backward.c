@@ -30,10 +30,10 @@ static const char *end_of_targets(const char *text)
 static void add_targets(struct arena *arena, const char *text, bool only_carried, names *known)
 {
     const char *end = end_of_targets(text);
-    bool adds = *end == '.' || (*end == '=' && strchr("+-", end[-1]));
     for (const char *at = text; at < end; at = MAX(skip_word(at), at + 1)) {
         const char *name = name_in(arena, at);
-        if (*name && !begins_with(name, WORDS("self", "for")) &&
+        bool adds = *end == '.' || strchr("+-", end[-1]);
+        if (!begins_with(name, WORDS("self", "for")) &&
             (!only_carried || adds || find_word(text, end, name)))
             *ARENA_PUSH(arena, *known) = name;
     }
@@ -43,7 +43,7 @@ static void add_targets(struct arena *arena, const char *text, bool only_carried
 static uint32_t margin_of(const statements *all, const struct statement *statement)
 {
     uint32_t margin = statement->indent;
-    while (statement-- > all->items && margin)
+    while (statement-- > all->items)
         if (statement->indent < margin) {
             if (!starts_with_word(statement->text, "with"))
                 break;
@@ -66,7 +66,7 @@ static enum backward_place read_on(struct accounting *accounting, const char *fi
     names graph = {0};
     for (const struct statement *next = first + is_header; next < end && next->indent >= margin;
          next++) {
-        is_inside &= next->indent > first->indent || next->line == first->line;
+        is_inside &= next->indent > first->indent;
         bool has_graph = next == first || uses_any(next->text, &graph);
         if (!strstr(next->text, ".backward(")) {
             if (is_inside || has_graph)

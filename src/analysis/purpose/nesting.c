@@ -56,7 +56,7 @@ static struct nesting read_nesting(struct accounting *accounting, const struct f
         text += indent;
         if (line == frame->line && frame->python && has_comprehension(text))
             add_loop(&nesting, line);
-        if (same_text(frame->function, "<lambda>")) /* Its definition begins on its own line. */
+        if (is_lambda(frame)) /* Its definition begins on its own line. */
             break;
         /* The statement that such a line belongs to began further up, as far to the left. */
         inside = strchr("{)]", *text) ? indent + 1 : indent;

@@ -4,6 +4,7 @@
 #define CMT_NESTING_H
 
 #include "analysis/accounting.h"
+#include "common/text.h"
 
 #include <string.h>
 
@@ -25,6 +26,11 @@ static inline const char *line_of(struct accounting *accounting, const struct fr
                                   uint32_t line)
 {
     return resolver_source_line(accounting->resolver, resolved_frame_of(frame), line);
+}
+
+static inline bool is_lambda(const struct frame *frame)
+{
+    return same_text(frame->function, "<lambda>");
 }
 
 static inline size_t indent_of(const char *text)

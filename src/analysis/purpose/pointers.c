@@ -74,8 +74,9 @@ bool is_made_on_first_use(struct accounting *accounting, const struct trace *tra
     if (!site || !site->source || site->python)
         return false;
     /* The test is on the call's own line, or on one just above, perhaps with a brace between. */
-    for (uint32_t line = site->line; line > 0 && line + 2 >= site->line; line--) {
-        const char *text = past_blanks(line_of(accounting, site, line) ?: "");
+    for (uint32_t above = 0; above <= 2; above++) {
+        const char *text =
+            past_blanks(line_of(accounting, site, site->line - MIN(site->line, above)) ?: "");
         const char *name = starts_with_word(text, "if") ? strchr(text, '(') : NULL;
         if (!name)
             continue;

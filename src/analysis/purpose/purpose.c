@@ -143,8 +143,7 @@ bool is_in_loop_of_work(struct accounting *accounting, const struct frame *line,
     struct nesting nesting = nesting_in_any_file(accounting, line);
     struct source_loop loop = {line, nesting.loop_lines[0],
                                line_of(accounting, line, nesting.loop_lines[0])};
-    return nesting.depth && loop.header && counts_work(loop.header) &&
-           is_in_loop(accounting, trace, &loop);
+    return loop.header && counts_work(loop.header) && is_in_loop(accounting, trace, &loop);
 }
 
 /* With no source, the loop may be in any of the functions, so one must say what it sets up. */

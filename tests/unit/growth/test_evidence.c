@@ -502,7 +502,8 @@ TEST(a_compiled_step_is_one_pass_and_its_state_no_part_of_the_rise)
 
 TEST(buffers_that_followed_their_input_and_are_long_gone_do_not_rise)
 {
-    for (int goes_on = 0; goes_on < 2; goes_on++) {
+    for (int row = 0; row < 3; row++) {
+        bool goes_on = row > 0, stays = row == 2;
         rig = rig_open();
         uint64_t old = 0;
         for (uint64_t step = 1; step <= 40; step++) {
@@ -512,10 +513,11 @@ TEST(buffers_that_followed_their_input_and_are_long_gone_do_not_rise)
                 rig_free(rig, old);
             old = buffer;
         }
-        rig_free(rig, old);
+        if (!stays)
+            rig_free(rig, old);
         for (int step = 0; goes_on && step < 200; step++)
             rig_temporary(rig, OTHER, 64);
-        assert_int_equal(rig_outcome(rig, HELD), goes_on ? GROWTH_NONE : GROWTH_RISING);
+        assert_int_equal(rig_outcome(rig, HELD), row == 1 ? GROWTH_NONE : GROWTH_RISING);
         rig_close(rig);
     }
 }

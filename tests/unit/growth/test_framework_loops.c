@@ -386,20 +386,20 @@ TEST(entries_do_not_count_the_passes_if_most_calls_leave_nothing)
 
 TEST(another_line_of_the_body_shows_the_passes_around_a_librarys_loop)
 {
-    struct rig *rig = open_tree_map("scale");
-    for (int step = 0; step < 60; step++) {
-        for (int leaf = 0; leaf < 20; leaf++)
-            rig_alloc(rig, 4, 1000);
-        rig->caller = 0;
-        rig->framework = NULL;
-        rig->function = "main";
-        repeat(rig, 2, 1);
-        rig->caller = 2;
-        rig->framework = "map_tree";
-        rig->function = "scale";
+    for (int comes_first = 0; comes_first < 2; comes_first++) {
+        struct rig *rig = open_tree_map("scale");
+        for (int half = 0; half < 2 * 60; half++) {
+            bool maps = half % 2 == comes_first;
+            rig->caller = maps ? 2 : 0;
+            rig->framework = maps ? "map_tree" : NULL;
+            rig->function = maps ? "scale" : "main";
+            for (int leaf = 0; maps && leaf < 20; leaf++)
+                rig_alloc(rig, 4, 1000);
+            repeat(rig, 2, !maps);
+        }
+        assert_rate(rig, 4, "pass of the loop at script.py:1", 20000);
+        rig_close(rig);
     }
-    assert_rate(rig, 4, "pass of the loop at script.py:1", 20000);
-    rig_close(rig);
 }
 
 TEST(a_library_that_calls_the_user_once_a_pass_hides_no_passes)
@@ -410,6 +410,45 @@ TEST(a_library_that_calls_the_user_once_a_pass_hides_no_passes)
     for (int step = 0; step < 300; step++)
         rig_alloc(rig, 4, 1000);
     assert_rate(rig, 4, "pass of the loop at script.py:1", 1000);
+    rig_close(rig);
+}
+
+TEST(the_users_own_addresses_count_the_passes)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    reserve()\n"
+                                           "    if is_due:\n        kept.append(f())\n");
+    for (int step = 0; step < 100; step++) {
+        rig->resource = RESOURCE_ADDRESS_RANGE;
+        repeat(rig, 2, 1);
+        rig->resource = RESOURCE_DEVICE;
+        if (step % 4 == 3)
+            rig_alloc(rig, 4, 1000);
+    }
+    assert_passes(rig, "pass of the loop at script.py:1", 100);
+    rig_close(rig);
+}
+
+TEST(a_loop_in_which_only_a_library_reserves_addresses_is_counted_by_those)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    connect()\n");
+    rig->resource = RESOURCE_ADDRESS_RANGE;
+    rig_native(rig, "libnccl.so:10");
+    for (int step = 0; step < 300; step++)
+        rig_alloc(rig, 2, 1000);
+    assert_rate(rig, 2, "allocating pass of the loop at script.py:1", 1000);
+    rig_close(rig);
+}
+
+TEST(entries_do_not_overrule_the_lines_of_a_body)
+{
+    struct rig *rig = rig_open_with_source("for step in steps:\n    add(f(), f())\n    log()\n");
+    for (int step = 0; step < 100; step++) {
+        rig_alloc(rig, 3, 64);
+        rig_alloc(rig, 2, 1000);
+        rig_alloc(rig, 2, 1000);
+    }
+    rig_hold(rig, "kept[*]", (struct rec_path){.flags = PATH_PILES, .entries = 50}, 200);
+    assert_rate(rig, 2, "pass of the loop at script.py:1", 2000);
     rig_close(rig);
 }
 
@@ -440,6 +479,9 @@ int main(void)
         cmocka_unit_test(entries_do_not_count_the_passes_if_most_calls_leave_nothing),
         cmocka_unit_test(another_line_of_the_body_shows_the_passes_around_a_librarys_loop),
         cmocka_unit_test(a_library_that_calls_the_user_once_a_pass_hides_no_passes),
+        cmocka_unit_test(the_users_own_addresses_count_the_passes),
+        cmocka_unit_test(a_loop_in_which_only_a_library_reserves_addresses_is_counted_by_those),
+        cmocka_unit_test(entries_do_not_overrule_the_lines_of_a_body),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -160,6 +160,33 @@ TEST(a_workspace_gathers_nothing)
     END_WITH(GROWTH_GROWS);
 }
 
+TEST(only_the_addresses_that_a_pool_reserves_are_left_out)
+{
+    static const struct {
+        const char *stack, *file;
+        enum resource resource;
+        enum growth_outcome outcome;
+    } rows[] = {
+        {"libc10_cuda.so:10", NULL, RESOURCE_ADDRESS_RANGE, GROWTH_NONE},
+        {"libc10_cuda.so:10", NULL, RESOURCE_STREAM, GROWTH_GROWS},
+        {"libnccl.so:10", NULL, RESOURCE_ADDRESS_RANGE, GROWTH_GROWS},
+        {NULL, "/site-packages/numba/cuda/driver.py", RESOURCE_ADDRESS_RANGE, GROWTH_GROWS},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        begin(false);
+        rig->resource = rows[i].resource;
+        rig->library = rows[i].file ? "reserve" : NULL;
+        rig->library_file = rows[i].file;
+        if (rows[i].stack)
+            rig_native(rig, rows[i].stack);
+        for (int step = 0; step < 300; step++) {
+            rig_alloc(rig, HELD, 1 << 21);
+            rig_mark(rig, "step");
+        }
+        END_WITH(rows[i].outcome);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +201,7 @@ int main(void)
         cmocka_unit_test(a_workspace_for_each_stream_does_not_grow),
         cmocka_unit_test(the_events_of_a_pools_frees_do_not_grow),
         cmocka_unit_test(a_workspace_gathers_nothing),
+        cmocka_unit_test(only_the_addresses_that_a_pool_reserves_are_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

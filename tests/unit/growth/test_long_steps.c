@@ -53,10 +53,21 @@ TEST(an_episode_that_is_far_longer_than_the_others_is_one_step)
     end_with(GROWTH_NONE, NULL);
 }
 
+/* The work between the episodes is most of the run, so it tells when the last one began. */
+static void run_with_last_long(int count)
+{
+    open_episodes(0, 0);
+    for (int i = 1; i <= count; i++) {
+        repeat(RESET, 200);
+        episode(i < count ? 20 : 400, i < count);
+    }
+}
+
 TEST(two_episodes_do_not_show_what_is_usual)
 {
-    open_episodes(2, 20);
-    episode(400, false);
+    run_with_last_long(4);
+    end_with(GROWTH_RISING, ONE_STEP);
+    run_with_last_long(3);
     end_with(GROWTH_GROWS, NULL);
 }
 
@@ -91,6 +102,31 @@ TEST(a_graph_that_backward_follows_is_one_step_unless_marks_say_otherwise)
     }
 }
 
+TEST(an_episode_of_a_few_times_the_usual_length_is_only_a_larger_input)
+{
+    open_episodes(5, 100);
+    episode(380, false);
+    end_with(GROWTH_RISING, "it follows its input's size, as temporaries do; "
+                            "inputs of one size would settle it");
+}
+
+TEST(episodes_with_hardly_a_step_do_not_show_what_is_usual)
+{
+    open_episodes(0, 0);
+    for (int i = 0; i < 300; i++)
+        episode(i % 3 == 0, true);
+    episode(380, false);
+    end_with(GROWTH_GROWS, NULL);
+}
+
+TEST(what_three_long_episodes_carry_over_grows)
+{
+    open_episodes(30, 10);
+    for (int i = 0; i < 3; i++)
+        episode(300, false);
+    end_with(GROWTH_GROWS, NULL);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,6 +135,9 @@ int main(void)
         cmocka_unit_test(a_rise_that_lasts_through_several_episodes_is_no_one_step),
         cmocka_unit_test(a_long_episode_grows_if_an_unused_graph_holds_it),
         cmocka_unit_test(a_graph_that_backward_follows_is_one_step_unless_marks_say_otherwise),
+        cmocka_unit_test(an_episode_of_a_few_times_the_usual_length_is_only_a_larger_input),
+        cmocka_unit_test(episodes_with_hardly_a_step_do_not_show_what_is_usual),
+        cmocka_unit_test(what_three_long_episodes_carry_over_grows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

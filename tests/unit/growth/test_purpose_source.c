@@ -88,6 +88,7 @@ TEST(the_indentation_shows_the_loops_and_branches_around_a_line)
         {PYTHON, "def g():\n  if not a:\n    return\n  f()@", ""},
         {PYTHON, "def g():\n  log('return %d' % a)\n  f()@", ""},
         {PYTHON, "def g():\n  def h():\n    if a % 5: return\n  f()@", ""},
+        {NATIVE, "void g() {\nif (a % 5) return;\n}\nvoid h() {\nfor (;;)\n  f();@", "5"},
         {NATIVE, "f(\"wait for all in turn\");@", ""},
         {NATIVE, "for (;;)\n{\n  f();@", "1"},
         {NATIVE, "for (;;) {\n  auto g = [&](int a) {\n    f();@", ""},
@@ -433,6 +434,22 @@ TEST(backward_stands_in_a_loop_or_after_it)
     assert_int_equal(backward_place_of(accounting, beyond), BACKWARD_UNKNOWN);
 }
 
+TEST(a_frames_source_is_read_once)
+{
+    stage_open(PYTHON, "for a in b:\n  f()@\ng()\n");
+    struct frame *frame = stage_frame(stage_trace('@', ""), 0);
+    assert_int_equal(nesting_of(&stage.accounting, frame).depth, 1);
+    frame->line = 3;
+    assert_int_equal(nesting_of(&stage.accounting, frame).depth, 1);
+}
+
+TEST(a_line_in_no_loop_is_in_no_loop_of_work)
+{
+    stage_open(PYTHON, "train(step)@\n");
+    struct trace *trace = stage_trace('@', "");
+    assert_false(is_in_loop_of_work(&stage.accounting, trace->site, trace));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -455,6 +472,8 @@ int main(void)
         cmocka_unit_test(a_comprehension_is_known_by_its_frame_or_its_line),
         cmocka_unit_test(a_loop_fills_a_collection_if_it_does_nothing_else),
         cmocka_unit_test(backward_stands_in_a_loop_or_after_it),
+        cmocka_unit_test(a_frames_source_is_read_once),
+        cmocka_unit_test(a_line_in_no_loop_is_in_no_loop_of_work),
     };
     return cmocka_run_group_tests(tests, NULL, stage_close);
 }

@@ -596,6 +596,70 @@ TEST(a_temporary_that_comes_in_bursts_does_not_tell_the_time)
     rig_close(rig);
 }
 
+TEST(a_loop_with_no_name_still_has_a_rate)
+{
+    struct rig *rig = rig_open();
+    rig->file = NULL;
+    for (int step = 0; step < 300; step++)
+        rig_alloc(rig, 0, 1000);
+    assert_true(rig_report(rig));
+    assert_string_equal(rig->report.findings.items->growth->unit, "pass of a loop");
+    rig_close(rig);
+}
+
+TEST(a_rate_that_has_just_changed_is_the_new_one)
+{
+    struct rig *rig = rig_open();
+    for (int step = 1; step <= 56; step++) {
+        for (int block = 0; block < (step > 42 ? 5 : 1); block++)
+            rig_alloc(rig, LEAK, 1000);
+        rig_mark(rig, "step");
+    }
+    assert_rate(rig, LEAK, "step", 5000);
+    rig_close(rig);
+}
+
+/* Each allocates as often as the loop has passes, but only in its second half. */
+TEST(a_count_that_equals_the_passes_by_chance_does_not_tell_the_time)
+{
+    for (int has_source = 0; has_source < 2; has_source++) {
+        struct rig *rig = has_source ? rig_open_with_source("for step in steps:\n    a()\n    b()\n"
+                                                            "    c()\n    d()\n")
+                                     : rig_open();
+        for (int step = 0; step < 400; step++) {
+            rig_alloc(rig, 2, 1000);
+            repeat(rig, 3, 2);
+            for (int twice = 0; step >= 200 && twice < 2; twice++) {
+                if (has_source)
+                    rig_alloc(rig, 4, 64);
+                else
+                    repeat(rig, 4, 1);
+                repeat(rig, 5, has_source ? 2 : 1);
+            }
+        }
+        assert_rate(rig, 2, has_source ? "pass of the loop at script.py:1" : UNNAMED_LOOP, 1000);
+        if (has_source)
+            assert_rate(rig, 4, "pass of the loop at script.py:1", 128);
+        rig_close(rig);
+    }
+}
+
+TEST(a_pass_that_keeps_several_blocks_is_one_step_of_the_rise)
+{
+    struct rig *rig = rig_open();
+    for (int step = 0; step < 12; step++) {
+        bool keeps = step == 0 || step == 2 || step == 5 || step == 6 || step == 9;
+        repeat(rig, TEMPORARY, 12);
+        uint64_t blocks[3];
+        for (size_t i = 0; i < COUNT_OF(blocks); i++)
+            blocks[i] = rig_alloc(rig, LEAK, 1000);
+        for (size_t i = 0; i < COUNT_OF(blocks) && !keeps; i++)
+            rig_free(rig, blocks[i]);
+    }
+    assert_int_equal(rig_outcome(rig, LEAK), GROWTH_RISING);
+    rig_close(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -632,6 +696,10 @@ int main(void)
         cmocka_unit_test(a_collectors_few_survivors_do_not_give_the_rate),
         cmocka_unit_test(the_last_epochs_blocks_count_in_that_epoch),
         cmocka_unit_test(a_temporary_that_comes_in_bursts_does_not_tell_the_time),
+        cmocka_unit_test(a_loop_with_no_name_still_has_a_rate),
+        cmocka_unit_test(a_rate_that_has_just_changed_is_the_new_one),
+        cmocka_unit_test(a_count_that_equals_the_passes_by_chance_does_not_tell_the_time),
+        cmocka_unit_test(a_pass_that_keeps_several_blocks_is_one_step_of_the_rise),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
