@@ -371,28 +371,6 @@ static bool comes_singly(const struct rec_account *record)
     return is_temporary(record) && record->history.visits == record->allocated.count;
 }
 
-/* A lone statement that keeps pace is counted by what it allocates, which may be a hidden loop's
- * work. A long loop of the user's beside it, which every pass enters, shows the passes. Gives 0 if
- * there is none. */
-static double runs_of_inner_loop(const struct survey *survey)
-{
-    size_t paced = 0;
-    EACH_CHILD (statement, survey->top)
-        paced += statement->paced_by == survey->loop;
-    double runs = 0;
-    EACH (leaf, survey->leaves) {
-        const struct call_node *statement = *leaf;
-        bool is_in_loop = false;
-        while (statement->parent != survey->top)
-            is_in_loop |= (statement = statement->parent)->loop_line;
-        if (is_in_loop && statement->paced_by != survey->loop && !is_in_branch(survey, *leaf) &&
-            !(*leaf)->account->is_library &&
-            (double)(*leaf)->allocations >= LOOP_PASSES * statement->entries)
-            runs = fmax(runs, statement->entries);
-    }
-    return paced <= 1 ? runs : 0;
-}
-
 static void survey_loop(struct accounting *accounting, struct call_node *top, struct loop *loop)
 {
     struct survey survey = {.accounting = accounting, .loop = loop, .top = top};
@@ -410,8 +388,7 @@ static void survey_loop(struct accounting *accounting, struct call_node *top, st
     choose_pacemaker(&survey);
     mark_paced_nodes(&survey);
     const struct call_node *line = line_in_loop(&survey);
-    double runs = runs_of_inner_loop(&survey);
-    loop->passes = round(runs > 0 ? runs : count_runs(top, loop));
+    loop->passes = round(count_runs(top, loop));
     if (loop->passes < 1 || may_be_a_branch(&survey, line))
         loop->passes = (double)loop->pacemaker.allocations;
     if (top->loop_line)

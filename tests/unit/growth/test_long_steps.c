@@ -56,7 +56,9 @@ TEST(an_episode_that_is_far_longer_than_the_others_is_one_step)
 /* The work between the episodes is most of the run, so it tells when the last one began. */
 static void run_with_last_long(int count)
 {
-    open_episodes(0, 0);
+    rig = rig_open_with_source("for episode in all:\n    for part in parts: reset()\n"
+                               "    for t in T:\n        kept.append(f())\n");
+    held_count = 0;
     for (int i = 1; i <= count; i++) {
         repeat(RESET, 200);
         episode(i < count ? 20 : 400, i < count);

@@ -514,53 +514,16 @@ TEST(a_line_that_is_entered_in_each_pass_counts_though_anothers_entries_are_lost
     rig_close(rig);
 }
 
-/* Each epoch has a line that allocates 600 times by one stack, and a loop that keeps its blocks. */
-TEST(an_inner_loop_shows_the_passes_where_a_lone_line_hides_them)
+/* As a warm-up behind an early return does, or a `while` over a backlog. */
+TEST(an_inner_loop_of_the_first_pass_alone_does_not_count_the_passes)
 {
-    static const char *const plain = "for epoch in epochs:\n    evaluate()\n    for x in data:\n"
-                                     "        pass\n        kept.append(f())\n";
-    static const struct {
-        const char *source, *library;
-        int steps;
-        bool shows;
-    } rows[] = {
-        {plain, NULL, 100, true},
-        {plain, NULL, 19, false},
-        {plain, "libcublas.so:10", 100, false},
-        {"for epoch in epochs:\n    evaluate()\n    for x in data:\n"
-         "        if x:\n            kept.append(f())\n",
-         NULL, 100, false},
-        {"for epoch in epochs:\n    evaluate()\n    pass\n    pass\n    kept.append(f())\n", NULL,
-         100, false},
-    };
-    for (size_t i = 0; i < COUNT_OF(rows); i++) {
-        struct rig *rig = rig_open_with_source(rows[i].source);
-        for (int epoch = 0; epoch < 5; epoch++) {
-            rig->native = 0;
-            repeat(rig, 2, 600);
-            if (rows[i].library)
-                rig_native(rig, rows[i].library);
-            for (int step = 0; step < rows[i].steps; step++)
-                rig_alloc(rig, 5, 1000);
-        }
-        if (rows[i].shows)
-            assert_rate(rig, 5, "pass of the loop at script.py:1", 100000);
-        else
-            assert_passes(rig, "pass of the loop at script.py:1", 3000);
-        rig_close(rig);
+    struct rig *rig = rig_open_with_source("for step in steps:\n    while backlog:\n        serve()\n"
+                                           "    kept.append(f())\n");
+    for (int step = 0; step < 600; step++) {
+        repeat(rig, 3, step == 0 ? 40 : 0);
+        rig_alloc(rig, 4, 1000);
     }
-}
-
-TEST(an_inner_loop_that_is_mostly_empty_does_not_overrule_two_lines)
-{
-    struct rig *rig = rig_open_with_source("for step in steps:\n    a()\n    b()\n"
-                                           "    for x in pending:\n        f()\n");
-    for (int step = 0; step < 300; step++) {
-        repeat(rig, 2, 1);
-        repeat(rig, 3, 1);
-        repeat(rig, 5, step == 7 || step == 30 ? 50 : 0);
-    }
-    assert_passes(rig, "pass of the loop at script.py:1", 300);
+    assert_rate(rig, 4, "pass of the loop at script.py:1", 1000);
     rig_close(rig);
 }
 
@@ -600,8 +563,7 @@ int main(void)
         cmocka_unit_test(a_pools_segments_do_not_count_passes_that_get_longer),
         cmocka_unit_test(
             a_line_that_is_entered_in_each_pass_counts_though_anothers_entries_are_lost),
-        cmocka_unit_test(an_inner_loop_shows_the_passes_where_a_lone_line_hides_them),
-        cmocka_unit_test(an_inner_loop_that_is_mostly_empty_does_not_overrule_two_lines),
+        cmocka_unit_test(an_inner_loop_of_the_first_pass_alone_does_not_count_the_passes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
