@@ -9,7 +9,7 @@ import time
 from collections.abc import Sequence
 
 from figures import SECONDS, Sample, Unavailable, require, show
-from pairs import log_ratio, show_interval, show_untraced, time_pairs
+from pairs import log_ratio, log_total_ratio, show_interval, show_untraced, time_pairs
 from rig import HERE, Rig, recorded_bytes
 from turns import BRIEF_TURNS, Environment, Pace, Side, Worker, environment, strings, warm_workers
 
@@ -46,6 +46,8 @@ def compare(
     for name, times in phases.items():
         changes = [log_ratio(late) - log_ratio(early) for early, late in zip(untraced, times)]
         show_interval(f"{name} / untraced", changes, limits.get(name))
+        changes = [log_total_ratio(b) - log_total_ratio(a) for a, b in zip(untraced, times)]
+        show_interval("the same with the slowest turns", changes, None)
 
 
 def measure_pause(rig: Rig, tensors: int, env: Environment, runs: int) -> None:

@@ -56,6 +56,11 @@ def log_ratio(times: Times) -> float:
     return middle_mean([math.log(traced / control) for traced, control in times])
 
 
+def log_total_ratio(times: Times) -> float:
+    """This includes what the tracer does only now and then, and the machine's stalls too."""
+    return math.log(sum(traced for traced, _ in times) / sum(control for _, control in times))
+
+
 def show_untraced(times: list[Times]) -> None:
     show("untraced", Sample(control for own in times for _, control in own), NS)
 

@@ -6,7 +6,7 @@ import os
 import sys
 
 from framework_rows import need, require_pool_blocks
-from pairs import STUDENTS_T, log_ratio, show_interval, show_untraced, time_pairs
+from pairs import STUDENTS_T, log_ratio, log_total_ratio, show_interval, show_untraced, time_pairs
 from profiler import profile
 from rig import HERE, Rig
 from turns import Pace, Side, warm_workers
@@ -34,6 +34,7 @@ def compare(rig: Rig, framework: str, pool: str, *packages: str) -> None:
         times = time_pairs(pairs, PACE, rig.rounds * PACE.round_factor)
         show_untraced(times)
         show_interval("traced / untraced", [log_ratio(own) for own in times], LIMIT)
+        show_interval("the same with the slowest turns", list(map(log_total_ratio, times)), None)
         if rig.wants_profile:
             profile(rig, workers, PACE)
     require_pool_blocks(rig, recordings, pool)
