@@ -14,6 +14,10 @@
  * first take in all that they call but the second, and lie together: their code is mostly cold. */
 #define EVERY_CALL __attribute__((hot, flatten))
 #define SELDOM __attribute__((cold, noinline))
+/* For their branches, as they go for a framework's tensor. What it does not run then lies apart,
+ * and pushes less of the framework's own code out of the cache. */
+#define RARELY(condition) __builtin_expect(!!(condition), 0)
+#define USUALLY(condition) __builtin_expect(!!(condition), 1)
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared. */
 

@@ -63,17 +63,19 @@ static void book_in_account(struct ledger *ledger, struct rec_account *account,
                             const struct rec_block *block, enum booking booking,
                             struct rec_amount change)
 {
-    if (account->peak_epoch != ledger->totals->peak_epoch) {
+    if (RARELY(account->peak_epoch != ledger->totals->peak_epoch)) {
         account->at_peak = account->live;
         account->peak_epoch = ledger->totals->peak_epoch;
     }
     if (!history_log_before_change(ledger->history_log, account))
         record_loss(ledger);
+    if (change.count != 1)
+        history_log_before_fall(ledger->history_log, account);
     add(&account->live, change);
-    if (booking == BOOK_LOSS)
+    if (RARELY(booking == BOOK_LOSS))
         add(&account->lost, (struct rec_amount){1, block->size});
     if (booking == BOOK_ALLOC) {
-        if (!account->allocated.count) {
+        if (RARELY(!account->allocated.count)) {
             account->first_serial = block->serial;
             account->first_time = block->time;
         }
@@ -86,8 +88,8 @@ static void book_in_account(struct ledger *ledger, struct rec_account *account,
 static void note_peak(struct rec_totals *totals, uint64_t time)
 {
     uint64_t bytes = totals->live[CLASS_GPU].bytes, pooled = totals->live[CLASS_POOLED].bytes;
-    if (bytes > totals->peak_bytes ||
-        (bytes == totals->peak_bytes && pooled > totals->peak_pool_bytes)) {
+    if (RARELY((bytes > totals->peak_bytes) |
+               ((bytes == totals->peak_bytes) & (pooled > totals->peak_pool_bytes)))) {
         totals->peak_bytes = bytes;
         totals->peak_pool_bytes = pooled;
         totals->peak_time = time;
@@ -141,13 +143,14 @@ void account_book(struct ledger *ledger, struct rec_account *account, const stru
     book_in_totals(
         ledger->totals, class, block, booking,
         (struct rec_amount){change.count, account->flags & ACCOUNT_NESTED ? 0 : change.bytes});
-    struct rec_device *device = class == CLASS_GPU ? device_record(ledger, account->device) : NULL;
+    struct rec_device *device =
+        RARELY(class == CLASS_GPU) ? device_record(ledger, account->device) : NULL;
     if (device)
         book_in_device(device, change);
-    if (account->pool)
+    if (USUALLY(account->pool))
         book_in_pool(writer_at(ledger->writer, TABLE_POOLS, account->pool), change);
-    if (booking == BOOK_ALLOC && ledger->holders &&
-        account->live.bytes > account->history.most_bytes)
+    if (booking == BOOK_ALLOC && RARELY(account->live.bytes > account->history.most_bytes) &&
+        ledger->holders)
         holders_note_rise(ledger, account, block);
     if (booking == BOOK_ALLOC && !history_log_after_alloc(ledger->history_log, account, block))
         record_loss(ledger);

@@ -40,8 +40,8 @@ static struct address *probe(const struct addresses *table, struct address_key k
 {
     for (size_t at = home_of(key, table->capacity);; at = (at + 1) & (table->capacity - 1)) {
         struct address *entry = &table->entries[at];
-        if ((entry->key.address == key.address && entry->key.space == key.space) ||
-            !entry->key.address)
+        if (USUALLY(((entry->key.address == key.address) & (entry->key.space == key.space)) |
+                    !entry->key.address))
             return entry;
     }
 }
@@ -69,7 +69,7 @@ SELDOM static bool double_capacity(struct addresses *table)
 struct address *addresses_get(struct addresses *table, struct address_key key)
 {
     struct address *entry = probe(table, key);
-    if (entry->key.address)
+    if (RARELY(entry->key.address))
         return entry;
     if (!key.address)
         return NULL;
@@ -86,7 +86,8 @@ struct address *addresses_get(struct addresses *table, struct address_key key)
 void addresses_remove(struct addresses *table, struct address *entry)
 {
     size_t mask = table->capacity - 1, gap = (size_t)(entry - table->entries);
-    for (size_t at = (gap + 1) & mask; table->entries[at].key.address; at = (at + 1) & mask) {
+    for (size_t at = (gap + 1) & mask; RARELY(table->entries[at].key.address);
+         at = (at + 1) & mask) {
         size_t from_home = (at - home_of(table->entries[at].key, table->capacity)) & mask;
         if (from_home >= ((at - gap) & mask)) {
             table->entries[gap] = table->entries[at];

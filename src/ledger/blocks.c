@@ -12,7 +12,7 @@ enum {
 static struct address_key key_of(struct block_key key)
 {
     const uint32_t unified = 1 << RESOURCE_MANAGED | 1 << RESOURCE_PINNED | 1 << RESOURCE_EXTERNAL;
-    uint32_t space = key.pool                      ? RESOURCE_COUNT + key.pool
+    uint32_t space = USUALLY(key.pool)             ? RESOURCE_COUNT + key.pool
                      : unified >> key.resource & 1 ? RESOURCE_DEVICE
                                                    : key.resource;
     return (struct address_key){key.address, space};
@@ -25,28 +25,28 @@ struct address *address_find(const struct ledger *ledger, struct block_key key)
 
 static void drop_if_unused(struct ledger *ledger, struct address *address)
 {
-    if (!address->slot && !address->history)
+    if (USUALLY(!address->slot && !address->history))
         addresses_remove(&ledger->addresses, address);
 }
 
 static void count_in_pool(struct ledger *ledger, const struct address *address, uint64_t change)
 {
     struct pool *pool = pool_of(ledger, address);
-    if (pool)
+    if (USUALLY(pool))
         pool->live_blocks += change;
 }
 
 static bool has_range(const struct ledger *ledger, const struct address *address)
 {
     const struct pool *pool = pool_of(ledger, address);
-    return pool ? pool->has_ranges : ledger->has_ranges;
+    return USUALLY(pool) ? pool->has_ranges : ledger->has_ranges;
 }
 
 static bool occupy(struct ledger *ledger, struct address *address, struct rec_account *account,
                    const struct rec_block *block, enum booking booking)
 {
     uint32_t slot = ledger->vacant_slot;
-    if (!slot && !(slot = writer_add(ledger->writer, TABLE_BLOCKS, 1)))
+    if (RARELY(!slot) && !(slot = writer_add(ledger->writer, TABLE_BLOCKS, 1)))
         return false;
     struct rec_block *record = block_at(ledger, slot);
     ledger->vacant_slot = record->thread;
@@ -133,9 +133,9 @@ void block_retire(struct ledger *ledger, struct address *address, const struct c
     bool is_loss = cause != CAUSE_NONE && !(block->flags & BLOCK_EXCUSED);
     /* A framework's frees are never judged. */
     const struct pool *pool = pool_of(ledger, address);
-    bool needs_history = !pool || !pool->is_framework || cause != CAUSE_NONE;
+    bool needs_history = RARELY(!pool || !pool->is_framework) || cause != CAUSE_NONE;
     bool adds_history = needs_history && !address->history;
-    if (needs_history)
+    if (RARELY(needs_history))
         remember(ledger, address, block, call, cause, is_loss);
     moments_before_free(ledger, account, address->slot, call->thread);
     account_book(ledger, account, block, is_loss ? BOOK_LOSS : BOOK_FREE);
@@ -201,7 +201,7 @@ static bool add_block(struct ledger *ledger, const struct call_facts *call,
     /* A graph's block is booked at a launch, which may lie outside the scope that made its node. */
     if (record.account && (block->flags & (ACCOUNT_KEPT | ACCOUNT_GRAPH)) == ACCOUNT_KEPT)
         scope_note_use(ledger, call->thread, record.account);
-    if (record.account && occupy(ledger, address, account->record, &record, BOOK_ALLOC))
+    if (USUALLY(record.account && occupy(ledger, address, account->record, &record, BOOK_ALLOC)))
         return true;
     drop_if_unused(ledger, address);
     return false;
@@ -218,7 +218,7 @@ EVERY_CALL void ledger_alloc(struct ledger *ledger, const struct call_facts *cal
     if (!ledger_enter(ledger))
         return;
     struct new_block located;
-    if (block->key.pool) {
+    if (USUALLY(block->key.pool)) {
         located = *block;
         pool_locate(ledger, &located);
         block = &located;

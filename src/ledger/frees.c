@@ -14,7 +14,7 @@ struct free_facts {
 
 static bool suits(enum resource function, enum resource block)
 {
-    return function == block ||
+    return USUALLY(function == block) ||
            (function == RESOURCE_POOL_BLOCK && block == RESOURCE_HOST_POOL_BLOCK) ||
            (function == RESOURCE_DEVICE &&
             (block == RESOURCE_MANAGED || block == RESOURCE_EXTERNAL));

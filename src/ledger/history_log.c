@@ -100,12 +100,17 @@ bool history_log_before_change(struct history_log *log, struct rec_account *acco
     log->changed_last = own->changed_serial == log->totals->allocations;
     own->changed_serial = log->totals->allocations;
     own->changed_waits = __atomic_load_n(&log->totals->waits, __ATOMIC_RELAXED);
-    if (account->live.count && account->where.python && !own->exit_count &&
-        log->is_python_exiting && log->is_python_exiting()) {
+    return USUALLY(account->history.mark == log->totals->marks) || catch_up(log, account);
+}
+
+void history_log_before_fall(const struct history_log *log, struct rec_account *account)
+{
+    struct rec_account_history *own = &account->history;
+    if (USUALLY(account->where.python && !own->exit_count && log->is_python_exiting) &&
+        RARELY(log->is_python_exiting())) {
         own->exit_count = account->live.count;
         own->exit_bytes = account->live.bytes;
     }
-    return account->history.mark == log->totals->marks || catch_up(log, account);
 }
 
 static struct rec_alloc_windows *windows_of(struct history_log *log, struct rec_account *account)
@@ -194,11 +199,11 @@ static void note_predecessor(struct history_log *log, struct rec_account *accoun
                              const struct rec_block *block)
 {
     struct rec_account_history *own = &account->history;
-    uint32_t before = latest.ledger == log->number ? latest.account : log->latest_account;
+    uint32_t before = USUALLY(latest.ledger == log->number) ? latest.account : log->latest_account;
     latest.ledger = log->number;
     log->latest_account = latest.account = block->account;
-    own->continuations += account->allocated.count > 1 &&
-                          account->where.python == latest.python_stack &&
+    own->continuations += (account->allocated.count > 1) &
+                          (account->where.python == latest.python_stack) &
                           is_further_than((uint32_t)own->last_instruction);
     own->last_instruction = latest.instruction;
     latest.python_stack = account->where.python;
@@ -220,7 +225,7 @@ static void note_predecessor(struct history_log *log, struct rec_account *accoun
 /* A buffer that is freed only to be made larger at once counts as held in between. */
 static void note_size(struct history_log *log, struct rec_account_history *own, uint64_t size)
 {
-    if (size <= own->largest_size)
+    if (USUALLY(size <= own->largest_size))
         return;
     own->largest_size = size;
     own->enlargements++;
@@ -236,17 +241,17 @@ static bool tick(struct history_log *log, struct rec_account *account)
     uint64_t earlier = account->allocated.count - 1;
     uint64_t serial = log->totals->allocations;
     bool had_room = true;
-    if (earlier == 0)
+    if (RARELY(earlier == 0))
         own->first_waits = own->changed_waits;
     if (earlier < REC_THREADS_SEEN)
         own->threads |= thread_bit(log);
-    if (earlier > 0) {
+    if (USUALLY(earlier > 0)) {
         if ((earlier & own->window_mask) == 0)
             had_room = open_window(log, account);
         own->low_count = MIN(own->low_count, log->before.count);
         own->low_bytes = MIN(own->low_bytes, log->before.bytes);
         own->longest_gap = MAX(own->longest_gap, serial - own->latest_serial);
-        if (!own->refill_serial && log->before.count < earlier) {
+        if (RARELY(!own->refill_serial) && log->before.count < earlier) {
             own->refill_serial = serial;
             own->refill_count = earlier;
         }
@@ -268,7 +273,8 @@ bool history_log_after_alloc(struct history_log *log, struct rec_account *accoun
     note_size(log, &account->history, block->size);
     bool had_room = tick(log, account);
     log->peak_bytes = MAX(log->peak_bytes, log->totals->live[CLASS_GPU].bytes);
-    if (log->totals->allocations >= log->sampler.next_serial || time >= log->sampler.next_time)
+    if (RARELY(log->totals->allocations >= log->sampler.next_serial ||
+               time >= log->sampler.next_time))
         had_room &= history_log_sample(log, time);
     return had_room;
 }

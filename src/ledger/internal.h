@@ -90,6 +90,7 @@ struct pool {
     uint32_t name;
     bool is_framework;
     bool has_ranges; /* Its blocks are indexed once another pool has one in its segments. */
+    bool divides;    /* Some block has been other than a whole segment. */
     uint64_t live_blocks;
     void *ranges;
 };
@@ -127,6 +128,8 @@ struct ledger {
     struct name *names[NAME_TABLES];
 
     void *ranges;
+    struct range
+        *newest_range; /* in that tree, or null. A pool takes a segment to use it at once. */
     struct range recent_ranges[2][RECENT_RANGES];
 
     LIST(struct scope_use) scope_uses;
@@ -150,7 +153,8 @@ static inline struct rec_account *account_at(const struct ledger *ledger, uint32
 static inline struct pool *pool_of(const struct ledger *ledger, const struct address *address)
 {
     uint32_t space = address->key.space;
-    return space > RESOURCE_COUNT ? &ledger->pools.items[space - RESOURCE_COUNT - 1] : NULL;
+    return USUALLY(space > RESOURCE_COUNT) ? &ledger->pools.items[space - RESOURCE_COUNT - 1]
+                                           : NULL;
 }
 
 /* ledger.c */

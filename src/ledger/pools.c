@@ -117,11 +117,13 @@ SELDOM static void claim_or_nest(struct ledger *ledger, struct new_block *block,
 static void claim_segment(struct ledger *ledger, struct new_block *block, uint64_t address)
 {
     struct range *segment = range_around(ledger, address);
-    if (!segment->slot)
+    ledger->pools.items[block->key.pool - 1].divides |=
+        (segment->start != block->key.address) | (segment->end - segment->start != block->size);
+    if (RARELY(!segment->slot))
         return;
     block->context = segment->context;
     block->key.resource = segment->is_host ? RESOURCE_HOST_POOL_BLOCK : RESOURCE_POOL_BLOCK;
-    if (segment->is_host)
+    if (RARELY(segment->is_host))
         block->device = NO_DEVICE;
     else if (block->device == NO_DEVICE)
         block->device = segment->device;
@@ -133,7 +135,7 @@ static void claim_segment(struct ledger *ledger, struct new_block *block, uint64
 void pool_locate(struct ledger *ledger, struct new_block *block)
 {
     claim_segment(ledger, block, block->key.address);
-    if (!block->context && block->size)
+    if (RARELY(!block->context) && block->size)
         claim_segment(ledger, block, block->key.address + block->size - 1);
 }
 
@@ -142,7 +144,18 @@ SELDOM void pool_drop_inside(struct ledger *ledger, const struct rec_block *segm
 {
     uint32_t record = account_at(ledger, segment->account)->segment_of;
     const struct rec_pool *pool = writer_at(ledger->writer, TABLE_POOLS, record);
-    uint32_t slots = pool->is_framework ? writer_count(ledger->writer, TABLE_BLOCKS) : 0;
+    if (!pool->is_framework || !pool->live.count)
+        return;
+    uint32_t number = name_find(ledger, NAMES_POOLS, &pool->name, sizeof pool->name);
+    /* Numba frees a segment for each array, which must not cost a search through all the others. */
+    if (!ledger->pools.items[number - 1].divides) {
+        struct address *whole =
+            address_find(ledger, (struct block_key){segment->address, RESOURCE_POOL_BLOCK, number});
+        if (whole && whole->slot)
+            block_retire(ledger, whole, call, CAUSE_NONE);
+        return;
+    }
+    uint32_t slots = writer_count(ledger->writer, TABLE_BLOCKS);
     for (uint32_t slot = 1; slot < slots && pool->live.count; slot++) {
         const struct rec_block *block = block_at(ledger, slot);
         if (!block->account || block->address - segment->address >= segment->size ||

@@ -19,6 +19,11 @@ static struct range *find(void *const *tree, uint64_t start, uint64_t size)
     return node ? *node : NULL;
 }
 
+static bool is_inside(const struct range *range, uint64_t address)
+{
+    return address - range->start < range->end - range->start;
+}
+
 static void **tree_of(struct ledger *ledger, const struct address *address)
 {
     struct pool *pool = pool_of(ledger, address);
@@ -42,6 +47,8 @@ static void forget_recent(struct ledger *ledger, const struct range *range)
 static void erase(struct ledger *ledger, void **tree, struct range *range)
 {
     tdelete(range, tree, compare);
+    if (range == ledger->newest_range)
+        ledger->newest_range = NULL;
     if (tree == &ledger->ranges)
         forget_recent(ledger, range);
     free(range);
@@ -65,8 +72,6 @@ SELDOM void range_add(struct ledger *ledger, const struct address *address)
     void **tree = tree_of(ledger, address);
     if (!covers_addresses(address, block))
         return;
-    for (struct range *stale; (stale = find(tree, block->address, block->size));)
-        erase(ledger, tree, stale);
     struct range *range = malloc(sizeof *range);
     if (range)
         *range = (struct range){.start = block->address,
@@ -75,9 +80,14 @@ SELDOM void range_add(struct ledger *ledger, const struct address *address)
                                 .slot = address->slot,
                                 .device = (int16_t)account->device,
                                 .is_host = resource_classes[account->resource] == CLASS_HOST};
-    if (!range || !tsearch(range, tree, compare)) {
+    struct range **node = NULL;
+    while (range && (node = (struct range **)tsearch(range, tree, compare)) && *node != range)
+        erase(ledger, tree, *node); /* It overlaps, and so has gone unseen. */
+    if (!node) {
         free(range);
         record_loss(ledger);
+    } else if (tree == &ledger->ranges) {
+        ledger->newest_range = range;
     }
 }
 
@@ -112,19 +122,16 @@ SELDOM struct range *range_overlapping(struct ledger *ledger, uint64_t address, 
     if (!ledger->has_ranges)
         build(ledger, NULL);
     ledger->has_ranges = true;
+    if (ledger->newest_range && is_inside(ledger->newest_range, address))
+        return ledger->newest_range;
     return find(&ledger->ranges, address, size);
-}
-
-static bool is_inside(const struct range *range, uint64_t address)
-{
-    return address >= range->start && address < range->end;
 }
 
 struct range *range_around(struct ledger *ledger, uint64_t address)
 {
     struct range *newer = recent_at(ledger, 0, address >> RANGE_PAGE_BITS);
     struct range *older = recent_at(ledger, 1, address >> RANGE_PAGE_BITS);
-    if (is_inside(newer, address))
+    if (USUALLY(is_inside(newer, address)))
         return newer;
     if (is_inside(older, address))
         return older;

@@ -58,14 +58,15 @@ static struct place *place_at(struct ledger *ledger, int device)
 
 static struct place *device_place(struct ledger *ledger, int device)
 {
-    return device >= 0 && device < REC_MAX_DEVICES ? place_at(ledger, device) : NULL;
+    return USUALLY(device >= 0 && device < REC_MAX_DEVICES) ? place_at(ledger, device) : NULL;
 }
 
 /* Null for what takes up no memory. */
 static struct place *place_of(struct ledger *ledger, const struct rec_account *account)
 {
     enum resource_class class = resource_classes[account->resource];
-    if (class == CLASS_GPU || class == CLASS_POOLED || account->resource == RESOURCE_CONTEXT)
+    if (USUALLY(class == CLASS_POOLED) || class == CLASS_GPU ||
+        account->resource == RESOURCE_CONTEXT)
         return device_place(ledger, account->device);
     return is_on_host(account->resource) ? place_at(ledger, NO_DEVICE) : NULL;
 }
@@ -124,7 +125,7 @@ static bool is_above_peak(const struct place *place)
 
 static bool draws_on_async_pool(const struct place *place, const struct rec_account *account)
 {
-    return account->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH) && place->device != NO_DEVICE;
+    return RARELY(account->flags & (ACCOUNT_ASYNC | ACCOUNT_GRAPH)) && place->device != NO_DEVICE;
 }
 
 /* The driver gives its cache up rather than refuse a block that has no other room. */
@@ -148,10 +149,10 @@ static void update_cache(struct ledger *ledger, struct place *place)
 static void count_bytes(struct place *place, const struct rec_account *account, uint64_t change)
 {
     enum resource_class class = resource_classes[account->resource];
-    if (class == CLASS_GPU)
-        place->bytes += change;
-    else if (class == CLASS_POOLED && !(account->flags & ACCOUNT_NESTED))
+    if (USUALLY(class == CLASS_POOLED && !(account->flags & ACCOUNT_NESTED)))
         place->pool_bytes += change;
+    else if (class == CLASS_GPU)
+        place->bytes += change;
 }
 
 static struct rec_saved_block *row_at(const struct ledger *ledger, uint32_t index)
@@ -241,11 +242,12 @@ void moments_after_alloc(struct ledger *ledger, const struct rec_account *accoun
     count_bytes(place, account, block->size);
     bool is_async = draws_on_async_pool(place, account);
     place->async.live += is_async ? block->size : 0;
-    if (is_async || cache_of(place))
+    if (RARELY(is_async || cache_of(place)))
         update_cache(ledger, place);
     /* A context's cost is counted just before its handle is booked, and both belong to the peak. */
-    if (is_above_peak(place) || (account->resource == RESOURCE_CONTEXT && place->context_bytes &&
-                                 place->bytes + cache_of(place) == place->peak_bytes))
+    if (RARELY(is_above_peak(place)) ||
+        (RARELY(account->resource == RESOURCE_CONTEXT) && place->context_bytes &&
+         place->bytes + cache_of(place) == place->peak_bytes))
         take_peak(ledger, place);
 }
 
@@ -259,7 +261,7 @@ void moments_before_free(struct ledger *ledger, const struct rec_account *accoun
     count_bytes(place, account, -block->size);
     if (draws_on_async_pool(place, account))
         place->async.live -= block->size;
-    if (block->serial <= place->latest_serial)
+    if (RARELY(block->serial <= place->latest_serial))
         save_block(ledger, place, slot, thread);
 }
 

@@ -44,7 +44,7 @@ static bool is_due(struct schedule *schedule, uint64_t time)
     enum {
         COUNTED = 4096
     };
-    if (schedule->allocations < COUNTED && ++schedule->allocations > schedule->next_count) {
+    if (RARELY(schedule->allocations < COUNTED) && ++schedule->allocations > schedule->next_count) {
         schedule->next_count = schedule->allocations * 3 / 2;
         return true;
     }
@@ -77,7 +77,7 @@ SELDOM static void take_sample(int device, uint64_t time)
 
 EVERY_CALL void sampling_after_alloc(int device, uint64_t time)
 {
-    if (device < 0 || device >= REC_MAX_DEVICES)
+    if (RARELY(device < 0 || device >= REC_MAX_DEVICES))
         return;
     if (is_due(&schedules[device], time))
         take_sample(device, time);

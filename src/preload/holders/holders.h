@@ -6,6 +6,7 @@
 #ifndef CMT_HOLDERS_H
 #define CMT_HOLDERS_H
 
+#include "common/util.h"
 #include "ledger/ledger.h"
 
 #include <stdatomic.h>
@@ -16,7 +17,7 @@ void holders_attend(void);
 /* For any hook, once the block is booked. */
 static inline void holders_after_alloc(const struct call_facts *call)
 {
-    if (call->where.python && atomic_load_explicit(&holders_are_due, memory_order_relaxed))
+    if (RARELY(atomic_load_explicit(&holders_are_due, memory_order_relaxed)) && call->where.python)
         holders_attend();
 }
 

@@ -18,7 +18,7 @@ static struct pool_ref *const pool = &known_pools[POOL_NUMBA];
 static _Atomic bool is_bound;
 
 /* `self` is Numba's finalizer and the address. */
-static object *finalize(object *self, object *arguments, object *keywords)
+EVERY_CALL static object *finalize(object *self, object *arguments, object *keywords)
 {
     pool_on_free(pool, python_api_number(py.PyTuple_GetItem(self, 1)));
     return py.PyObject_Call(py.PyTuple_GetItem(self, 0), arguments, keywords);
@@ -34,7 +34,7 @@ static bool is_segment(size_t address, size_t size)
 }
 
 /* `self` is Numba's function. If its arguments have changed, its result is left as it is. */
-static object *make_finalizer(object *self, object *arguments, object *keywords)
+EVERY_CALL static object *make_finalizer(object *self, object *arguments, object *keywords)
 {
     static const struct method method = {"core", finalize, TAKES_KEYWORDS, NULL};
     object *finalizer = py.PyObject_Call(self, arguments, keywords);

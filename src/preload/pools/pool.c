@@ -31,15 +31,15 @@ static struct block_key key_in(struct pool_ref *pool, uint64_t address)
 
 static enum resource resource_in(const struct pool_ref *pool, int device)
 {
-    return pool->space == POOL_ON_HOST && device == NO_DEVICE ? RESOURCE_HOST_POOL_BLOCK
-                                                              : RESOURCE_POOL_BLOCK;
+    return RARELY(pool->space == POOL_ON_HOST) && device == NO_DEVICE ? RESOURCE_HOST_POOL_BLOCK
+                                                                      : RESOURCE_POOL_BLOCK;
 }
 
 __attribute__((always_inline)) static inline struct call_facts facts_of(const struct pool_ref *pool)
 {
-    uint32_t lent = pool->stack == POOL_OWN_STACK ? 0 : lent_stack(pool->stack);
-    if (!lent)
-        return tracer_facts(pool->call, pool->is_framework ? ONE_STACK : BOTH_STACKS);
+    uint32_t lent = USUALLY(pool->stack == POOL_OWN_STACK) ? 0 : lent_stack(pool->stack);
+    if (USUALLY(!lent))
+        return tracer_facts(pool->call, USUALLY(pool->is_framework) ? ONE_STACK : BOTH_STACKS);
     struct call_facts facts = tracer_facts(pool->call, NO_STACKS);
     facts.where.python = lent;
     facts.time = tracer_time();
@@ -51,7 +51,7 @@ EVERY_CALL void pool_on_alloc(struct pool_ref *pool, uint64_t address, uint64_t 
     int saved;
     if (!address || !tracer_enter(&saved))
         return;
-    if (pool_clear_block && pool->is_framework)
+    if (RARELY(pool_clear_block) && pool->is_framework)
         pool_clear_block((void *)(uintptr_t)address, size);
     if (tracer_start_for_cuda()) {
         struct block_key key = key_in(pool, address);
@@ -59,7 +59,7 @@ EVERY_CALL void pool_on_alloc(struct pool_ref *pool, uint64_t address, uint64_t 
         struct call_facts facts = facts_of(pool);
         key.resource = resource_in(pool, device);
         struct new_block block = {key, size, 0, device, tracer_account_flags()};
-        if (key.pool)
+        if (USUALLY(key.pool))
             book_alloc(tracer.ledger, &facts, &block);
         sampling_after_alloc(device, facts.time);
     }
@@ -72,8 +72,8 @@ EVERY_CALL bool pool_on_free(struct pool_ref *pool, uint64_t address)
     if (!address || !tracer_enter(&saved))
         return false;
     /* A forked child may return blocks that it inherited, of which its ledger knows nothing. */
-    bool is_judged = !pool->is_framework && !tracer.is_forked, was_seen = false;
-    if (is_judged ? tracer_start() : tracer_ledger()) {
+    bool is_judged = RARELY(!pool->is_framework) && !tracer.is_forked, was_seen = false;
+    if (USUALLY(is_judged ? tracer_start() : tracer_ledger())) {
         struct release release;
         free_begin_as(&release, pool->call, key_in(pool, address),
                       is_judged ? BOTH_STACKS : NO_STACKS);

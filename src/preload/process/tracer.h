@@ -61,7 +61,7 @@ bool tracer_is_running_here(void);
  * False, with nothing to leave, if the thread is inside already. */
 static inline bool tracer_enter(int *saved_errno)
 {
-    if (this_thread.inside)
+    if (RARELY(this_thread.inside))
         return false;
     this_thread.inside++;
     *saved_errno = errno;
@@ -96,7 +96,7 @@ __attribute__((always_inline)) static inline struct call_facts tracer_facts(cons
     uint32_t python = stacks == NO_STACKS ? 0 : python_stack();
     bool needs_native = stacks == BOTH_STACKS ||
                         (stacks == ONE_STACK && (!python || this_thread.wants_native_stack));
-    uint32_t native = needs_native ? native_stack() : 0;
+    uint32_t native = RARELY(needs_native) ? native_stack() : 0;
     uint32_t thread = this_thread.id ? this_thread.id : tracer_learn_thread_id();
     return (struct call_facts){name, {native, python}, time, thread};
 }

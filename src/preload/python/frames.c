@@ -121,7 +121,7 @@ EVERY_CALL const void *python_frames_top(void)
 
 static unsigned owner_of(const struct python_layout *layout, const void *frame)
 {
-    return layout->owner ? FIELD(uint8_t, frame, layout->owner) : 0;
+    return USUALLY(layout->owner) ? FIELD(uint8_t, frame, layout->owner) : 0;
 }
 
 static const char *code_of(const struct python_layout *layout, const void *frame)
@@ -174,7 +174,7 @@ EVERY_CALL struct fingerprint python_frames_mix(struct fingerprint print, const 
     uint32_t sum = 0;
     for (count *= FRAMES_PER_PLACE; frame && count; frame = FIELD(void *, frame, layout.previous)) {
         unsigned owner = owner_of(&layout, frame);
-        if (owner >= OWNER_INTERPRETER)
+        if (RARELY(owner >= OWNER_INTERPRETER))
             continue;
         const char *code = code_of(&layout, frame);
         uint64_t era = atomic_load_explicit(era_of(code), memory_order_relaxed);

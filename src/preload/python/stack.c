@@ -139,7 +139,7 @@ static uint64_t loan_number(void)
     uintptr_t task = task_of_thread();
     if (!task)
         return 0;
-    if (last.task != task || last.loan_count != loan_count) {
+    if (RARELY(last.task != task || last.loan_count != loan_count)) {
         pthread_mutex_lock(&lock);
         const struct loan *loan = loan_around(task);
         last = (__typeof__(last)){task, loan_count, loan ? loan->number : 0};
@@ -191,7 +191,7 @@ SELDOM static enum interpreter look(void)
 
 static bool can_read(void)
 {
-    if (must_look && current_ledger)
+    if (RARELY(must_look) && current_ledger)
         look();
     return is_readable;
 }
@@ -224,18 +224,18 @@ void python_stack_look_again(void)
 
 __attribute__((noinline)) EVERY_CALL static uint32_t find_stack(void)
 {
-    if (!can_read())
+    if (RARELY(!can_read()))
         return 0;
     const void *top = python_frames_top();
     uint64_t loan = loan_number();
-    if (!top && !loan)
+    if (RARELY(!top && !loan))
         return 0;
     uint32_t progress;
     struct fingerprint print =
         python_frames_mix(fingerprint_mix(stack_seed, loan, 0), top, max_depth + 1, &progress);
     ledger_python_instruction(progress);
     uint32_t stack = recall(print);
-    return stack ? stack : remember(print, record_stack(top));
+    return USUALLY(stack) ? stack : remember(print, record_stack(top));
 }
 
 EVERY_CALL uint32_t python_stack(void)

@@ -86,6 +86,37 @@ static void the_block_around_an_address_is_forgotten_when_freed(void **state)
     assert_int_equal(size_around(far), 0);
 }
 
+static void blocks_that_share_a_page_are_each_found_until_freed(void **state)
+{
+    (void)state;
+    const uint64_t start = 1 << 30;
+    for (uint64_t i = 0; i < 3; i++)
+        allocate(1, start + i * 4096, 100 + i);
+    for (uint64_t turn = 0; turn < 12; turn++)
+        assert_int_equal(size_around(start + turn * turn % 3 * 4096), 100 + turn * turn % 3);
+    for (uint64_t i = 0; i < 3; i++) {
+        release(start + i * 4096, FREE_DONE);
+        assert_int_equal(size_around(start + i * 4096), 0);
+    }
+}
+
+static void a_block_that_fills_its_segment_goes_with_that_one_alone(void **state)
+{
+    (void)state;
+    uint32_t pool = ledger_pool(ledger, "framework", true);
+    struct call_facts call = at(2);
+    for (uint64_t start = 0x10000; start <= 0x30000; start += 0x10000) {
+        allocate(1, start, 4096);
+        ledger_alloc(ledger, &call,
+                     &(struct new_block){.key = {start, RESOURCE_POOL_BLOCK, pool}, .size = 4096});
+    }
+    release(0x20000, FREE_DONE);
+    for (uint64_t start = 0x10000; start <= 0x30000; start += 0x10000) {
+        struct block_key key = {start, RESOURCE_POOL_BLOCK, pool};
+        assert_int_equal(ledger_find(ledger, key, NULL, NULL), start != 0x20000);
+    }
+}
+
 static void of_blocks_that_overlap_the_newest_is_found(void **state)
 {
     (void)state;
@@ -274,6 +305,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         WITH_LEDGER(each_account_keeps_its_share_of_the_peak),
         WITH_LEDGER(the_block_around_an_address_is_forgotten_when_freed),
+        WITH_LEDGER(blocks_that_share_a_page_are_each_found_until_freed),
+        WITH_LEDGER(a_block_that_fills_its_segment_goes_with_that_one_alone),
         WITH_LEDGER(of_blocks_that_overlap_the_newest_is_found),
         WITH_LEDGER(a_frameworks_frees_push_out_no_history),
         WITH_LEDGER(a_segment_takes_a_frameworks_blocks_with_it),

@@ -34,7 +34,7 @@ static __thread unsigned operation_watch; /* 0 unless the thread is in an operat
 
 static bool is_operating(void)
 {
-    return operation_watch && operation_watch == watches;
+    return (operation_watch != 0) & (operation_watch == watches);
 }
 
 static void forget_other_threads(void)
@@ -49,7 +49,7 @@ ON_EVENT(PROCESS_FORKED, forget_other_threads);
 /* This runs several times in each operation, and the GIL spares it a barrier. */
 static void add_under_gil(_Atomic unsigned *counter, int change)
 {
-    if (python_layout.is_free_threaded) {
+    if (RARELY(python_layout.is_free_threaded)) {
         *counter += (unsigned)change;
         return;
     }
@@ -72,7 +72,7 @@ EVERY_CALL static void *release_gil(void)
 
 EVERY_CALL static void regain_gil(void *thread)
 {
-    if (is_operating()) {
+    if (USUALLY(is_operating())) {
         returns_begun++;
         cpython.PyEval_RestoreThread(thread);
         add_under_gil(&returns_ended, 1);
