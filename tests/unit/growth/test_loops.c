@@ -517,8 +517,9 @@ TEST(a_line_that_is_entered_in_each_pass_counts_though_anothers_entries_are_lost
 /* As a warm-up behind an early return does, or a `while` over a backlog. */
 TEST(an_inner_loop_of_the_first_pass_alone_does_not_count_the_passes)
 {
-    struct rig *rig = rig_open_with_source("for step in steps:\n    while backlog:\n        serve()\n"
-                                           "    kept.append(f())\n");
+    struct rig *rig =
+        rig_open_with_source("for step in steps:\n    while backlog:\n        serve()\n"
+                             "    kept.append(f())\n");
     for (int step = 0; step < 600; step++) {
         repeat(rig, 3, step == 0 ? 40 : 0);
         rig_alloc(rig, 4, 1000);
