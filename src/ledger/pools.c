@@ -131,9 +131,30 @@ static void claim_segment(struct ledger *ledger, struct new_block *block, uint64
         claim_or_nest(ledger, block, segment);
 }
 
+/* A pool whose every block is a segment, as Numba's is, needs no index of the ranges. */
+__attribute__((noinline)) static bool claim_whole_segment(struct ledger *ledger,
+                                                          struct new_block *block)
+{
+    const struct address *address =
+        address_find(ledger, (struct block_key){block->key.address, RESOURCE_DEVICE, 0});
+    if (!address || !address->slot || ledger->pools.count > 1)
+        return false;
+    const struct rec_block *segment = block_at(ledger, address->slot);
+    const struct rec_account *account = account_at(ledger, segment->account);
+    if (segment->size != block->size || account->resource != RESOURCE_DEVICE)
+        return false;
+    block->context = segment->context;
+    block->key.resource = RESOURCE_POOL_BLOCK;
+    block->device = block->device == NO_DEVICE ? account->device : block->device;
+    claim_account(ledger, address->slot, block);
+    return true;
+}
+
 /* In mapped memory a block may begin in an old segment and end in those mapped for it. */
 void pool_locate(struct ledger *ledger, struct new_block *block)
 {
+    if (RARELY(!ledger->has_ranges) && claim_whole_segment(ledger, block))
+        return;
     claim_segment(ledger, block, block->key.address);
     if (RARELY(!block->context) && block->size)
         claim_segment(ledger, block, block->key.address + block->size - 1);

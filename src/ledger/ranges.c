@@ -78,6 +78,8 @@ SELDOM void range_add(struct ledger *ledger, const struct address *address)
                                 .end = block->address + block->size,
                                 .context = block->context,
                                 .slot = address->slot,
+                                /* Until the index is built, only the first pool claims any. */
+                                .claimed_by = !ledger->has_ranges && account->segment_of,
                                 .device = (int16_t)account->device,
                                 .is_host = resource_classes[account->resource] == CLASS_HOST};
     struct range **node = NULL;

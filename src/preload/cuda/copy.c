@@ -24,10 +24,11 @@ static int device_of_side(int type, uint64_t address)
     return type == MEMORY_HOST ? NO_DEVICE : device_of(address);
 }
 
-static bool was_made(const struct call *call, CUresult status, CUstream stream)
+static inline bool is_counted(const struct call *call, CUresult status)
 {
-    return watch_status(call, status) == CUDA_SUCCESS && tracer_ledger() &&
-           tracer.options->copies && !capture_includes(call_stream(call, stream));
+    if (status != CUDA_SUCCESS)
+        watch_status(call, status);
+    return status == CUDA_SUCCESS && tracer_ledger() && tracer.options->copies;
 }
 
 static void count(const struct call *call, int from, int to, uint64_t size)
@@ -110,12 +111,14 @@ static void count_batch_3d(const struct call *call, const struct batch_copy *cop
     static CUresult on_##symbol(const struct call *call, UNWRAP parameters)  \
     {                                                                        \
         CUresult status = REAL(call, parameters) arguments;                  \
-        int saved = errno;                                                   \
-        if (was_made(call, status, stream))                                  \
-            (counting);                                                      \
+        if (is_counted(call, status)) {                                      \
+            int saved = errno;                                               \
+            if (!capture_includes(call_stream(call, stream)))                \
+                (counting);                                                  \
+            errno = saved;                                                   \
+        }                                                                    \
         if ((flags) != HOOK_COPIES && tracer_ledger())                       \
             ledger_count_wait(tracer.ledger);                                \
-        errno = saved;                                                       \
         return status;                                                       \
     }                                                                        \
     HOOK_WITH(suffix, symbol, flags, on_##symbol, parameters, arguments)

@@ -122,10 +122,14 @@ static const struct loan *loan_around(uintptr_t address)
     return best;
 }
 
+/* It has handed out a task while it worked on none, so it is no worker and has nothing to borrow.
+ */
+static __thread bool is_callers_thread;
+
 static uintptr_t task_of_thread(void)
 {
     python_task_finder *finder = find_task;
-    return finder ? (uintptr_t)finder() : 0;
+    return finder && !is_callers_thread ? (uintptr_t)finder() : 0;
 }
 
 /* The number of the loan that the calling thread can draw on, or 0. */
@@ -247,6 +251,7 @@ void python_stack_lend(const void *task, python_task_finder *current_task)
 {
     if (!can_read())
         return;
+    is_callers_thread |= !current_task();
     struct loan loan = {.task = (uintptr_t)task, .lender = pthread_self()};
     read_lines(python_frames_top(), &loan.lines);
     loan.own_depth = loan.lines.depth;

@@ -117,6 +117,23 @@ static void a_block_that_fills_its_segment_goes_with_that_one_alone(void **state
     }
 }
 
+static void a_pool_that_is_cut_from_a_whole_segments_block_is_not_counted_twice(void **state)
+{
+    (void)state;
+    struct call_facts call = at(2);
+    allocate(1, 0x10000, 4096);
+    struct block_key key = {0x10000, RESOURCE_POOL_BLOCK, ledger_pool(ledger, "outer", true)};
+    ledger_alloc(ledger, &call, &(struct new_block){key, 4096, .device = NO_DEVICE});
+    key.pool = ledger_pool(ledger, "inner", false);
+    ledger_alloc(ledger, &call, &(struct new_block){key, 100, .device = NO_DEVICE});
+    struct rec_totals totals = ledger_totals(ledger);
+    assert_int_equal(totals.live[CLASS_POOLED].count, 2);
+    assert_int_equal(totals.live[CLASS_POOLED].bytes, 4096);
+    struct rec_account account;
+    assert_true(ledger_find(ledger, key, NULL, &account));
+    assert_int_equal(account.device, 0);
+}
+
 static void of_blocks_that_overlap_the_newest_is_found(void **state)
 {
     (void)state;
@@ -307,6 +324,7 @@ int main(void)
         WITH_LEDGER(the_block_around_an_address_is_forgotten_when_freed),
         WITH_LEDGER(blocks_that_share_a_page_are_each_found_until_freed),
         WITH_LEDGER(a_block_that_fills_its_segment_goes_with_that_one_alone),
+        WITH_LEDGER(a_pool_that_is_cut_from_a_whole_segments_block_is_not_counted_twice),
         WITH_LEDGER(of_blocks_that_overlap_the_newest_is_found),
         WITH_LEDGER(a_frameworks_frees_push_out_no_history),
         WITH_LEDGER(a_segment_takes_a_frameworks_blocks_with_it),
