@@ -14,7 +14,7 @@ void history_log_close(struct history_log *log);
 /* Just before an account's `live` changes, with its record open for writing; also before a new
  * account's first allocation. False if there was no room, here and below. */
 bool history_log_before_change(struct history_log *log, struct rec_account *account);
-/* The same, and as well, where `live` is about to fall. */
+/* After that, if `live` is about to fall. It notes what Python's exit finds the account holding. */
 void history_log_before_fall(const struct history_log *log, struct rec_account *account);
 /* After an allocation has been booked in the account and the totals. */
 bool history_log_after_alloc(struct history_log *log, struct rec_account *account,

@@ -128,8 +128,8 @@ struct ledger {
     struct name *names[NAME_TABLES];
 
     void *ranges;
-    struct range
-        *newest_range; /* in that tree, or null. A pool takes a segment to use it at once. */
+    /* In that tree, or null. A pool takes a segment to use it at once. */
+    struct range *newest_range;
     struct range recent_ranges[2][RECENT_RANGES];
 
     LIST(struct scope_use) scope_uses;

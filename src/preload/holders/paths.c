@@ -405,7 +405,7 @@ static struct path_shape *shape_of(struct writing *writing, uint32_t path)
 }
 
 /* What was found for a block. The next is often in the same crowd. */
-struct finding {
+struct found_path {
     struct step *last;
     struct chain chain;
     enum hold_way way;
@@ -413,7 +413,7 @@ struct finding {
 };
 
 static void find_path(struct writing *writing, size_t block, struct step *last,
-                      struct finding *found)
+                      struct found_path *found)
 {
     const struct heap *heap = writing->heap;
     struct chain *chain = &found->chain;
@@ -429,7 +429,7 @@ static void find_path(struct writing *writing, size_t block, struct step *last,
     found->path = remembered_path_of(writing, chain, way);
 }
 
-static void write_block(struct writing *writing, size_t block, struct finding *found)
+static void write_block(struct writing *writing, size_t block, struct found_path *found)
 {
     struct heap *heap = writing->heap;
     struct step *last = trail_step_of(&writing->trail, heap, heap->claims[block].node);
@@ -539,7 +539,7 @@ static void write_blocks(void *argument)
         if (file && files++ < MOST_FILES)
             scope_of_file(writing, file, "", 0);
     }
-    struct finding found = {0};
+    struct found_path found = {0};
     for (size_t i = 0; i < writing->heap->block_count; i++)
         if (writing->heap->claims[i].node)
             write_block(writing, i, &found);
