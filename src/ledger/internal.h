@@ -89,8 +89,8 @@ enum {
 struct pool {
     uint32_t name;
     bool is_framework;
-    bool has_ranges; /* Its blocks are indexed once another pool has one in its segments. */
-    bool divides;    /* Some block has been other than a whole segment. */
+    bool has_ranges;     /* Its blocks are indexed once another pool has one in its segments. */
+    bool fills_segments; /* as its blocks do */
     uint64_t live_blocks;
     void *ranges;
 };
@@ -128,8 +128,6 @@ struct ledger {
     struct name *names[NAME_TABLES];
 
     void *ranges;
-    /* In that tree, or null. A pool takes a segment to use it at once. */
-    struct range *newest_range;
     struct range recent_ranges[2][RECENT_RANGES];
 
     LIST(struct scope_use) scope_uses;

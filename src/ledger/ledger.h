@@ -52,7 +52,8 @@ struct new_block {
     uint64_t context; /* whose teardown ends it; 0 if it outlives contexts */
     int device; /* A pool's block takes its segment's memory space, and its device too if this is
                    NO_DEVICE. */
-    uint16_t flags; /* enum rec_account_flag */
+    uint16_t flags;     /* enum rec_account_flag */
+    bool fills_segment; /* This holds for all blocks of a pool, or for none. */
 };
 
 /* A hint that the block is about to be booked, so that its entry arrives in the cache while its

@@ -117,8 +117,6 @@ SELDOM static void claim_or_nest(struct ledger *ledger, struct new_block *block,
 static void claim_segment(struct ledger *ledger, struct new_block *block, uint64_t address)
 {
     struct range *segment = range_around(ledger, address);
-    ledger->pools.items[block->key.pool - 1].divides |=
-        (segment->start != block->key.address) | (segment->end - segment->start != block->size);
     if (RARELY(!segment->slot))
         return;
     block->context = segment->context;
@@ -131,21 +129,23 @@ static void claim_segment(struct ledger *ledger, struct new_block *block, uint64
         claim_or_nest(ledger, block, segment);
 }
 
-/* A pool whose every block is a segment, as Numba's is, needs no index of the ranges. */
+/* A pool whose every block is a segment, as Numba's is, needs no index of the ranges as long as it
+ * is the only pool. */
 __attribute__((noinline)) static bool claim_whole_segment(struct ledger *ledger,
                                                           struct new_block *block)
 {
+    ledger->pools.items[block->key.pool - 1].fills_segments = true;
     const struct address *address =
         address_find(ledger, (struct block_key){block->key.address, RESOURCE_DEVICE, 0});
-    if (!address || !address->slot || ledger->pools.count > 1)
+    if (!address || !address->slot || ledger->has_ranges || ledger->pools.count > 1)
         return false;
     const struct rec_block *segment = block_at(ledger, address->slot);
     const struct rec_account *account = account_at(ledger, segment->account);
-    if (segment->size != block->size || account->resource != RESOURCE_DEVICE)
+    if (account->resource != RESOURCE_DEVICE)
         return false;
     block->context = segment->context;
     block->key.resource = RESOURCE_POOL_BLOCK;
-    block->device = block->device == NO_DEVICE ? account->device : block->device;
+    block->device = account->device;
     claim_account(ledger, address->slot, block);
     return true;
 }
@@ -153,7 +153,7 @@ __attribute__((noinline)) static bool claim_whole_segment(struct ledger *ledger,
 /* In mapped memory a block may begin in an old segment and end in those mapped for it. */
 void pool_locate(struct ledger *ledger, struct new_block *block)
 {
-    if (RARELY(!ledger->has_ranges) && claim_whole_segment(ledger, block))
+    if (RARELY(block->fills_segment) && claim_whole_segment(ledger, block))
         return;
     claim_segment(ledger, block, block->key.address);
     if (RARELY(!block->context) && block->size)
@@ -169,7 +169,7 @@ SELDOM void pool_drop_inside(struct ledger *ledger, const struct rec_block *segm
         return;
     uint32_t number = name_find(ledger, NAMES_POOLS, &pool->name, sizeof pool->name);
     /* Numba frees a segment for each array, which must not cost a search through all the others. */
-    if (!ledger->pools.items[number - 1].divides) {
+    if (ledger->pools.items[number - 1].fills_segments) {
         struct address *whole =
             address_find(ledger, (struct block_key){segment->address, RESOURCE_POOL_BLOCK, number});
         if (whole && whole->slot)

@@ -47,8 +47,6 @@ static void forget_recent(struct ledger *ledger, const struct range *range)
 static void erase(struct ledger *ledger, void **tree, struct range *range)
 {
     tdelete(range, tree, compare);
-    if (range == ledger->newest_range)
-        ledger->newest_range = NULL;
     if (tree == &ledger->ranges)
         forget_recent(ledger, range);
     free(range);
@@ -88,8 +86,6 @@ SELDOM void range_add(struct ledger *ledger, const struct address *address)
     if (!node) {
         free(range);
         record_loss(ledger);
-    } else if (tree == &ledger->ranges) {
-        ledger->newest_range = range;
     }
 }
 
@@ -124,8 +120,6 @@ SELDOM struct range *range_overlapping(struct ledger *ledger, uint64_t address, 
     if (!ledger->has_ranges)
         build(ledger, NULL);
     ledger->has_ranges = true;
-    if (ledger->newest_range && is_inside(ledger->newest_range, address))
-        return ledger->newest_range;
     return find(&ledger->ranges, address, size);
 }
 

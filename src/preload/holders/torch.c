@@ -186,9 +186,9 @@ static void ask_tensor(struct torch *torch, struct heap *heap, uint32_t node, ob
 static void ask_storage(struct heap *heap, uint32_t node, object *storage)
 {
     object *class = base_named(type_of(storage), TORCH_STORAGE);
-    uintptr_t native = take_number(call_getter(getter_of(class, "_cdata"), storage));
-    const struct live_block *block =
-        native ? heap_block_at(heap, FIELD(uint64_t, native, STORAGE_ADDRESS)) : NULL;
+    const struct storage *native =
+        (const void *)take_number(call_getter(getter_of(class, "_cdata"), storage));
+    const struct live_block *block = native ? heap_block_at(heap, native->address) : NULL;
     heap_claim(heap, node, block, block ? block->size : 0);
 }
 

@@ -60,9 +60,9 @@ static __typeof__(report_usage) *_Atomic original_report_usage;
 EVERY_CALL static void on_torch_usage(void *block, int64_t change, size_t allocated,
                                       size_t reserved, struct device device)
 {
-    bool has_lane = device.type == DEVICE_CUDA && gate_enter_lane();
-    if (has_lane || (device.type == DEVICE_CUDA && gate_enter())) {
-        torch_book_usage(block, change, allocated, device, earlier_on_pool_free);
+    bool has_lane;
+    if (device.type == DEVICE_CUDA && ((has_lane = gate_enter_lane()) || gate_enter())) {
+        torch_book_usage(block, change, allocated, device.index, earlier_on_pool_free);
         has_lane ? gate_leave_lane() : gate_leave();
     }
     original_report_usage(block, change, allocated, reserved, device);

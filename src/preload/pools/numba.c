@@ -20,38 +20,38 @@ static _Atomic bool is_bound;
 /* `self` is Numba's finalizer and the address. */
 EVERY_CALL static object *finalize(object *self, object *arguments, object *keywords)
 {
-    pool_on_free(pool, python_api_number(py.PyTuple_GetItem(self, 1)));
+    pool_on_free(pool, py.PyLong_AsSize_t(py.PyTuple_GetItem(self, 1)));
     return py.PyObject_Call(py.PyTuple_GetItem(self, 0), arguments, keywords);
 }
 
-static bool is_segment(size_t address, size_t size)
+/* Null if the arguments are not those of a block. */
+static object *wrap(object *finalizer, object *arguments)
 {
-    struct rec_block block;
-    return tracer_ledger() &&
-           ledger_find(tracer.ledger, (struct block_key){address, RESOURCE_DEVICE, 0}, &block,
-                       NULL) &&
-           block.size == size;
+    static const struct method method = {"core", finalize, TAKES_KEYWORDS, NULL};
+    object *size = py.PyTuple_GetItem(arguments, SIZE_ARGUMENT);
+    object *address =
+        size ? py.PyNumber_Long(py.PyTuple_GetItem(arguments, ADDRESS_ARGUMENT)) : NULL;
+    object *both = address ? py.PyTuple_Pack(2, finalizer, address) : NULL;
+    object *wrapper = both ? py.PyCFunction_NewEx(&method, both, NULL) : NULL;
+    size_t bytes = wrapper ? python_api_number(size) : 0;
+    bool is_block = bytes && pool_on_whole_segment(pool, py.PyLong_AsSize_t(address), bytes);
+    py.Py_DecRef(both);
+    py.Py_DecRef(address);
+    if (USUALLY(is_block))
+        return wrapper;
+    py.Py_DecRef(wrapper);
+    py.PyErr_Clear();
+    return NULL;
 }
 
 /* `self` is Numba's function. If its arguments have changed, its result is left as it is. */
 EVERY_CALL static object *make_finalizer(object *self, object *arguments, object *keywords)
 {
-    static const struct method method = {"core", finalize, TAKES_KEYWORDS, NULL};
     object *finalizer = py.PyObject_Call(self, arguments, keywords);
-    if (!finalizer)
-        return NULL;
-    size_t address = python_api_number(py.PyTuple_GetItem(arguments, ADDRESS_ARGUMENT));
-    size_t size = python_api_number(py.PyTuple_GetItem(arguments, SIZE_ARGUMENT));
-    object *both = is_segment(address, size)
-                       ? py.Py_BuildValue("(OK)", finalizer, (unsigned long long)address)
-                       : NULL;
-    object *wrapper = both ? py.PyCFunction_NewEx(&method, both, NULL) : NULL;
-    py.Py_DecRef(both);
-    py.PyErr_Clear();
+    object *wrapper = finalizer ? wrap(finalizer, arguments) : NULL;
     if (!wrapper)
         return finalizer;
     py.Py_DecRef(finalizer);
-    pool_on_alloc(pool, address, size, NO_DEVICE);
     return wrapper;
 }
 

@@ -58,12 +58,32 @@ EVERY_CALL void pool_on_alloc(struct pool_ref *pool, uint64_t address, uint64_t 
         ledger_expect(tracer.ledger, key);
         struct call_facts facts = facts_of(pool);
         key.resource = resource_in(pool, device);
-        struct new_block block = {key, size, 0, device, tracer_account_flags()};
+        struct new_block block = {key, size, 0, device, tracer_account_flags(), false};
         if (USUALLY(key.pool))
             book_alloc(tracer.ledger, &facts, &block);
         sampling_after_alloc(device, facts.time);
     }
     tracer_leave(saved);
+}
+
+EVERY_CALL bool pool_on_whole_segment(struct pool_ref *pool, uint64_t address, uint64_t size)
+{
+    int saved;
+    if (!tracer_ledger() || !tracer_enter(&saved))
+        return false;
+    struct rec_block segment;
+    struct rec_account account;
+    struct block_key key = {address, RESOURCE_DEVICE, 0};
+    bool is_segment = ledger_find(tracer.ledger, key, &segment, &account) && segment.size == size;
+    if (USUALLY(is_segment && (key = key_in(pool, address)).pool)) {
+        struct call_facts facts = {pool->call, account.where, segment.time, segment.thread};
+        if (USUALLY(facts.where.python))
+            facts.where.native = 0;
+        book_alloc(tracer.ledger, &facts,
+                   &(struct new_block){key, size, 0, NO_DEVICE, tracer_account_flags(), true});
+    }
+    tracer_leave(saved);
+    return is_segment;
 }
 
 EVERY_CALL bool pool_on_free(struct pool_ref *pool, uint64_t address)

@@ -27,6 +27,9 @@ extern void (*_Atomic pool_clear_block)(void *start, size_t size);
 
 /* NO_DEVICE means that of the segment around the block. */
 void pool_on_alloc(struct pool_ref *pool, uint64_t address, uint64_t size, int device);
+/* For a pool that hands out each of CUDA's blocks whole, as soon as it has it. The pool's block
+ * takes that one's stack. False, and nothing is booked, if CUDA has no such block. */
+bool pool_on_whole_segment(struct pool_ref *pool, uint64_t address, uint64_t size);
 /* Says whether the tracer saw the block's allocation. */
 bool pool_on_free(struct pool_ref *pool, uint64_t address);
 /* NO_DEVICE means the pool's own space: the host, or the thread's current device. */

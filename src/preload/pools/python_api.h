@@ -35,6 +35,7 @@ typedef struct object object;
     X(object *, PyObject_CallMethod, object *, const char *, const char *, ...) \
     X(object *, PyList_GetItem, object *, ptrdiff_t) \
     X(ptrdiff_t, PyList_Size, object *) \
+    X(object *, PyTuple_Pack, ptrdiff_t, ...) \
     X(object *, PyTuple_GetItem, object *, ptrdiff_t) \
     X(ptrdiff_t, PyTuple_Size, object *) \
     X(object *, PyUnicode_InternFromString, const char *) \

@@ -26,7 +26,8 @@ EVERY_CALL void report_usage(void *block, int64_t change, size_t allocated, size
                              struct device device)
 {
     static void *_Atomic known;
-    torch_book_usage(block, change, allocated, device, pool_on_free);
+    if (device.type == DEVICE_CUDA)
+        torch_book_usage(block, change, allocated, device.index, pool_on_free);
     __typeof__(report_usage) *next = from_torch(&known, REPORT_USAGE);
     if (next)
         next(block, change, allocated, reserved, device);

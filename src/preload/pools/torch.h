@@ -21,16 +21,16 @@ enum {
     DEVICE_CUDA = 1
 };
 
-/* What report_usage does before it passes the call on. */
-static inline void torch_book_usage(void *block, int64_t change, size_t allocated,
-                                    struct device device, __typeof__(pool_on_free) *on_free)
+/* What report_usage does for a GPU's block before it passes the call on. */
+static inline void torch_book_usage(void *block, int64_t change, size_t allocated, int8_t gpu,
+                                    __typeof__(pool_on_free) *on_free)
 {
     struct pool_ref *pool = &known_pools[POOL_TORCH];
-    if (device.type == DEVICE_CUDA && change > 0) {
-        pool_on_alloc(pool, (uintptr_t)block, (uint64_t)change, device.index);
-    } else if (device.type == DEVICE_CUDA) {
+    if (change > 0) {
+        pool_on_alloc(pool, (uintptr_t)block, (uint64_t)change, gpu);
+    } else {
         on_free(pool, (uintptr_t)block);
-        looks_after_free((uint8_t)device.index, allocated - (uint64_t)change);
+        looks_after_free((uint8_t)gpu, allocated - (uint64_t)change);
     }
 }
 

@@ -47,7 +47,7 @@ static struct call_facts at(uint64_t line)
 
 static void allocate(uint64_t line, uint64_t address, uint64_t size)
 {
-    struct new_block block = {{address, RESOURCE_DEVICE, 0}, size, 1, 0, 0};
+    struct new_block block = {{address, RESOURCE_DEVICE, 0}, size, .context = 1};
     ledger_expect(ledger, block.key);
     struct call_facts call = at(line);
     ledger_alloc(ledger, &call, &block);
@@ -100,15 +100,14 @@ static void blocks_that_share_a_page_are_each_found_until_freed(void **state)
     }
 }
 
-static void a_block_that_fills_its_segment_goes_with_that_one_alone(void **state)
+static void free_one_of_three_filled_segments(bool fills_segment)
 {
-    (void)state;
     uint32_t pool = ledger_pool(ledger, "framework", true);
     struct call_facts call = at(2);
     for (uint64_t start = 0x10000; start <= 0x30000; start += 0x10000) {
         allocate(1, start, 4096);
-        ledger_alloc(ledger, &call,
-                     &(struct new_block){.key = {start, RESOURCE_POOL_BLOCK, pool}, .size = 4096});
+        struct block_key key = {start, RESOURCE_POOL_BLOCK, pool};
+        ledger_alloc(ledger, &call, &(struct new_block){key, 4096, .fills_segment = fills_segment});
     }
     release(0x20000, FREE_DONE);
     for (uint64_t start = 0x10000; start <= 0x30000; start += 0x10000) {
@@ -117,13 +116,26 @@ static void a_block_that_fills_its_segment_goes_with_that_one_alone(void **state
     }
 }
 
+static void a_block_that_fills_its_segment_goes_with_that_one_alone(void **state)
+{
+    (void)state;
+    free_one_of_three_filled_segments(true);
+}
+
+static void so_does_one_that_fills_it_by_chance(void **state)
+{
+    (void)state;
+    free_one_of_three_filled_segments(false);
+}
+
 static void a_pool_that_is_cut_from_a_whole_segments_block_is_not_counted_twice(void **state)
 {
     (void)state;
     struct call_facts call = at(2);
     allocate(1, 0x10000, 4096);
     struct block_key key = {0x10000, RESOURCE_POOL_BLOCK, ledger_pool(ledger, "outer", true)};
-    ledger_alloc(ledger, &call, &(struct new_block){key, 4096, .device = NO_DEVICE});
+    ledger_alloc(ledger, &call,
+                 &(struct new_block){key, 4096, .device = NO_DEVICE, .fills_segment = true});
     key.pool = ledger_pool(ledger, "inner", false);
     ledger_alloc(ledger, &call, &(struct new_block){key, 100, .device = NO_DEVICE});
     struct rec_totals totals = ledger_totals(ledger);
@@ -149,7 +161,7 @@ static struct block_key allocate_tensor(uint64_t address)
 {
     struct block_key key = {address, RESOURCE_POOL_BLOCK, ledger_pool(ledger, "framework", true)};
     struct call_facts call = at(5);
-    ledger_alloc(ledger, &call, &(struct new_block){key, 1, 0, 0, 0});
+    ledger_alloc(ledger, &call, &(struct new_block){key, .size = 1});
     return key;
 }
 
@@ -324,6 +336,7 @@ int main(void)
         WITH_LEDGER(the_block_around_an_address_is_forgotten_when_freed),
         WITH_LEDGER(blocks_that_share_a_page_are_each_found_until_freed),
         WITH_LEDGER(a_block_that_fills_its_segment_goes_with_that_one_alone),
+        WITH_LEDGER(so_does_one_that_fills_it_by_chance),
         WITH_LEDGER(a_pool_that_is_cut_from_a_whole_segments_block_is_not_counted_twice),
         WITH_LEDGER(of_blocks_that_overlap_the_newest_is_found),
         WITH_LEDGER(a_frameworks_frees_push_out_no_history),

@@ -11,14 +11,6 @@ enum {
     TENSOR_BYTES = 184,
 };
 
-/* The start of a c10::StorageImpl. */
-struct storage {
-    const void *class;
-    uint64_t counts;
-    uint64_t address;
-    uint64_t deleter, deleted; /* The second is what the first is given. */
-};
-
 /* The start of a c10::TensorImpl. */
 struct native {
     const void *class;

@@ -10,8 +10,15 @@
 #define TORCH_TENSOR "torch._C.TensorBase"
 
 enum {
-    STORAGE_ADDRESS = 16, /* in a c10::StorageImpl, after its virtual table and its counts */
-    FORM_BITS = 16,
+    FORM_BITS = 16
+};
+
+/* The start of a c10::StorageImpl. */
+struct storage {
+    const void *class;
+    uint64_t counts;
+    uint64_t address;
+    uint64_t deleter, deleted; /* The second is what the first is given. */
 };
 
 /* Zeroed at the start of a walk. */

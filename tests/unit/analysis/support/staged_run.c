@@ -83,9 +83,9 @@ static struct block_key key_at(const struct stage *stage, uint64_t address)
 void stage_alloc(struct stage *stage, const char *stack, uint64_t address, uint64_t size)
 {
     struct call_facts call = stage_call(stage, "cuMemAlloc_v2", stack);
-    ledger_alloc(
-        stage->ledger, &call,
-        &(struct new_block){key_at(stage, address), size, CONTEXT, stage->device, stage->flags});
+    ledger_alloc(stage->ledger, &call,
+                 &(struct new_block){key_at(stage, address), size, CONTEXT, stage->device,
+                                     .flags = stage->flags});
 }
 
 void stage_free(struct stage *stage, const char *stack, uint64_t address, enum free_outcome outcome)
