@@ -191,15 +191,38 @@ def test_doctor_says_which_pools_it_can_see(cmt):
 
 
 NUMBA_DRIVER = """\
-import ctypes
+import ctypes, functools
 cuda = ctypes.CDLL("libcudart.so.13")
 deferred = []
+def defer(free, pointer):
+    return lambda: deferred.append(functools.partial(free, pointer))
 def _alloc_finalizer(memory_manager, ptr, alloc_key, size):
-    return lambda: deferred.append(ptr)
-def allocate(size):
-    address = ctypes.c_size_t()
-    cuda.cudaMalloc(ctypes.byref(address), size)
-    return _alloc_finalizer(None, address, address.value, size)
+    return defer(cuda.cudaFree, ptr)
+def _hostalloc_finalizer(memory_manager, ptr, alloc_key, size, mapped):
+    return defer(cuda.cudaFreeHost, ptr)
+def _stream_finalizer(deallocs, handle):
+    return defer(cuda.cudaStreamDestroy, handle)
+def _event_finalizer(deallocs, handle):
+    return defer(cuda.cudaEventDestroy, ctypes.c_void_p(handle))
+def make(function, *arguments):
+    pointer = ctypes.c_void_p()
+    assert function(ctypes.byref(pointer), *arguments) == 0
+    return pointer
+def device():
+    pointer = make(cuda.cudaMalloc, 100)
+    return _alloc_finalizer(None, pointer, pointer.value, 100)
+def pinned():
+    pointer = make(cuda.cudaMallocHost, 100)
+    return _hostalloc_finalizer(None, pointer, pointer.value, 100, False)
+def stream():
+    return _stream_finalizer(None, make(cuda.cudaStreamCreate))
+def event():
+    return _event_finalizer(None, make(cuda.cudaEventCreate).value)
+def reordered():
+    pointer = make(cuda.cudaMalloc, 100)
+    return _alloc_finalizer(None, pointer, size=100, alloc_key=pointer.value)
+def unnumbered():
+    return _alloc_finalizer(None, make(cuda.cudaMalloc, 100), object(), 100)
 cuda.cudaFree(None)
 """
 NUMBA_SCRIPT = """\
@@ -210,20 +233,38 @@ sys.meta_path[:] = [finder for finder in sys.meta_path if "numba" not in repr(fi
 ctypes.CDLL(sys.argv[1])
 from numba.cuda.cudadrv import driver
 for _ in range(60):
-    drop = driver.allocate(100)
+    drop = getattr(driver, sys.argv[2])()
     if "leak" not in sys.argv:
         drop()
-print(len(driver.deferred))
+print(sum(free() == 0 for free in driver.deferred))
 """
 
 
-def test_numbas_array_ends_when_its_free_is_queued(cmt):
+@pytest.fixture
+def numba(cmt):
     source = 'extern "C" void PyInit__helperlib() {}\n'
     extension = build(cmt, source, "site-packages/numba/_helperlib.so")
     folder = cmt.folder / "site-packages/numba/cuda/cudadrv"
     folder.mkdir(parents=True)
     (folder / "driver.py").write_text(NUMBA_DRIVER)
     (folder.parents[1] / "__init__.py").touch()  # Otherwise an installed Numba would win.
-    dropped = check(cmt, extension, script=NUMBA_SCRIPT)
+    return lambda *arguments: check(cmt, extension, *arguments, script=NUMBA_SCRIPT)
+
+
+@pytest.mark.parametrize("kind", ["device", "pinned", "stream", "event"])
+def test_what_numba_makes_ends_when_its_free_is_queued(numba, kind):
+    dropped = numba(kind)
     assert (dropped.status, dropped.stdout) == (0, "60\n"), dropped.stderr
-    assert grown(check(cmt, extension, "leak", script=NUMBA_SCRIPT)) == ("Numba", 8, 60, 6000)
+    assert not dropped.findings("growth")
+    kept = numba(kind, "leak")
+    if kind in ("device", "pinned"):
+        assert grown(kept) == ("Numba", 8, 60, 6000)
+    else:
+        assert [growth["count"] for growth in kept.findings("growth")] == [60]
+
+
+@pytest.mark.parametrize("kind", ["reordered", "unnumbered"])
+def test_numbas_finalizer_is_left_alone_if_its_arguments_have_changed(numba, kind):
+    result = numba(kind)
+    assert result.stdout == "60\n", result.stderr
+    assert not result.report["processes"][0]["pools"]

@@ -90,9 +90,22 @@ def test_compiled_code_is_put_on_its_caller(check):
     assert len({found["site"]["line"] for found in result.findings("growth")}) == 1
 
 
-def test_numbas_deferred_frees_are_no_growth(check):
-    assert_clean(check("numba_cuda", "numba_arrays.py"))
-    assert_named(check("numba_cuda", "numba_arrays.py", "leak"), "numba_arrays.py", "Numba")
+@pytest.mark.parametrize("kind", ["device", "pinned", "mapped", "managed"])
+def test_numbas_deferred_frees_are_no_growth(check, kind):
+    assert_clean(check("numba_cuda", "numba_arrays.py", f"{kind}_array"))
+    result = check("numba_cuda", "numba_arrays.py", f"{kind}_array", "leak")
+    assert_named(result, "numba_arrays.py", "Numba")
+    [growth] = failing_in(result, "Numba")
+    assert [holder["path"] for holder in growth["held_by"]] == ["results[*]"]
+
+
+@pytest.mark.parametrize("kind", ["stream", "event"])
+def test_numbas_dropped_handles_are_no_growth(check, kind):
+    dropped = check("numba_cuda", "numba_arrays.py", kind)
+    assert_clean(dropped)
+    assert not dropped.findings("growth")
+    [growth] = check("numba_cuda", "numba_arrays.py", kind, "leak").findings("growth")
+    assert growth["site"]["line"] == line_of("numba_arrays.py", "kept")
 
 
 def test_jax_transfers(check):

@@ -205,14 +205,21 @@ static uint32_t owner_above(struct heap *heap, uint32_t index)
     return 0;
 }
 
+static bool is_numpy_array(const struct heap *heap, uint32_t index)
+{
+    const struct node *node = &heap->nodes.items[index];
+    return node->role == ROLE_NATIVE && base_named(type_of(node->object), "numpy.ndarray");
+}
+
 static void claim_by_address(struct heap *heap, uint32_t index, const struct live_block *block)
 {
     struct claim *claim = &heap->claims[block - heap->blocks];
     if (claim->node && !claim->is_weak)
         return;
     uint32_t owner = owner_above(heap, index);
-    /* A framework's own books are full of addresses, which hold nothing. */
-    if (!owner && (claim->node || block->is_framework))
+    /* A framework's own books are full of addresses, which hold nothing. A NumPy array's address
+     * is that of its pinned memory. */
+    if (!owner && (claim->node || (block->is_framework && !is_numpy_array(heap, index))))
         return;
     /* A CuPy array is yet to be asked how much of the block it has in view. */
     bool is_asked = heap->nodes.items[owner].role == ROLE_CUPY_ARRAY;

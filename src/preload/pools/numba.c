@@ -1,15 +1,16 @@
 /* Numba frees an array some time after the program has dropped it. So each array is a pool block
- * that fills its own segment, and the block ends when the free is queued. Numba makes that
- * moment's finalizer with one function, which is wrapped in C and so adds no frame. */
+ * that fills its own segment, and the block ends when the free is queued. A stream or an event
+ * simply ends then. Numba makes that moment's finalizers with four functions, which are wrapped in
+ * C and so add no frame. */
+#include "preload/intercept/booking.h"
 #include "preload/pools/adapter.h"
 #include "preload/pools/python_api.h"
-#include "preload/process/tracer.h"
 #include "preload/system/exports.h"
 
-#define MAKER "_alloc_finalizer"
-
-/* Its arguments are (memory_manager, ptr, alloc_key, size). */
+/* An array's maker gets (memory_manager, ptr, alloc_key, size, ...), and the others get
+ * (deallocations, handle). */
 enum {
+    HANDLE_ARGUMENT = 1,
     ADDRESS_ARGUMENT = 2,
     SIZE_ARGUMENT = 3
 };
@@ -17,57 +18,124 @@ enum {
 static struct pool_ref *const pool = &known_pools[POOL_NUMBA];
 static _Atomic bool is_bound;
 
-/* `self` is Numba's finalizer and the address. */
-EVERY_CALL static object *finalize(object *self, object *arguments, object *keywords)
+/* In a finalizer's wrapper, `self` is a tuple of Numba's own and these. */
+enum {
+    ADDRESS_ITEM = 1, /* or the handle */
+    RESOURCE_ITEM = 2 /* of a handle */
+};
+
+static size_t item_of(object *self, ptrdiff_t item)
 {
-    pool_on_free(pool, py.PyLong_AsSize_t(py.PyTuple_GetItem(self, 1)));
+    return py.PyLong_AsSize_t(py.PyTuple_GetItem(self, item));
+}
+
+EVERY_CALL static object *drop_array(object *self, object *arguments, object *keywords)
+{
+    pool_on_free(pool, item_of(self, ADDRESS_ITEM));
     return py.PyObject_Call(py.PyTuple_GetItem(self, 0), arguments, keywords);
 }
 
-/* Null if the arguments are not those of a block. */
-static object *wrap(object *finalizer, object *arguments)
+/* When CUDA later destroys the handle with no complaint, that is no finding. */
+static object *drop_handle(object *self, object *arguments, object *keywords)
 {
-    static const struct method method = {"core", finalize, TAKES_KEYWORDS, NULL};
-    object *size = py.PyTuple_GetItem(arguments, SIZE_ARGUMENT);
-    object *address =
-        size ? py.PyNumber_Long(py.PyTuple_GetItem(arguments, ADDRESS_ARGUMENT)) : NULL;
-    object *both = address ? py.PyTuple_Pack(2, finalizer, address) : NULL;
-    object *wrapper = both ? py.PyCFunction_NewEx(&method, both, NULL) : NULL;
-    size_t bytes = wrapper ? python_api_number(size) : 0;
-    bool is_block = bytes && pool_on_whole_segment(pool, py.PyLong_AsSize_t(address), bytes);
-    py.Py_DecRef(both);
-    py.Py_DecRef(address);
-    if (USUALLY(is_block))
-        return wrapper;
-    py.Py_DecRef(wrapper);
-    py.PyErr_Clear();
-    return NULL;
+    int saved;
+    struct block_key key = {item_of(self, ADDRESS_ITEM),
+                            (enum resource)item_of(self, RESOURCE_ITEM), 0};
+    if (tracer_enter(&saved)) {
+        struct release release;
+        free_begin_as(&release, pool->call, key, BOTH_STACKS);
+        free_end_as(&release, FREE_DONE, 0);
+        tracer_leave(saved);
+    }
+    return py.PyObject_Call(py.PyTuple_GetItem(self, 0), arguments, keywords);
 }
 
-/* `self` is Numba's function. If its arguments have changed, its result is left as it is. */
-EVERY_CALL static object *make_finalizer(object *self, object *arguments, object *keywords)
+/* If the maker's arguments have changed, its result is left as it is. */
+static object *choose(object *finalizer, object *wrapper, bool is_known)
 {
+    py.Py_DecRef(is_known ? finalizer : wrapper);
+    if (RARELY(!is_known))
+        py.PyErr_Clear();
+    return is_known ? wrapper : finalizer;
+}
+
+/* In these, `self` is Numba's maker. */
+EVERY_CALL static object *make_for_array(object *self, object *arguments, object *keywords)
+{
+    static const struct method method = {"core", drop_array, TAKES_KEYWORDS, NULL};
     object *finalizer = py.PyObject_Call(self, arguments, keywords);
-    object *wrapper = finalizer ? wrap(finalizer, arguments) : NULL;
-    if (!wrapper)
-        return finalizer;
-    py.Py_DecRef(finalizer);
-    return wrapper;
+    if (!finalizer)
+        return NULL;
+    size_t size = python_api_number(py.PyTuple_GetItem(arguments, SIZE_ARGUMENT));
+    object *address =
+        size ? py.PyNumber_Long(py.PyTuple_GetItem(arguments, ADDRESS_ARGUMENT)) : NULL;
+    object *items = address ? py.PyTuple_Pack(2, finalizer, address) : NULL;
+    object *wrapper = items ? py.PyCFunction_NewEx(&method, items, NULL) : NULL;
+    bool is_known = wrapper && pool_on_whole_segment(pool, py.PyLong_AsSize_t(address), size);
+    py.Py_DecRef(items);
+    py.Py_DecRef(address);
+    return choose(finalizer, wrapper, is_known);
+}
+
+/* Some versions keep it in a ctypes pointer. */
+static size_t number_of_handle(object *handle)
+{
+    object *value = handle ? py.PyObject_GetAttrString(handle, "value") : NULL;
+    py.PyErr_Clear();
+    size_t number = python_api_number(value ?: handle);
+    py.Py_DecRef(value);
+    return number;
+}
+
+static object *make_for_handle(object *self, object *arguments, object *keywords,
+                               enum resource resource)
+{
+    static const struct method method = {"core", drop_handle, TAKES_KEYWORDS, NULL};
+    object *finalizer = py.PyObject_Call(self, arguments, keywords);
+    if (!finalizer)
+        return NULL;
+    size_t handle = number_of_handle(py.PyTuple_GetItem(arguments, HANDLE_ARGUMENT));
+    struct block_key key = {handle, resource, 0};
+    object *items = tracer_ledger() && ledger_find(tracer.ledger, key, NULL, NULL)
+                        ? py.Py_BuildValue("(OKi)", finalizer, (unsigned long long)handle, resource)
+                        : NULL;
+    object *wrapper = items ? py.PyCFunction_NewEx(&method, items, NULL) : NULL;
+    py.Py_DecRef(items);
+    return choose(finalizer, wrapper, wrapper != NULL);
+}
+
+static object *make_for_stream(object *self, object *arguments, object *keywords)
+{
+    return make_for_handle(self, arguments, keywords, RESOURCE_STREAM);
+}
+
+static object *make_for_event(object *self, object *arguments, object *keywords)
+{
+    return make_for_handle(self, arguments, keywords, RESOURCE_EVENT);
 }
 
 static int bind(void *unused)
 {
     (void)unused;
-    static const struct method method = {MAKER, make_finalizer, TAKES_KEYWORDS, NULL};
+    static const struct method makers[] = {
+        {"_alloc_finalizer", make_for_array, TAKES_KEYWORDS, NULL},
+        {"_hostalloc_finalizer", make_for_array, TAKES_KEYWORDS, NULL},
+        {"_stream_finalizer", make_for_stream, TAKES_KEYWORDS, NULL},
+        {"_event_finalizer", make_for_event, TAKES_KEYWORDS, NULL},
+    };
     object *driver =
         py.PyDict_GetItemString(py.PyImport_GetModuleDict(), "numba.cuda.cudadrv.driver");
-    object *maker = driver && !is_bound ? py.PyObject_GetAttrString(driver, MAKER) : NULL;
-    object *wrapper = maker ? py.PyCFunction_NewEx(&method, maker, NULL) : NULL;
-    if (wrapper)
-        is_bound = py.PyObject_SetAttrString(driver, MAKER, wrapper) == 0;
-    py.Py_DecRef(wrapper);
-    py.Py_DecRef(maker);
-    py.PyErr_Clear();
+    if (!driver || is_bound)
+        return 0;
+    for (const struct method *maker = makers; maker < makers + COUNT_OF(makers); maker++) {
+        object *original = py.PyObject_GetAttrString(driver, maker->name);
+        object *wrapper = original ? py.PyCFunction_NewEx(maker, original, NULL) : NULL;
+        if (wrapper && py.PyObject_SetAttrString(driver, maker->name, wrapper) == 0)
+            is_bound = true;
+        py.Py_DecRef(wrapper);
+        py.Py_DecRef(original);
+        py.PyErr_Clear();
+    }
     return 0;
 }
 
