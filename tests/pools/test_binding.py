@@ -226,17 +226,20 @@ def unnumbered():
 cuda.cudaFree(None)
 """
 NUMBA_SCRIPT = """\
-import ctypes, sys
+import concurrent.futures, ctypes, sys
 sys.path.insert(0, "site-packages")
 # An installed numba-cuda has a finder that would put itself in the mock's place.
 sys.meta_path[:] = [finder for finder in sys.meta_path if "numba" not in repr(finder).lower()]
 ctypes.CDLL(sys.argv[1])
-from numba.cuda.cudadrv import driver
-for _ in range(60):
-    drop = getattr(driver, sys.argv[2])()
-    if "leak" not in sys.argv:
-        drop()
-print(sum(free() == 0 for free in driver.deferred))
+def work():
+    from numba.cuda.cudadrv import driver
+    for _ in range(60):
+        drop = getattr(driver, sys.argv[2])()
+        if "leak" not in sys.argv:
+            drop()
+    print("unflushed" in sys.argv or sum(free() == 0 for free in driver.deferred))
+pool = concurrent.futures.ThreadPoolExecutor()
+pool.submit(work).result() if "thread" in sys.argv else work()
 """
 
 
@@ -258,9 +261,19 @@ def test_what_numba_makes_ends_when_its_free_is_queued(numba, kind):
     assert not dropped.findings("growth")
     kept = numba(kind, "leak")
     if kind in ("device", "pinned"):
-        assert grown(kept) == ("Numba", 8, 60, 6000)
+        assert grown(kept) == ("Numba", 9, 60, 6000)
     else:
         assert [growth["count"] for growth in kept.findings("growth")] == [60]
+
+
+def test_numba_is_bound_while_the_main_thread_waits(numba):
+    assert grown(numba("device", "thread", "leak")) == ("Numba", 9, 60, 6000)
+
+
+def test_numbas_queued_streams_stay_in_the_books(numba):
+    result = numba("stream", "unflushed")
+    assert result.status == 0, result.stderr
+    assert result.finding("retained")["count"] == 60
 
 
 @pytest.mark.parametrize("kind", ["reordered", "unnumbered"])

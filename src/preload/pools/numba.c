@@ -1,10 +1,12 @@
 /* Numba frees an array some time after the program has dropped it. So each array is a pool block
  * that fills its own segment, and the block ends when the free is queued. A stream or an event
- * simply ends then. Numba makes that moment's finalizers with four functions, which are wrapped in
- * C and so add no frame. */
-#include "preload/intercept/booking.h"
+ * counts as kept from then on. Numba makes that moment's finalizers with four functions, which are
+ * wrapped in C and so add no frame. */
+#include "common/text.h"
 #include "preload/pools/adapter.h"
 #include "preload/pools/python_api.h"
+#include "preload/process/tracer.h"
+#include "preload/python/frames.h"
 #include "preload/system/exports.h"
 
 /* An array's maker gets (memory_manager, ptr, alloc_key, size, ...), and the others get
@@ -35,16 +37,29 @@ EVERY_CALL static object *drop_array(object *self, object *arguments, object *ke
     return py.PyObject_Call(py.PyTuple_GetItem(self, 0), arguments, keywords);
 }
 
-/* When CUDA later destroys the handle with no complaint, that is no finding. */
+/* CUDA goes on charging for the handle, so it stays in the books. The new entry ends the old one.
+ */
+static void book_anew_as_kept(struct block_key key)
+{
+    struct rec_block handle;
+    struct rec_account account;
+    if (!tracer_ledger() || !ledger_find(tracer.ledger, key, &handle, &account))
+        return;
+    struct call_facts facts = tracer_facts("Numba's queue of frees", NO_STACKS);
+    facts.where = account.where;
+    facts.time = tracer_time();
+    ledger_alloc(tracer.ledger, &facts,
+                 &(struct new_block){key, 0, handle.context, account.device, ACCOUNT_KEPT, false});
+    if (!this_thread.keep_depth)
+        ledger_end_keep_scope(tracer.ledger, facts.thread);
+}
+
 static object *drop_handle(object *self, object *arguments, object *keywords)
 {
     int saved;
-    struct block_key key = {item_of(self, ADDRESS_ITEM),
-                            (enum resource)item_of(self, RESOURCE_ITEM), 0};
+    enum resource resource = (enum resource)item_of(self, RESOURCE_ITEM);
     if (tracer_enter(&saved)) {
-        struct release release;
-        free_begin_as(&release, pool->call, key, BOTH_STACKS);
-        free_end_as(&release, FREE_DONE, 0);
+        book_anew_as_kept((struct block_key){item_of(self, ADDRESS_ITEM), resource, 0});
         tracer_leave(saved);
     }
     return py.PyObject_Call(py.PyTuple_GetItem(self, 0), arguments, keywords);
@@ -139,12 +154,32 @@ static int bind(void *unused)
     return 0;
 }
 
-/* Numba calls cuInit before its first array, but without the GIL. The main thread binds for it. */
+static bool is_called_by_numba(void)
+{
+    const void *frame = python_frames_are_readable() ? python_frames_top() : NULL;
+    struct python_place place;
+    char file[REC_MAX_TEXT] = "";
+    if (python_frames_read(&frame, &place))
+        python_place_file(&place, file, sizeof file);
+    return ends_with(file, "numba/cuda/cudadrv/driver.py");
+}
+
+/* Numba calls cuInit before its first array, with no GIL and no native lock, so its thread can wait
+ * for the GIL. Any other caller may hold a lock, and leaves the work to the main thread. */
 static void bind_soon(void)
 {
-    if (!is_bound && exports_find("PyInit__helperlib") && python_api_find() &&
-        py.Py_IsInitialized())
+    if (is_bound || !exports_find("PyInit__helperlib") || !python_api_find() ||
+        !py.Py_IsInitialized())
+        return;
+    if (!is_called_by_numba()) {
         py.Py_AddPendingCall(bind, NULL);
+        return;
+    }
+    int state = py.PyGILState_Ensure();
+    this_thread.inside--; /* The collector may run, and free what the program has dropped. */
+    bind(NULL);
+    this_thread.inside++;
+    py.PyGILState_Release(state);
 }
 
 POOL_ADAPTER(NUMBA, .on_cuda_start = bind_soon);

@@ -1,5 +1,5 @@
 /* The part of Python's C API that adapters use, found at run time. All of it needs the GIL, but
- * for PyGILState_Check, Py_IsInitialized and Py_AddPendingCall. */
+ * for PyGILState_Check and _Ensure, Py_IsInitialized and Py_AddPendingCall. */
 #ifndef CMT_POOLS_PYTHON_API_H
 #define CMT_POOLS_PYTHON_API_H
 
@@ -12,6 +12,8 @@ typedef struct object object;
 /* X(result, name, parameters...): what is used of Python's API. */
 #define PYTHON_API(X) \
     X(int, PyGILState_Check, void) \
+    X(int, PyGILState_Ensure, void) \
+    X(void, PyGILState_Release, int) \
     X(object *, PyImport_ImportModule, const char *) \
     X(object *, PyObject_GetAttrString, object *, const char *) \
     X(int, PyObject_SetAttrString, object *, const char *, object *) \
