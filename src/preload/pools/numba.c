@@ -129,7 +129,7 @@ static object *make_for_event(object *self, object *arguments, object *keywords)
     return make_for_handle(self, arguments, keywords, RESOURCE_EVENT);
 }
 
-static int bind(void *unused)
+static int wrap_makers(void *unused)
 {
     (void)unused;
     static const struct method makers[] = {
@@ -172,12 +172,12 @@ static void bind_soon(void)
         !py.Py_IsInitialized())
         return;
     if (!is_called_by_numba()) {
-        py.Py_AddPendingCall(bind, NULL);
+        py.Py_AddPendingCall(wrap_makers, NULL);
         return;
     }
     int state = py.PyGILState_Ensure();
     this_thread.inside--; /* The collector may run, and free what the program has dropped. */
-    bind(NULL);
+    wrap_makers(NULL);
     this_thread.inside++;
     py.PyGILState_Release(state);
 }
