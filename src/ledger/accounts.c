@@ -113,8 +113,19 @@ static void book_in_totals(struct rec_totals *totals, enum resource_class class,
     record_end(&totals->sequence);
 }
 
-static void book_in_device(struct rec_device *device, struct rec_amount change)
+static void book_in_device(struct ledger *ledger, const struct rec_account *account,
+                           struct rec_amount change)
 {
+    if (account->resource == RESOURCE_STREAM && (unsigned)account->device < REC_MAX_DEVICES) {
+        struct stream_count *streams = &ledger->streams[account->device];
+        streams->live += change.count;
+        streams->most = MAX(streams->most, streams->live);
+    }
+    struct rec_device *device = resource_classes[account->resource] == CLASS_GPU
+                                    ? device_record(ledger, account->device)
+                                    : NULL;
+    if (!device)
+        return;
     record_begin(&device->sequence);
     device->live_bytes += change.bytes;
     device->peak_bytes = MAX(device->peak_bytes, device->live_bytes);
@@ -143,10 +154,8 @@ void account_book(struct ledger *ledger, struct rec_account *account, const stru
     book_in_totals(
         ledger->totals, class, block, booking,
         (struct rec_amount){change.count, account->flags & ACCOUNT_NESTED ? 0 : change.bytes});
-    struct rec_device *device =
-        RARELY(class == CLASS_GPU) ? device_record(ledger, account->device) : NULL;
-    if (device)
-        book_in_device(device, change);
+    if (RARELY(class != CLASS_POOLED))
+        book_in_device(ledger, account, change);
     if (USUALLY(account->pool))
         book_in_pool(writer_at(ledger->writer, TABLE_POOLS, account->pool), change);
     if (booking == BOOK_ALLOC && RARELY(account->live.bytes > account->history.most_bytes) &&

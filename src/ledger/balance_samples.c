@@ -53,8 +53,6 @@ static struct rec_amount count_accounts(const struct ledger *ledger, int device,
         const struct rec_account *account = account_at(ledger, index);
         if (account->device != device)
             continue;
-        if (account->resource == RESOURCE_STREAM)
-            census->streams += account->live.count;
         if (resource_classes[account->resource] != CLASS_GPU ||
             account->resource == RESOURCE_MANAGED)
             continue;
@@ -99,6 +97,8 @@ bool ledger_census(struct ledger *ledger, int device, struct census *census)
     if (!ledger_enter(ledger))
         return false;
     memset(census, 0, sizeof *census);
+    census->streams = ledger->streams[device].most;
+    ledger->streams[device].most = ledger->streams[device].live;
     bool counted = count_blocks(ledger, device, count_accounts(ledger, device, census), census);
     ledger_leave(ledger);
     return counted;

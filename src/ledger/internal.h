@@ -105,6 +105,11 @@ struct balance_samples {
     uint64_t seen, stride;
 };
 
+struct stream_count {
+    uint64_t live;
+    uint64_t most; /* since the latest census or teardown */
+};
+
 struct ledger {
     /* What every booking reads stands together. */
     struct lock lock;
@@ -134,6 +139,7 @@ struct ledger {
     uint32_t latest_failure;
     struct recent_copy *recent_copies;
     struct balance_samples balances[REC_MAX_DEVICES];
+    struct stream_count streams[REC_MAX_DEVICES];
     struct recent_account recent_accounts[RECENT_ACCOUNTS];
 };
 

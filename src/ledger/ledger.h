@@ -149,7 +149,7 @@ struct census {
     uint64_t rounding;     /* the rest of the pages that plain blocks touch */
     uint64_t pooled_bytes; /* those of `bytes` that are from the driver's pools */
     bool has_used_pools;
-    uint64_t streams;
+    uint64_t streams;   /* the most at once since the latest census or teardown */
     uint64_t pools[64]; /* the handles of those that the program made */
     size_t pool_count;
 };

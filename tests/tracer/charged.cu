@@ -16,6 +16,15 @@ __global__ void shuffle(float *values, int step)
     values[threadIdx.x] = local[step];
 }
 
+static void make_and_destroy_streams()
+{
+    cudaStream_t streams[64];
+    for (cudaStream_t &stream : streams)
+        OK(cudaStreamCreate(&stream));
+    for (cudaStream_t stream : streams)
+        OK(cudaStreamDestroy(stream));
+}
+
 int main(int argc, char **argv)
 {
     const char *way = argc > 1 ? argv[1] : "";
@@ -34,6 +43,8 @@ int main(int argc, char **argv)
         if (!strcmp(way, "stream-at-a-time"))
             OK(cudaStreamDestroy(stream));
     }
+    if (!strcmp(way, "stream-burst"))
+        make_and_destroy_streams();
     if (!strcmp(way, "local"))
         shuffle<<<1, 32>>>(values, 3);
     if (!strcmp(way, "stack-limit"))

@@ -35,6 +35,12 @@ def test_remainder_is_under_two_percent(cmt, way, blocks, largest_extra):
     assert max(extras, key=sheet.get) == largest_extra
 
 
+def test_streams_count_that_came_and_went_between_two_samples(cmt):
+    program = cmt.program("tracer-charged")
+    kept, gone = (balance(cmt.run(program, way)) for way in ("streams", "stream-burst"))
+    assert gone["streams"] == kept["streams"] > 0
+
+
 def test_without_nvml_the_figure_is_the_whole_devices(cmt):
     cmt.compile("int nothing;", "nvml.c", ["-shared", "-fPIC"], False, "libnvidia-ml.so.1")
     path = f"{cmt.folder}:{cmt.environment().get('LD_LIBRARY_PATH', '')}"
