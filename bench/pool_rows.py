@@ -9,15 +9,29 @@ from framework_rows import need, require_pool_blocks
 from pairs import STUDENTS_T, log_ratio, log_total_ratio, show_interval, show_untraced, time_pairs
 from profiler import profile
 from rig import HERE, Rig
-from turns import Pace, Side, warm_workers
+from turns import Pace, Side, Worker, warm_workers
 
 LIMIT = 1.05
-PACE = Pace(seconds=0.002, warm_up=1, round_factor=6)
+PACE = Pace(seconds=0.002, warm_up=0, round_factor=6)  # One step starts CUDA and compiles.
+RUN_IN_SECONDS, RUN_IN_TOGETHER = 1.5, 4
 SETTINGS = {
     "OMP_NUM_THREADS": "1",
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",  # Several workers share the GPU.
     "TF_CPU_ALLOCATOR_USE_BFC": "true",
 }
+
+
+def run_in(workers: list[Worker]) -> None:
+    """Each runs for a while, but few at a time, since they share the GPU."""
+    cores = sorted(os.sched_getaffinity(0))
+    together = min(RUN_IN_TOGETHER, len(cores))
+    for start in range(0, len(workers), together):
+        group = workers[start : start + together]
+        for place, worker in enumerate(group):
+            worker.move_to(cores[place], cores[-1 - place])
+            worker.ask(RUN_IN_SECONDS)
+        for worker in group:
+            worker.answer()
 
 
 def compare(rig: Rig, framework: str, pool: str, *packages: str) -> None:
@@ -31,10 +45,13 @@ def compare(rig: Rig, framework: str, pool: str, *packages: str) -> None:
     }
     with warm_workers(sides, PACE, rig.folder) as workers:
         pairs = list(zip(workers[:count], workers[count:]))
+        first = time_pairs(pairs, PACE, rig.rounds)
+        run_in(workers)
         times = time_pairs(pairs, PACE, rig.rounds * PACE.round_factor)
         show_untraced(times)
         show_interval("traced / untraced", [log_ratio(own) for own in times], LIMIT)
         show_interval("the same with the slowest turns", list(map(log_total_ratio, times)), None)
+        show_interval("the same in the first turns", list(map(log_total_ratio, first)), None)
         if rig.wants_profile:
             profile(rig, workers, PACE)
     require_pool_blocks(rig, recordings, pool)
