@@ -24,9 +24,8 @@ def check(cmt, frameworks):
             pytest.skip(f"needs {package}")
         added = list(filter(None, os.environ.get("PYTHONPATH", "").split(":")))
         settings = SETTINGS | {"PYTHONPATH": ":".join([str(REPO / "src/python"), *added])}
-        options = [word for folder in added for word in ("--not-mine", folder)]
         command = (frameworks, PROGRAMS / script, *arguments)
-        return cmt.check(*command, options=options, env=settings | (env or {}))
+        return cmt.check(*command, env=settings | (env or {}))
 
     return run
 

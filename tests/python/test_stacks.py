@@ -181,3 +181,31 @@ def test_daemon_threads_allocate_while_the_interpreter_ends(cmt, interpreter, sc
     """)
     result = cmt.run(interpreter(version), name)
     assert (result.status, result.stdout) == (0, "True\n")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize(
+    ("listed", "options", "blamed"),
+    [
+        ("layers/dense.py", [], "script.py"),
+        ("layers/other.py", [], "dense.py"),
+        ("layers/dense.py", ["--mine", "libs [1]"], "dense.py"),
+    ],
+)
+def test_a_package_that_is_installed_in_any_folder_is_a_library(
+    cmt, script, ending, listed, options, blamed
+):
+    libraries = cmt.folder / "libs [1]"
+    for folder in "layers", "layers-1.0.dist-info":
+        (libraries / folder).mkdir(parents=True)
+    record = ["layers-1.0.dist-info/RECORD,,", f"{listed},sha256=abc,50", ""]
+    (libraries / "layers-1.0.dist-info/RECORD").write_bytes(ending.join(record).encode())
+    (libraries / "layers/dense.py").write_text("import gpu\ndef load():\n    gpu.allocate(100)\n")
+    command = script(f"""
+        import sys
+        sys.path.append({str(libraries)!r})
+        from layers import dense
+        dense.load()
+    """)
+    result = cmt.check(*command, options=["--alloc-fn", "^allocate$", *options])
+    assert Path(result.finding("leak")["site"]["file"]).name == blamed

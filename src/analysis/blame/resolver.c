@@ -2,6 +2,7 @@
 
 #include "analysis/accounting.h"
 #include "analysis/blame/claims.h"
+#include "analysis/blame/installed.h"
 #include "analysis/symbols/debug_info.h"
 #include "analysis/symbols/go_table.h"
 #include "analysis/symbols/machine_code.h"
@@ -37,6 +38,7 @@ struct resolver {
     const struct options *options;
     struct arena arena;
     struct known_code known;
+    struct installed installed;
     claims claims;
     LIST(struct module *) opened;
     struct map modules, addresses, tail_calls, stripped_calls, frames, texts, calls, traces,
@@ -77,6 +79,7 @@ void resolver_close(struct resolver *resolver)
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
     known_code_free(&resolver->known);
+    installed_free(&resolver->installed);
     arena_free(&resolver->scratch);
     struct arena arena = resolver->arena;
     arena_free(&arena);
@@ -215,12 +218,20 @@ static bool is_program(const struct resolver *resolver, const struct module *mod
     return strcmp(module->binary.path, recording_text(recording, recording->header.program)) == 0;
 }
 
+static void match_path(struct resolver *resolver, const char *path, struct traits *traits)
+{
+    known_code_match(&resolver->known, FIELD_PATH, path, traits);
+    if (owner_of(*traits) == TRAIT_USER)
+        known_code_match(&resolver->known, FIELD_PATH,
+                         installed_path(&resolver->installed, &resolver->scratch, path), traits);
+}
+
 static void classify_module(struct resolver *resolver, struct module *module)
 {
     const char *path = module->binary.path;
     known_code_match(&resolver->known, FIELD_MODULE, module_stem(&resolver->scratch, module->name),
                      &module->traits);
-    known_code_match(&resolver->known, FIELD_PATH, path, &module->traits);
+    match_path(resolver, path, &module->traits);
     enum trait owner = owner_of(module->traits);
     if (owner == TRAIT_INSTALLED && is_program(resolver, module))
         owner = TRAIT_USER;
@@ -349,7 +360,7 @@ static void classify_native(struct resolver *resolver, struct resolved_frame *re
 
 static void classify_python(struct resolver *resolver, struct resolved_frame *resolved)
 {
-    known_code_match(&resolver->known, FIELD_PATH, resolved->frame.file, &resolved->traits);
+    match_path(resolver, resolved->frame.file, &resolved->traits);
     resolved->owner = claimed_owner(resolver, resolved->frame.file, owner_of(resolved->traits));
     if (is_named_wrapper(resolver, resolved->frame.function))
         resolved->traits.bits |= 1U << TRAIT_WRAPPER;
