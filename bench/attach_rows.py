@@ -9,19 +9,11 @@ import time
 from collections.abc import Sequence
 
 from figures import SECONDS, Sample, Unavailable, require, show
-from pairs import log_ratio, log_total_ratio, show_interval, show_untraced, time_pairs
+from pairs import log_ratio, log_total_ratio, run_together, show_interval, show_untraced, time_pairs
 from rig import HERE, Rig, recorded_bytes
-from turns import BRIEF_TURNS, Environment, Pace, Side, Worker, environment, strings, warm_workers
+from turns import BRIEF_TURNS, Environment, Pace, Side, environment, strings, warm_workers
 
 PAIRS = 8
-
-
-def warm_up_again(workers: list[Worker], pace: Pace) -> None:
-    """The tracer looks at the tensors in the first steps that it sees."""
-    for worker in workers:
-        worker.ask(pace.warm_up)
-    for worker in workers:
-        worker.answer()
 
 
 def compare(
@@ -34,7 +26,8 @@ def compare(
         untraced = time_pairs(pairs, pace, rig.rounds)
         for joined, _ in pairs:
             rig.run(rig.cli, "attach", joined.process.pid, "--dir", recordings)
-        warm_up_again(workers, pace)
+        # The tracer looks at the tensors in the first steps that it sees.
+        run_together(workers, pace.warm_up)
         phases = {"attached": time_pairs(pairs, pace, rig.rounds)}
         for joined, _ in pairs:
             rig.run(rig.cli, "detach", joined.process.pid)

@@ -26,6 +26,13 @@ def middle_mean(values: Sequence[float]) -> float:
     return statistics.fmean(sorted(values)[quarter : len(values) - quarter])
 
 
+def run_together(workers: list[Worker], seconds: float) -> None:
+    for worker in workers:
+        worker.ask(seconds)
+    for worker in workers:
+        worker.answer()
+
+
 def time_turn(worker: Worker, seconds: float) -> float:
     worker.ask(seconds)
     return float(worker.answer()["ns"])

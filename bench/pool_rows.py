@@ -6,7 +6,15 @@ import os
 import sys
 
 from framework_rows import need, require_pool_blocks
-from pairs import STUDENTS_T, log_ratio, log_total_ratio, show_interval, show_untraced, time_pairs
+from pairs import (
+    STUDENTS_T,
+    log_ratio,
+    log_total_ratio,
+    run_together,
+    show_interval,
+    show_untraced,
+    time_pairs,
+)
 from profiler import profile
 from rig import HERE, Rig
 from turns import Pace, Side, Worker, warm_workers
@@ -29,9 +37,7 @@ def run_in(workers: list[Worker]) -> None:
         group = workers[start : start + together]
         for place, worker in enumerate(group):
             worker.move_to(cores[place], cores[-1 - place])
-            worker.ask(RUN_IN_SECONDS)
-        for worker in group:
-            worker.answer()
+        run_together(group, RUN_IN_SECONDS)
 
 
 def compare(rig: Rig, framework: str, pool: str, *packages: str) -> None:
