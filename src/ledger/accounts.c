@@ -119,7 +119,8 @@ static void book_in_device(struct ledger *ledger, const struct rec_account *acco
     if (account->resource == RESOURCE_STREAM && (unsigned)account->device < REC_MAX_DEVICES) {
         struct stream_count *streams = &ledger->streams[account->device];
         streams->live += change.count;
-        streams->most = MAX(streams->most, streams->live);
+        if ((int64_t)change.count > 0)
+            streams->most = MAX(streams->most, streams->live);
     }
     struct rec_device *device = resource_classes[account->resource] == CLASS_GPU
                                     ? device_record(ledger, account->device)

@@ -97,11 +97,19 @@ bool ledger_census(struct ledger *ledger, int device, struct census *census)
     if (!ledger_enter(ledger))
         return false;
     memset(census, 0, sizeof *census);
-    census->streams = ledger->streams[device].most;
-    ledger->streams[device].most = ledger->streams[device].live;
+    struct stream_count *streams = &ledger->streams[device];
+    census->streams = streams->most = MAX(streams->most, streams->live);
     bool counted = count_blocks(ledger, device, count_accounts(ledger, device, census), census);
     ledger_leave(ledger);
     return counted;
+}
+
+void ledger_forget_streams(struct ledger *ledger, int device)
+{
+    if (!ledger_enter(ledger))
+        return;
+    ledger->streams[device].most = 0;
+    ledger_leave(ledger);
 }
 
 /* Every sample goes to the place after those that are kept, and every `stride`th one stays there.

@@ -107,7 +107,7 @@ struct balance_samples {
 
 struct stream_count {
     uint64_t live;
-    uint64_t most; /* since the latest census or teardown */
+    uint64_t most; /* since a context on the device last ended */
 };
 
 struct ledger {

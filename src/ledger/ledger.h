@@ -149,12 +149,14 @@ struct census {
     uint64_t rounding;     /* the rest of the pages that plain blocks touch */
     uint64_t pooled_bytes; /* those of `bytes` that are from the driver's pools */
     bool has_used_pools;
-    uint64_t streams;   /* the most at once since the latest census or teardown */
+    uint64_t streams;   /* the most at once */
     uint64_t pools[64]; /* the handles of those that the program made */
     size_t pool_count;
 };
 
 bool ledger_census(struct ledger *ledger, int device, struct census *census);
+/* A context ends, and the driver gives back what it has kept of the device's destroyed streams. */
+void ledger_forget_streams(struct ledger *ledger, int device);
 /* Fills in the sample's serial number and mark. */
 void ledger_balance(struct ledger *ledger, struct rec_balance *sample);
 

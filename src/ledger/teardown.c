@@ -41,8 +41,6 @@ void ledger_end_context(struct ledger *ledger, const struct call_facts *call, ui
     if (!context || !ledger_enter(ledger))
         return;
     tear_down(ledger, &(struct teardown){call, cause, context, serial, 0});
-    for (size_t device = 0; device < REC_MAX_DEVICES; device++)
-        ledger->streams[device].most = ledger->streams[device].live;
     ledger_leave(ledger);
 }
 

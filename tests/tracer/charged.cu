@@ -43,8 +43,13 @@ int main(int argc, char **argv)
         if (!strcmp(way, "stream-at-a-time"))
             OK(cudaStreamDestroy(stream));
     }
-    if (!strcmp(way, "stream-burst"))
+    if (!strcmp(way, "stream-burst") || !strcmp(way, "stream-reset"))
         make_and_destroy_streams();
+    if (!strcmp(way, "stream-reset")) {
+        OK(cudaStreamCreate(&stream));
+        OK(cudaDeviceReset());
+        OK(cudaMalloc(&values, 1000));
+    }
     if (!strcmp(way, "local"))
         shuffle<<<1, 32>>>(values, 3);
     if (!strcmp(way, "stack-limit"))

@@ -41,6 +41,10 @@ def test_streams_count_that_came_and_went_between_two_samples(cmt):
     assert gone["streams"] == kept["streams"] > 0
 
 
+def test_streams_count_no_more_after_a_reset(cmt):
+    assert balance(cmt.run(cmt.program("tracer-charged"), "stream-reset"))["streams"] == 0
+
+
 def test_without_nvml_the_figure_is_the_whole_devices(cmt):
     cmt.compile("int nothing;", "nvml.c", ["-shared", "-fPIC"], False, "libnvidia-ml.so.1")
     path = f"{cmt.folder}:{cmt.environment().get('LD_LIBRARY_PATH', '')}"

@@ -31,7 +31,6 @@ struct context {
 static struct {
     struct lock lock;
     struct context contexts[MOST_CONTEXTS];
-    uint64_t most_streams[REC_MAX_DEVICES];
 } balance;
 
 static void forget_contexts(void)
@@ -159,7 +158,7 @@ void balance_end_context(CUcontext handle)
         return;
     struct context *context = context_of(handle);
     if (context) {
-        balance.most_streams[context->device] = 0;
+        ledger_forget_streams(tracer.ledger, context->device);
         context->handle = NULL;
         book_contexts(context->device);
     }
@@ -231,8 +230,7 @@ static struct rec_balance measure(int device)
     sample.rounding = census.rounding;
     sample.driver_pools = cached_by_driver(device, &census);
     /* The driver keeps a destroyed stream's memory for the next one. */
-    balance.most_streams[device] = MAX(balance.most_streams[device], census.streams);
-    sample.streams = balance.most_streams[device] * STREAM_BYTES;
+    sample.streams = census.streams * STREAM_BYTES;
     return sample;
 }
 
