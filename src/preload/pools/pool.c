@@ -76,6 +76,8 @@ EVERY_CALL bool pool_on_whole_segment(struct pool_ref *pool, uint64_t address, u
     struct block_key key = {address, RESOURCE_DEVICE, 0};
     bool is_segment = ledger_find(tracer.ledger, key, &segment, &account) && segment.size == size;
     if (USUALLY(is_segment && (key = key_in(pool, address)).pool)) {
+        if (RARELY(pool_clear_block))
+            pool_clear_block((void *)(uintptr_t)address, size);
         struct call_facts facts = {pool->call, account.where, segment.time, segment.thread};
         if (USUALLY(facts.where.python))
             facts.where.native = 0;
