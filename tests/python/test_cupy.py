@@ -15,7 +15,7 @@ PROGRAMS = Path(__file__).parent / "programs"
 
 
 def test_totals_equal_cupys_own(cmt):
-    for used, total, report in stages(cmt, 4, PROGRAMS / "cupy_totals.py"):
+    for used, total, report in stages(cmt, 6, PROGRAMS / "cupy_totals.py"):
         assert pool_figures(report, "CuPy") == (used, total)
 
 
@@ -47,6 +47,60 @@ def test_only_the_kept_array_fails(cmt, script):
     failure = result.finding("out-of-memory")
     assert (failure["site"]["line"], failure["shortage"]["requested"]) == (14, 8 << 20)
     assert failure["held_by"][0]["path"] == "kept[*]"
+
+
+def test_the_usual_ways_into_the_pool_are_wrapped_before_the_program_runs(cmt, script):
+    source = """
+        import ctypes, cupy
+        known = {cupy.get_default_memory_pool().malloc}
+        for _ in range(100):
+            cupy.empty(10)
+        assert cupy.cuda.get_allocator() in known
+
+        api, place = ctypes.pythonapi, (ctypes.c_char_p * 4)()
+        api.PyCFunction_GetFunction.restype = api.PyType_GetSlot.restype = ctypes.c_void_p
+        for function in (
+            api.PyCFunction_GetFunction(ctypes.py_object(cupy.cuda.get_allocator())),
+            api.PyType_GetSlot(ctypes.py_object(cupy.cuda.memory.PooledMemory), 52),
+        ):
+            api.dladdr(ctypes.c_void_p(function), place)
+            print(place[0].decode())
+    """
+    result = cmt.check(*script(source))
+    assert result.status == 0, result.stderr
+    assert ["libcumemtrace" in line for line in result.stdout.splitlines()] == [True, True]
+
+
+def test_a_block_that_a_destructor_frees_is_not_taken_for_the_dying_one(cmt, script):
+    source = """
+        import cupy
+        class Frees:
+            def __del__(self):
+                self.pointer.mem.free()
+
+        pool, private = cupy.get_default_memory_pool(), cupy.cuda.MemoryPool()
+        inner, orphan = pool.malloc(1000), private.malloc(3000)
+        orphan.mem.attribute = Frees()
+        orphan.mem.attribute.pointer = inner
+        del private, orphan
+        assert pool.used_bytes() == 0
+    """
+    assert pool_figures(cmt.check(*script(source)).report, "CuPy") == (0, 1024)
+
+
+def test_a_failure_on_a_new_thread_has_its_device_and_stays_the_programs(cmt, script):
+    source = """
+        import concurrent.futures, cupy
+        kept, pool = cupy.empty(1), cupy.get_default_memory_pool()
+        pool.set_limit(1 << 20)
+        with concurrent.futures.ThreadPoolExecutor() as threads:
+            for size in (2 << 20) + 1, "many", -1:
+                print(type(threads.submit(pool.malloc, size).exception()).__name__)
+    """
+    result = cmt.check(*script(source))
+    assert result.stdout.split() == ["OutOfMemoryError", "TypeError", "OverflowError"]
+    failure = result.finding("out-of-memory")
+    assert (failure["device"], failure["count"], failure["bytes"]) == (0, 1, (2 << 20) + 512)
 
 
 def test_small_view_is_told_from_its_array(cmt, script):

@@ -6,6 +6,7 @@
 #include "common/util.h"
 #include "preload/holders/holders.h"
 #include "preload/pools/adapter.h"
+#include "preload/pools/cupy_shortcuts.h"
 #include "preload/pools/python_api.h"
 
 #include <string.h>
@@ -76,10 +77,10 @@ static const struct fast_method methods[] = {
     {0},
 };
 
-static int has_hooks(int skip_dispatch)
+EVERY_CALL static int has_hooks(int skip_dispatch)
 {
     (void)skip_dispatch;
-    return 1;
+    return !cupy_shortcuts_take(program_has_hooks);
 }
 
 static object *all_hooks(int skip_dispatch)
@@ -152,6 +153,8 @@ static void bind(const char *path, const char *function)
     static const struct cupy_listener directly = {pool_on_alloc, pool_on_free, pool_on_failure};
     if (strcmp(function, pool_rows[POOL_CUPY].symbol) == 0 && strstr(path, "cupy/cuda/memory."))
         cupy_bind(&directly, (struct cupy_function[2]){0});
+    else if (our_hooks && listener == &directly && py.PyGILState_Check())
+        cupy_shortcuts_bind();
 }
 
 POOL_ADAPTER(CUPY, .on_import = bind);

@@ -15,9 +15,13 @@ typedef struct object object;
     X(int, PyGILState_Ensure, void) \
     X(void, PyGILState_Release, int) \
     X(object *, PyImport_ImportModule, const char *) \
+    X(object *, PyObject_GetAttr, object *, object *) \
     X(object *, PyObject_GetAttrString, object *, const char *) \
     X(int, PyObject_SetAttrString, object *, const char *, object *) \
+    X(int, PyObject_IsInstance, object *, object *) \
+    X(int, PyObject_IsSubclass, object *, object *) \
     X(object *, PyType_FromSpec, const void *) \
+    X(void *, PyType_GetSlot, object *, int) \
     X(object *, PyObject_CallObject, object *, object *) \
     X(object *, PyCFunction_NewEx, const void *, object *, object *) \
     X(object *, PyInstanceMethod_New, object *) \
@@ -44,6 +48,8 @@ typedef struct object object;
     X(int, PyUnicode_Compare, object *, object *) \
     X(object *, PyNumber_Long, object *) \
     X(void, PyErr_Clear, void) \
+    X(void, PyErr_Fetch, object **, object **, object **) \
+    X(void, PyErr_Restore, object *, object *, object *) \
     X(void, Py_IncRef, object *) \
     X(void, Py_DecRef, object *)
 /* clang-format on */
@@ -83,6 +89,7 @@ struct type_spec {
 };
 
 enum {
+    SLOT_OF_DEALLOC = 52,       /* Py_tp_dealloc */
     SLOT_OF_METHODS = 64,       /* Py_tp_methods */
     TYPE_IS_PLAIN = 1 << 18,    /* Py_TPFLAGS_DEFAULT until 3.9, and ignored since */
     TAKES_KEYWORDS = 3,         /* METH_VARARGS | METH_KEYWORDS */

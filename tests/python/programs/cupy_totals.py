@@ -4,6 +4,7 @@ import sys
 import threading
 
 import cupy
+import numpy
 
 import cumemtrace
 
@@ -11,9 +12,11 @@ pool = cupy.get_default_memory_pool()
 arrays = []
 
 
-def pause():
+def pause(*others):
     cumemtrace.mark("stage")
-    print("stage", pool.used_bytes(), pool.total_bytes(), flush=True)
+    pools = [pool, *others]
+    used, total = sum(one.used_bytes() for one in pools), sum(one.total_bytes() for one in pools)
+    print("stage", used, total, flush=True)
     sys.stdin.readline()
 
 
@@ -22,10 +25,13 @@ def allocate(*sizes):
 
 
 class Counter(cupy.cuda.MemoryHook):
-    calls = 0
+    calls = frees = 0
 
     def malloc_postprocess(self, **facts):
         self.calls += 1
+
+    def free_preprocess(self, **facts):
+        self.frees += 1
 
 
 allocate(0, 1, 1000, 3 << 20)
@@ -43,3 +49,15 @@ pause()
 del arrays[:3]
 pool.free_all_blocks()
 pause()
+
+# The other ways into the pool and out of it.
+freed = pool.malloc(3000)
+freed.mem.free()
+single = cupy.cuda.memory.SingleDeviceMemoryPool()
+arrays += [pool.malloc(size=700), pool.malloc(numpy.int64(9000)), single.malloc(1100)]
+pause(single)
+del freed
+with Counter() as counter:
+    del arrays[-3:]
+assert counter.frees == 3
+pause(single)
