@@ -38,16 +38,23 @@ def tensorflow_step() -> Step:
     return lambda: model.train_on_batch(inputs, targets)
 
 
+def cupy_step() -> Step:
+    """Five small operations."""
+    import cupy
+
+    values = cupy.ones(65536)
+    return lambda: float((cupy.tanh(values * 2) + values - 1).sum())
+
+
 def rmm_step() -> Step:
-    """Five small CuPy operations whose results come from RMM's pool."""
+    """The same, with results that come from RMM's pool."""
     import cupy
     import rmm
     from rmm.allocators.cupy import rmm_cupy_allocator
 
     rmm.reinitialize(pool_allocator=True, initial_pool_size=1 << 26)
     cupy.cuda.set_allocator(rmm_cupy_allocator)
-    values = cupy.ones(65536)
-    return lambda: float((cupy.tanh(values * 2) + values - 1).sum())
+    return cupy_step()
 
 
 def pinned_step() -> Step:
