@@ -28,6 +28,8 @@ def pytest_runtest_setup(item):
         pytest.skip("needs a GPU: run scripts/test-gpu")
     if item.get_closest_marker("simulator") and on_gpu:
         pytest.skip("runs on the simulator only")
+    if item.get_closest_marker("whole_gpu") and on_gpu and "PYTEST_XDIST_WORKER" in os.environ:
+        pytest.skip("fills the GPU: scripts/test-gpu runs it by itself afterwards")
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import pytest
 
 from oom.breakdowns import MIB, PROGRAMS, kinds, line_of, rows
 
-pytestmark = pytest.mark.usefixtures("whole_gpu")
+pytestmark = pytest.mark.whole_gpu
 
 SCREEN = 24
 ONE_CAUSE = 20

@@ -14,6 +14,10 @@ from support.build import REPO
 
 PROGRAMS = Path(__file__).parent / "programs"
 SETTINGS = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "OMP_NUM_THREADS": 1}
+NO_SETTINGS = dict.fromkeys([*SETTINGS, "CUDA_DEVICE_MAX_CONNECTIONS"])
+with_and_without_settings = pytest.mark.parametrize(
+    "env", [{}, pytest.param(NO_SETTINGS, marks=pytest.mark.whole_gpu)], ids=["shared", "default"]
+)
 
 
 @pytest.fixture
@@ -123,8 +127,9 @@ def test_jax_transfers(check):
 
 
 @pytest.mark.gpu
-def test_jax_leak_and_totals(check):
-    result = check("jax", "jax_totals.py", "leak")
+@with_and_without_settings
+def test_jax_leak_and_totals(check, env):
+    result = check("jax", "jax_totals.py", "leak", env=env)
     assert_named(result, "jax_totals.py", "XLA")
     totals = json.loads(result.stdout)
     assert totals["tracer"] == totals["jax"] > 200_000_000
@@ -148,8 +153,9 @@ def test_jax_out_of_memory(check):
 
 
 @pytest.mark.gpu
-def test_flax_training_passes(check):
-    result = check("flax", "flax_training.py")
+@with_and_without_settings
+def test_flax_training_passes(check, env):
+    result = check("flax", "flax_training.py", env=env)
     assert_clean(result)
     assert any(
         use.get("pool") == "XLA" and use["total_count"] > 300 for use in result.report["usage"]
