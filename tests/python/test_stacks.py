@@ -190,6 +190,8 @@ def test_daemon_threads_allocate_while_the_interpreter_ends(cmt, interpreter, sc
         ("layers/dense.py", [], "script.py"),
         ("layers/other.py", [], "dense.py"),
         ("layers/dense.py", ["--mine", "libs [1]"], "dense.py"),
+        ("layers/dense.py", ["--mine", "libs [1]/layers"], "dense.py"),
+        ("layers/dense.py", ["--mine", "."], "script.py"),
     ],
 )
 def test_a_package_that_is_installed_in_any_folder_is_a_library(

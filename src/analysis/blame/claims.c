@@ -42,7 +42,7 @@ static const char *end_of_claim(const char *claimed, const char *path)
     return NULL;
 }
 
-enum claim claim_on(claims all, const char *path)
+enum claim claim_on(claims all, const char *path, int installed_in)
 {
     enum claim claim = CLAIM_NONE;
     const char *furthest = path;
@@ -52,8 +52,8 @@ enum claim claim_on(claims all, const char *path)
         const char *end = end_of_claim(claimed->path, path);
         /* A project's folder often holds a virtual environment, which is not meant. */
         if (end && claimed->claim == CLAIM_MINE &&
-            (strstr(end, "/site-packages/") || strstr(end, "/dist-packages/") ||
-             strstr(end, "/lib/python3")))
+            (end - path < installed_in || strstr(end, "/site-packages/") ||
+             strstr(end, "/dist-packages/") || strstr(end, "/lib/python3")))
             continue;
         if (end && end >= furthest) {
             furthest = end;

@@ -20,7 +20,8 @@ struct claimed_path {
 typedef LIST(struct claimed_path) claims;
 
 claims claims_read(struct arena *arena, const struct options *options);
-/* Returns the claim that reaches furthest into the path. The path may be null. */
-enum claim claim_on(claims all, const char *path);
+/* Returns the claim that reaches furthest into the path. The path may be null. So many of its bytes
+ * are the folder that an installer put the file in, or 0. */
+enum claim claim_on(claims all, const char *path, int installed_in);
 
 #endif

@@ -33,7 +33,7 @@ static void read_folder(struct map *files, const char *folder)
     closedir(listing);
 }
 
-const char *installed_path(struct installed *installed, struct arena *arena, const char *path)
+int installed_folder(struct installed *installed, struct arena *arena, const char *path)
 {
     for (const char *end = path; path && *path == '/' && (end = strchr(end + 1, '/'));) {
         int length = (int)(end - path);
@@ -45,9 +45,9 @@ const char *installed_path(struct installed *installed, struct arena *arena, con
             read_folder(files, arena_printf(arena, "%.*s", length, path));
         }
         if (map_has(files, end + 1))
-            return arena_printf(arena, "%.*s/site-packages%s", length, path, end);
+            return length;
     }
-    return NULL;
+    return 0;
 }
 
 void installed_free(struct installed *installed)

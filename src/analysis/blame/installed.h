@@ -12,8 +12,9 @@ struct installed {
     LIST(struct map *) lists;
 };
 
-/* The path that an installed package's file would have in site-packages. Null for any other. */
-const char *installed_path(struct installed *installed, struct arena *arena, const char *path);
+/* How much of the path is the folder that the file was installed in. 0 if it was not, or is null.
+ */
+int installed_folder(struct installed *installed, struct arena *arena, const char *path);
 void installed_free(struct installed *installed);
 
 #endif

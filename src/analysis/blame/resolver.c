@@ -197,9 +197,12 @@ const struct trace *resolver_trace(struct resolver *resolver, const struct trace
     return *copy;
 }
 
-static enum trait claimed_owner(const struct resolver *resolver, const char *path, enum trait owner)
+static enum trait claimed_owner(struct resolver *resolver, const char *path, enum trait owner)
 {
-    enum claim claim = claim_on(resolver->claims, path);
+    if (!resolver->claims.count)
+        return owner;
+    enum claim claim = claim_on(resolver->claims, path,
+                                installed_folder(&resolver->installed, &resolver->scratch, path));
     /* A project's folder may well hold a copy of CUDA or Python, which is not meant. */
     if (claim == CLAIM_MINE && (owner == TRAIT_HELPER || owner >= TRAIT_FRAMEWORK))
         return TRAIT_USER;
@@ -221,9 +224,14 @@ static bool is_program(const struct resolver *resolver, const struct module *mod
 static void match_path(struct resolver *resolver, const char *path, struct traits *traits)
 {
     known_code_match(&resolver->known, FIELD_PATH, path, traits);
-    if (owner_of(*traits) == TRAIT_USER)
-        known_code_match(&resolver->known, FIELD_PATH,
-                         installed_path(&resolver->installed, &resolver->scratch, path), traits);
+    int folder = owner_of(*traits) == TRAIT_USER
+                     ? installed_folder(&resolver->installed, &resolver->scratch, path)
+                     : 0;
+    if (folder)
+        known_code_match(
+            &resolver->known, FIELD_PATH,
+            arena_printf(&resolver->scratch, "%.*s/site-packages%s", folder, path, path + folder),
+            traits);
 }
 
 static void classify_module(struct resolver *resolver, struct module *module)
