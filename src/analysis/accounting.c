@@ -2,6 +2,7 @@
 
 #include "analysis/blame/blame.h"
 #include "analysis/map.h"
+#include "common/pools/table.h"
 #include "common/text.h"
 
 #include <stdarg.h>
@@ -120,7 +121,9 @@ static const char *reason_to_retain(struct accounting *accounting, const struct 
     if (record->flags & ACCOUNT_EARLIER)
         return "it was there before tracing began, so it has no stack";
     if (account->kept)
-        return "allocated in a keep scope";
+        return same_text(recording_text(accounting->recording, record->call), NUMBA_QUEUE_CALL)
+                   ? "Numba has queued its free"
+                   : "allocated in a keep scope";
     if (account->is_segment &&
         !accounting->recording->pools.items[account->segment_of].is_destroyed)
         return accounting_printf(accounting, "the pool %s keeps it for reuse",

@@ -273,7 +273,8 @@ def test_numba_is_bound_while_the_main_thread_waits(numba):
 def test_numbas_queued_streams_stay_in_the_books(numba):
     result = numba("stream", "unflushed")
     assert result.status == 0, result.stderr
-    assert result.finding("retained")["count"] == 60
+    queued = result.finding("retained")
+    assert (queued["count"], queued["reason"]) == (60, "Numba has queued its free")
 
 
 @pytest.mark.parametrize("kind", ["reordered", "unnumbered"])

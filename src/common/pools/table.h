@@ -75,4 +75,7 @@ extern const struct pool_row pool_rows[POOL_COUNT];
 /* Whether the binary at this path is the row's, wherever it is installed. */
 bool pool_is_in_file(enum known_pool pool, const char *path);
 
+/* The call under which a handle is booked once Numba has queued its free. */
+#define NUMBA_QUEUE_CALL "Numba's queue of frees"
+
 #endif

@@ -45,11 +45,12 @@ static void book_anew_as_kept(struct block_key key)
     struct rec_account account;
     if (!tracer_ledger() || !ledger_find(tracer.ledger, key, &handle, &account))
         return;
-    struct call_facts facts = tracer_facts("Numba's queue of frees", NO_STACKS);
+    struct call_facts facts = tracer_facts(NUMBA_QUEUE_CALL, NO_STACKS);
     facts.where = account.where;
     facts.time = tracer_time();
     ledger_alloc(tracer.ledger, &facts,
                  &(struct new_block){key, 0, handle.context, account.device, ACCOUNT_KEPT, false});
+    /* The ledger takes the flag to mean a keep scope, which keeps nothing until it has ended. */
     if (!this_thread.keep_depth)
         ledger_end_keep_scope(tracer.ledger, facts.thread);
 }
