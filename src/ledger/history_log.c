@@ -172,7 +172,7 @@ static __thread struct {
     uint32_t instruction, call;
 } latest __attribute__((tls_model("initial-exec")));
 
-void ledger_python_instruction(uint32_t progress)
+EVERY_CALL void ledger_python_instruction(uint32_t progress)
 {
     latest.instruction = progress;
 }

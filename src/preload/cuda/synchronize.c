@@ -10,7 +10,7 @@ BUSY_HANDLER on_wait(const struct call *call, void *handle)
         async_pool_after_wait();
     if (tracer_ledger())
         ledger_count_wait(tracer.ledger);
-    return watch_status(call, status);
+    return USUALLY(status == CUDA_SUCCESS) ? status : watch_status(call, status);
 }
 
 /* HOOK needs an argument. A function that takes none is not harmed by one in a register. */

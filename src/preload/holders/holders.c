@@ -217,16 +217,16 @@ static void serve_if_started(unsigned wishes, bool is_inside_call)
     errno = saved;
 }
 
-static void serve(unsigned wishes, bool is_inside_call)
+SELDOM static void serve(unsigned wishes, bool is_inside_call)
 {
     state.users++;
     serve_if_started(wishes, is_inside_call);
     state.users--;
 }
 
-void holders_serve(void)
+EVERY_CALL void holders_serve(void)
 {
-    if (state.wishes)
+    if (RARELY(state.wishes))
         serve(0, true);
 }
 

@@ -33,7 +33,8 @@ struct thread_state {
     uint32_t keep_depth;
     uint32_t id;
     uint32_t frees_seen;
-    bool wants_native_stack; /* even where one stack would do */
+    bool wants_native_stack;    /* even where one stack would do */
+    uint64_t tick, tick_period; /* for tracer_recent_time */
 };
 
 extern __attribute__((visibility("hidden"))) struct tracer tracer;
@@ -85,6 +86,22 @@ static inline uint64_t tracer_time(void)
     return clock_ns(CLOCK_MONOTONIC_COARSE) - tracer.began_tick;
 }
 
+/* The same, or as it was a third of a millisecond ago, which is less than the clock's step. Between
+ * two of a framework's blocks, the clock's code and data drop out of the caches. */
+static inline uint64_t tracer_recent_time(void)
+{
+#ifdef __x86_64__
+    uint64_t period = __builtin_ia32_rdtsc() >> 20;
+    if (RARELY(period != this_thread.tick_period || this_thread.tick < tracer.began_tick)) {
+        this_thread.tick = clock_ns(CLOCK_MONOTONIC_COARSE);
+        this_thread.tick_period = period;
+    }
+    return this_thread.tick - tracer.began_tick;
+#else
+    return tracer_time();
+#endif
+}
+
 SELDOM uint32_t tracer_learn_thread_id(void);
 
 /* Of the call that the thread is making. The name must live as long as the process. Inlined, it
@@ -92,7 +109,9 @@ SELDOM uint32_t tracer_learn_thread_id(void);
 __attribute__((always_inline)) static inline struct call_facts tracer_facts(const char *name,
                                                                             enum stacks stacks)
 {
-    uint64_t time = stacks == NO_STACKS ? 0 : tracer_time();
+    uint64_t time = stacks == ONE_STACK     ? tracer_recent_time()
+                    : stacks == BOTH_STACKS ? tracer_time()
+                                            : 0;
     uint32_t python = stacks == NO_STACKS ? 0 : python_stack();
     bool needs_native = stacks == BOTH_STACKS ||
                         (stacks == ONE_STACK && (!python || this_thread.wants_native_stack));
