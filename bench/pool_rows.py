@@ -73,12 +73,6 @@ def torch_pool(rig: Rig) -> None:
     compare(rig, torch_command("encoder_step"), "PyTorch", LONG_STEPS)
 
 
-def llama_pool(rig: Rig) -> None:
-    """the Llama's training step, in pairs"""
-    need("transformers")
-    compare(rig, torch_command("llama_step"), "PyTorch", LONG_STEPS)
-
-
 def cupy_pool(rig: Rig) -> None:
     """five CuPy operations on its own pool"""
     compare(rig, step_in("cupy", "cupy"), "CuPy")
@@ -109,5 +103,5 @@ def tensorflow(rig: Rig) -> None:
     compare(rig, step_in("tensorflow", "keras", "tensorflow"), "TensorFlow")
 
 
-GPU_ROWS = [torch_pool, llama_pool, cupy_pool, jax, rmm, pinned, numba]
+GPU_ROWS = [torch_pool, cupy_pool, jax, rmm, pinned, numba]
 HOST_ROWS = [tensorflow]

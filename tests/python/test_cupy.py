@@ -71,21 +71,68 @@ def test_the_usual_ways_into_the_pool_are_wrapped_before_the_program_runs(cmt, s
     assert ["libcumemtrace" in line for line in result.stdout.splitlines()] == [True, True]
 
 
-def test_a_block_that_a_destructor_frees_is_not_taken_for_the_dying_one(cmt, script):
-    source = """
+@pytest.mark.parametrize("finalizer", ["lambda self: inner.mem.free()", "inner.mem.free"])
+@pytest.mark.parametrize("beforehand", ["del private", "dying.mem.free()"])
+def test_a_block_that_a_destructor_frees_is_not_taken_for_the_dying_one(
+    cmt, script, finalizer, beforehand
+):
+    source = f"""
         import cupy
-        class Frees:
-            def __del__(self):
-                self.pointer.mem.free()
-
         pool, private = cupy.get_default_memory_pool(), cupy.cuda.MemoryPool()
-        inner, orphan = pool.malloc(1000), private.malloc(3000)
-        orphan.mem.attribute = Frees()
-        orphan.mem.attribute.pointer = inner
-        del private, orphan
+        for _ in range(5):
+            pool.malloc(1000)
+        inner, dying = pool.malloc(1000), private.malloc(3000)
+        dying.mem.attribute = type("Frees", (), dict(__del__={finalizer}))()
+        {beforehand}
+        del dying
         assert pool.used_bytes() == 0
     """
-    assert pool_figures(cmt.check(*script(source)).report, "CuPy") == (0, 1024)
+    result = cmt.check(*script(source))
+    assert result.status == 0, result.stderr
+    assert pool_figures(result.report, "CuPy")[0] == 0
+
+
+@pytest.mark.skipif(not find_spec("greenlet"), reason="needs greenlet")
+def test_greenlets_that_switch_inside_the_pool_lose_no_block(cmt, script):
+    source = """
+        import cupy, greenlet, os
+        for _ in range(5):
+            cupy.empty(10)
+        main, kept = greenlet.getcurrent(), []
+        pool = cupy.cuda.MemoryPool(lambda size: main.switch() or cupy.cuda.memory._malloc(size))
+        tasks = [greenlet.greenlet(lambda: kept.append(pool.malloc(1024))) for _ in range(3)]
+        for task in tasks + tasks:
+            task.switch()
+        os._exit(0)
+    """
+    assert pool_figures(cmt.check(*script(source)).report, "CuPy")[0] == 3 * 1024
+
+
+@pytest.mark.parametrize("way", ["Hook().__enter__()", "get_memory_hooks()['mine'] = Hook()"])
+def test_a_hook_that_a_thread_sets_late_gets_that_threads_calls(cmt, script, way):
+    source = f"""
+        import cupy, threading
+        from cupy.cuda.memory_hook import MemoryHook, get_memory_hooks
+        class Hook(MemoryHook):
+            malloc_postprocess = free_postprocess = lambda self, **facts: print(facts["mem_size"])
+        def work():
+            cupy.empty(1, "uint8")
+            {way}
+            cupy.empty(1000, "uint8")
+
+        for _ in range(5):
+            cupy.empty(10)
+        thread = threading.Thread(target=work)
+        thread.start()
+        thread.join()
+        cupy.empty(10)
+    """
+    result = cmt.check(*script(source))
+    assert result.stdout.split() == ["1024", "1024"], result.stderr
+    assert (
+        sum(use["total_count"] for use in result.report["usage"] if use["resource"] == "pool-block")
+        == 8
+    )
 
 
 def test_a_failure_on_a_new_thread_has_its_device_and_stays_the_programs(cmt, script):

@@ -3,9 +3,11 @@
  * GIL, and the hook is made of C functions, so it adds no frame to a traceback or a profile. */
 #include "preload/pools/cupy.h"
 
+#include "common/text.h"
 #include "common/util.h"
 #include "preload/holders/holders.h"
 #include "preload/pools/adapter.h"
+#include "preload/pools/cupy_first_hook.h"
 #include "preload/pools/cupy_shortcuts.h"
 #include "preload/pools/python_api.h"
 
@@ -79,8 +81,7 @@ static const struct fast_method methods[] = {
 
 EVERY_CALL static int has_hooks(int skip_dispatch)
 {
-    (void)skip_dispatch;
-    return !cupy_shortcuts_take(program_has_hooks);
+    return !cupy_shortcuts_take(RARELY(cupy_may_have_hooks) && program_has_hooks(skip_dispatch));
 }
 
 static object *all_hooks(int skip_dispatch)
@@ -151,10 +152,14 @@ bool cupy_bind(const struct cupy_listener *to, struct cupy_function functions[2]
 static void bind(const char *path, const char *function)
 {
     static const struct cupy_listener directly = {pool_on_alloc, pool_on_free, pool_on_failure};
-    if (strcmp(function, pool_rows[POOL_CUPY].symbol) == 0 && strstr(path, "cupy/cuda/memory."))
-        cupy_bind(&directly, (struct cupy_function[2]){0});
-    else if (our_hooks && listener == &directly && py.PyGILState_Check())
-        cupy_shortcuts_bind();
+    if (our_hooks) {
+        if (listener == &directly && py.PyGILState_Check())
+            cupy_shortcuts_bind();
+    } else if (same_text(function, pool_rows[POOL_CUPY].symbol) &&
+               strstr(path, "cupy/cuda/memory.") &&
+               cupy_bind(&directly, (struct cupy_function[2]){0}) && !program_has_hooks(0)) {
+        cupy_await_first_hook(program_hooks);
+    }
 }
 
 POOL_ADAPTER(CUPY, .on_import = bind);

@@ -4,7 +4,6 @@
 #include "preload/holders/holders.h"
 #include "preload/pools/pool.h"
 #include "preload/pools/python_api.h"
-#include "preload/python/frames.h"
 #include "preload/system/dynamic_section.h"
 
 enum {
@@ -22,44 +21,55 @@ static struct pool_ref *const pool = &known_pools[POOL_CUPY];
 static struct {
     __typeof__(((struct fast_method *)0)->function) malloc;
     void (*dealloc)(object *);
-    object *base_memory, *memory_name;
-    size_t memory_offset;
+    object *base_memory, *memory_pointer;
+    size_t memory_offset, owner_offset; /* The second is that of a MemoryPointer's BaseMemory. */
 } cupy;
 
-/* A wrapper's offer to book the block. Whether the pool is reached at all is left to CuPy, which
- * asks for the hooks just then. */
+/* A wrapper's offer to book the block, which lies on its stack. Whether the pool is reached at all
+ * is left to CuPy, which asks for the hooks just then. */
 struct offer {
-    const void *frame; /* of the caller, so that no finalizer in between takes it; null if none */
-    uint64_t freed;    /* the block's address, in a destructor */
+    uint64_t freed; /* the block's address, in a destructor */
     bool is_taken;
 };
 
-static __thread struct offer offer;
+/* Greenlets do not return in order, so an offer is never put back. Its block gets the hook. */
+static __thread struct offer *open_offer;
 
-/* Gives the offer that the wrapper must put back as it ends. */
-static struct offer make_offer(uint64_t freed)
+/* A finalizer may use the pool between the offer and its own question. It then asks from deeper in
+ * the stack than the wrapped function does, whose depth is always the same. */
+static bool is_asked_directly(const struct offer *offer, const void *frame)
 {
-    struct offer outer = offer;
-    offer = (struct offer){python_frames_are_readable() ? python_frames_top() : NULL, freed, false};
-    return outer;
+    static _Atomic uintptr_t least_depths[2] = {UINTPTR_MAX, UINTPTR_MAX};
+    _Atomic uintptr_t *least = &least_depths[offer->freed != 0];
+    uintptr_t depth = (uintptr_t)offer - (uintptr_t)frame;
+    if (USUALLY(depth == *least))
+        return true;
+    if (depth < *least)
+        *least = depth;
+    return false;
 }
 
-EVERY_CALL bool cupy_shortcuts_take(int (*program_has_hooks)(int))
+EVERY_CALL bool cupy_shortcuts_take(bool program_has_hooks)
 {
-    if (RARELY(!offer.frame || offer.frame != python_frames_top()))
+    struct offer *offer = open_offer;
+    open_offer = NULL;
+    if (RARELY(!offer || program_has_hooks ||
+               !is_asked_directly(offer, __builtin_frame_address(0))))
         return false;
-    offer.frame = NULL;
-    if (RARELY(program_has_hooks(0)))
-        return false;
-    offer.is_taken = true;
-    if (offer.freed)
-        pool_on_free(pool, offer.freed);
+    offer->is_taken = true;
+    if (offer->freed)
+        pool_on_free(pool, offer->freed);
     return true;
 }
 
 static struct memory *memory_in(object *base_memory)
 {
     return (struct memory *)((char *)base_memory + cupy.memory_offset);
+}
+
+static object *owner_of(object *pointer)
+{
+    return *(object **)((char *)pointer + cupy.owner_offset);
 }
 
 SELDOM static void book_failure(object *size)
@@ -77,37 +87,31 @@ SELDOM static void book_failure(object *size)
     py.PyErr_Restore(error[0], error[1], error[2]);
 }
 
-static void book_result(object *pointer)
-{
-    object *memory = py.PyObject_GetAttr(pointer, cupy.memory_name);
-    if (USUALLY(memory && py.PyObject_IsInstance(memory, cupy.base_memory) == 1)) {
-        const struct memory *block = memory_in(memory);
-        pool_on_alloc(pool, block->address, block->size, block->device);
-    } else {
-        py.PyErr_Clear();
-    }
-    py.Py_DecRef(memory);
-}
-
 EVERY_CALL static object *wrap_malloc(object *self, object *const *values, ptrdiff_t positional,
                                       object *names)
 {
-    struct offer outer = make_offer(0);
+    struct offer offer = {0};
+    open_offer = &offer;
     object *pointer = cupy.malloc(self, values, positional, names);
-    bool is_taken = offer.is_taken;
-    offer = outer;
-    if (USUALLY(is_taken)) {
-        USUALLY(pointer) ? book_result(pointer) : book_failure(values[0]);
-        holders_serve(); /* The thread has the GIL, and not the pool's lock. */
+    open_offer = NULL;
+    if (RARELY(!offer.is_taken))
+        return pointer;
+    if (RARELY(!pointer)) {
+        book_failure(values[0]);
+    } else if (USUALLY(py.PyObject_IsInstance(pointer, cupy.memory_pointer) == 1)) {
+        const struct memory *block = memory_in(owner_of(pointer));
+        pool_on_alloc(pool, block->address, block->size, block->device);
     }
+    holders_serve(); /* The thread has the GIL, and not the pool's lock. */
     return pointer;
 }
 
 EVERY_CALL static void wrap_dealloc(object *self)
 {
-    struct offer outer = make_offer(memory_in(self)->address);
+    struct offer offer = {.freed = memory_in(self)->address};
+    open_offer = offer.freed ? &offer : NULL;
     cupy.dealloc(self);
-    offer = outer;
+    open_offer = NULL;
 }
 
 static size_t number_in(object *owner, const char *name)
@@ -118,24 +122,37 @@ static size_t number_in(object *owner, const char *name)
     return number;
 }
 
+/* The offset of the last so many bytes of the class's objects, or 0 if they have too few. */
+static size_t offset_of_end(object *class, size_t bytes)
+{
+    size_t size = number_in(class, "__basicsize__");
+    return size >= 2 * sizeof(void *) + bytes ? size - bytes : 0;
+}
+
 /* What is written into a new BaseMemory, which owns nothing, must come out of its attributes. */
+static bool has_known_fields(object *probe)
+{
+    struct memory *fields = memory_in(probe);
+    if (fields->address || fields->size || fields->device)
+        return false;
+    *fields = (struct memory){1, 2, 3};
+    bool is_known = number_in(probe, "ptr") == 1 && number_in(probe, "size") == 2 &&
+                    number_in(probe, "device_id") == 3;
+    *fields = (struct memory){0};
+    return is_known;
+}
+
 static bool has_known_layout(void)
 {
-    size_t size = number_in(cupy.base_memory, "__basicsize__");
-    if (size < 2 * sizeof(void *) + sizeof(struct memory))
-        return false;
-    cupy.memory_offset = size - sizeof(struct memory);
-    object *probe = py.PyObject_CallObject(cupy.base_memory, NULL);
-    if (!probe)
-        return false;
-    struct memory before = *memory_in(probe);
-    bool is_known = !before.address && !before.size && !before.device;
-    if (is_known) {
-        *memory_in(probe) = (struct memory){1, 2, 3};
-        is_known = number_in(probe, "ptr") == 1 && number_in(probe, "size") == 2 &&
-                   number_in(probe, "device_id") == 3;
-        *memory_in(probe) = before;
-    }
+    cupy.memory_offset = offset_of_end(cupy.base_memory, sizeof(struct memory));
+    cupy.owner_offset = offset_of_end(cupy.memory_pointer, sizeof(object *));
+    object *probe = cupy.memory_offset ? py.PyObject_CallObject(cupy.base_memory, NULL) : NULL;
+    object *arguments =
+        probe && has_known_fields(probe) ? py.Py_BuildValue("(Oi)", probe, 0) : NULL;
+    object *pointer = arguments ? py.PyObject_CallObject(cupy.memory_pointer, arguments) : NULL;
+    bool is_known = pointer && cupy.owner_offset && owner_of(pointer) == probe;
+    py.Py_DecRef(pointer);
+    py.Py_DecRef(arguments);
     py.Py_DecRef(probe);
     return is_known;
 }
@@ -149,8 +166,11 @@ static void **slot_of_malloc(object *class)
     return NULL;
 }
 
+/* Cython calls a class's __del__ only as long as the class has its own destructor. */
 static void **slot_of_dealloc(object *class)
 {
+    if (py.PyType_GetSlot(class, SLOT_OF_FINALIZE))
+        return NULL;
     void *dealloc = py.PyType_GetSlot(class, SLOT_OF_DEALLOC), **words = (void **)class;
     for (size_t i = 0; dealloc && i < DEALLOC_WITHIN; i++)
         if (words[i] == dealloc)
@@ -167,8 +187,7 @@ static void wrap(void **slot, void **original, void *wrapper)
     dynamic_store(&module, slot, wrapper);
 }
 
-/* A bound method's hash is that of its function, so this is done before the program can have one.
- */
+/* A bound method's hash is that of its function, so this must come before the program has one. */
 void cupy_shortcuts_bind(void)
 {
     if (cupy.base_memory)
@@ -176,9 +195,10 @@ void cupy_shortcuts_bind(void)
     object *module = py.PyDict_GetItemString(py.PyImport_GetModuleDict(), "cupy.cuda.memory");
     object *pools = module ? py.PyObject_GetAttrString(module, "MemoryPool") : NULL;
     object *pooled = pools ? py.PyObject_GetAttrString(module, "PooledMemory") : NULL;
-    cupy.base_memory = pooled ? py.PyObject_GetAttrString(module, "BaseMemory") : NULL;
+    cupy.memory_pointer = pooled ? py.PyObject_GetAttrString(module, "MemoryPointer") : NULL;
+    cupy.base_memory = cupy.memory_pointer ? py.PyObject_GetAttrString(module, "BaseMemory") : NULL;
     if (cupy.base_memory && py.PyObject_IsSubclass(pooled, cupy.base_memory) == 1 &&
-        has_known_layout() && (cupy.memory_name = py.PyUnicode_InternFromString("mem"))) {
+        has_known_layout()) {
         wrap(slot_of_malloc(pools), (void **)&cupy.malloc, (void *)wrap_malloc);
         wrap(slot_of_dealloc(pooled), (void **)&cupy.dealloc, (void *)wrap_dealloc);
     }

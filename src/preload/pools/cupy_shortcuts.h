@@ -11,6 +11,6 @@ void cupy_shortcuts_bind(void);
 
 /* CuPy is asking whether there are hooks. True if a wrapper books this block, so that the answer is
  * no. That is never so if the program has hooks of its own. */
-bool cupy_shortcuts_take(int (*program_has_hooks)(int));
+bool cupy_shortcuts_take(bool program_has_hooks);
 
 #endif

@@ -15,6 +15,7 @@ typedef struct object object;
     X(int, PyGILState_Ensure, void) \
     X(void, PyGILState_Release, int) \
     X(object *, PyImport_ImportModule, const char *) \
+    X(object *, PyModule_New, const char *) \
     X(object *, PyObject_GetAttr, object *, object *) \
     X(object *, PyObject_GetAttrString, object *, const char *) \
     X(int, PyObject_SetAttrString, object *, const char *, object *) \
@@ -91,6 +92,7 @@ struct type_spec {
 enum {
     SLOT_OF_DEALLOC = 52,       /* Py_tp_dealloc */
     SLOT_OF_METHODS = 64,       /* Py_tp_methods */
+    SLOT_OF_FINALIZE = 80,      /* Py_tp_finalize */
     TYPE_IS_PLAIN = 1 << 18,    /* Py_TPFLAGS_DEFAULT until 3.9, and ignored since */
     TAKES_KEYWORDS = 3,         /* METH_VARARGS | METH_KEYWORDS */
     TAKES_FAST_KEYWORDS = 0x82, /* METH_FASTCALL | METH_KEYWORDS */
