@@ -191,13 +191,14 @@ def test_daemon_threads_allocate_while_the_interpreter_ends(cmt, interpreter, sc
         ("layers/other.py", [], "dense.py"),
         ("layers/dense.py", ["--mine", "libs [1]"], "dense.py"),
         ("layers/dense.py", ["--mine", "libs [1]/layers"], "dense.py"),
+        ("layers/dense.py", ["--mine", "layers"], "dense.py"),
         ("layers/dense.py", ["--mine", "."], "script.py"),
     ],
 )
 def test_a_package_that_is_installed_in_any_folder_is_a_library(
     cmt, script, ending, listed, options, blamed
 ):
-    libraries = cmt.folder / "libs [1]"
+    libraries = cmt.folder / "layers/libs [1]"
     for folder in "layers", "layers-1.0.dist-info":
         (libraries / folder).mkdir(parents=True)
     record = ["layers-1.0.dist-info/RECORD,,", f"{listed},sha256=abc,50", ""]

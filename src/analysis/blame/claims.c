@@ -30,16 +30,17 @@ claims claims_read(struct arena *arena, const struct options *options)
 }
 
 /* Returns where the claimed part of the path ends, or null. A relative claim may begin at any
- * folder. */
+ * folder, and the deepest counts. */
 static const char *end_of_claim(const char *claimed, const char *path)
 {
     size_t length = strlen(claimed);
+    const char *end = NULL;
     for (const char *at = path; (at = strstr(at, claimed)); at++) {
         bool begins = at == path || (*claimed != '/' && at[-1] == '/');
         if (begins && (at[length] == '/' || !at[length] || claimed[length - 1] == '/'))
-            return at + length;
+            end = at + length;
     }
-    return NULL;
+    return end;
 }
 
 enum claim claim_on(claims all, const char *path, int installed_in)
