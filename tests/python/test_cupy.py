@@ -71,20 +71,24 @@ def test_the_usual_ways_into_the_pool_are_wrapped_before_the_program_runs(cmt, s
     assert ["libcumemtrace" in line for line in result.stdout.splitlines()] == [True, True]
 
 
+@pytest.mark.parametrize("usual_frees", [0, 5])
 @pytest.mark.parametrize("finalizer", ["lambda self: inner.mem.free()", "inner.mem.free"])
 @pytest.mark.parametrize("beforehand", ["del private", "dying.mem.free()"])
 def test_a_block_that_a_destructor_frees_is_not_taken_for_the_dying_one(
-    cmt, script, finalizer, beforehand
+    cmt, script, finalizer, beforehand, usual_frees
 ):
     source = f"""
         import cupy
-        pool, private = cupy.get_default_memory_pool(), cupy.cuda.MemoryPool()
-        for _ in range(5):
+        pool, freed = cupy.get_default_memory_pool(), []
+        for _ in range({usual_frees}):
             pool.malloc(1000)
-        inner, dying = pool.malloc(1000), private.malloc(3000)
-        dying.mem.attribute = type("Frees", (), dict(__del__={finalizer}))()
-        {beforehand}
-        del dying
+        for _ in range(3):
+            private = cupy.cuda.MemoryPool()
+            inner, dying = pool.malloc(1000), private.malloc(3000)
+            dying.mem.attribute = type("Frees", (), dict(__del__={finalizer}))()
+            {beforehand}
+            del dying
+            freed.append(inner)
         assert pool.used_bytes() == 0
     """
     result = cmt.check(*script(source))

@@ -47,6 +47,13 @@ static object *ignore(object *self, object *const *values, ptrdiff_t positional,
     return none;
 }
 
+static object *before_malloc(object *self, object *const *values, ptrdiff_t positional,
+                             object *names)
+{
+    cupy_shortcuts_learn(0);
+    return ignore(self, values, positional, names);
+}
+
 static object *after_malloc(object *self, object *const *values, ptrdiff_t positional,
                             object *names)
 {
@@ -63,7 +70,9 @@ static object *after_malloc(object *self, object *const *values, ptrdiff_t posit
 
 static object *before_free(object *self, object *const *values, ptrdiff_t positional, object *names)
 {
-    listener->on_free(pool, number((struct keywords){values + positional, names}, address_name));
+    size_t address = number((struct keywords){values + positional, names}, address_name);
+    cupy_shortcuts_learn(address);
+    listener->on_free(pool, address);
     return ignore(self, values, positional, names);
 }
 
@@ -72,7 +81,7 @@ static object *before_free(object *self, object *const *values, ptrdiff_t positi
 static const struct fast_method methods[] = {
     {"alloc_preprocess", ignore, TAKES_FAST_KEYWORDS, NULL},
     {"alloc_postprocess", ignore, TAKES_FAST_KEYWORDS, NULL},
-    {"malloc_preprocess", ignore, TAKES_FAST_KEYWORDS, NULL},
+    {"malloc_preprocess", before_malloc, TAKES_FAST_KEYWORDS, NULL},
     {"malloc_postprocess", after_malloc, TAKES_FAST_KEYWORDS, NULL},
     {"free_preprocess", before_free, TAKES_FAST_KEYWORDS, NULL},
     {"free_postprocess", ignore, TAKES_FAST_KEYWORDS, NULL},

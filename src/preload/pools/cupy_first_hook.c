@@ -6,7 +6,8 @@ static object *note_lookup(object *target, object *arguments, object *keywords)
 {
     (void)keywords;
     cupy_may_have_hooks = true;
-    return py.PyObject_GetAttr(target, py.PyTuple_GetItem(arguments, 0));
+    object *name = py.PyTuple_GetItem(arguments, 0);
+    return name ? py.PyObject_GetAttr(target, name) : NULL;
 }
 
 /* The module's `collections` becomes a stand-in, which gives the target's attributes. */

@@ -35,31 +35,38 @@ struct offer {
 /* Greenlets do not return in order, so an offer is never put back. Its block gets the hook. */
 static __thread struct offer *open_offer;
 
-/* A finalizer may use the pool between the offer and its own question. It then asks from deeper in
- * the stack than the wrapped function does, whose depth is always the same. */
-static bool is_asked_directly(const struct offer *offer, const void *frame)
-{
-    static _Atomic uintptr_t least_depths[2] = {UINTPTR_MAX, UINTPTR_MAX};
-    _Atomic uintptr_t *least = &least_depths[offer->freed != 0];
-    uintptr_t depth = (uintptr_t)offer - (uintptr_t)frame;
-    if (USUALLY(depth == *least))
-        return true;
-    if (depth < *least)
-        *least = depth;
-    return false;
-}
+/* A finalizer may use the pool between an offer and the wrapped function's own question. It then
+ * asks from deeper in the stack, whereas that function always asks from the same depth. The two
+ * depths, of an allocation and a free, are learned from questions that the right hook has followed.
+ */
+static _Atomic uintptr_t own_depths[2];
+static __thread struct question {
+    uintptr_t depth; /* below the offer, or 0 if there was none */
+    uint64_t freed;
+} declined;
 
 EVERY_CALL bool cupy_shortcuts_take(bool program_has_hooks)
 {
     struct offer *offer = open_offer;
     open_offer = NULL;
-    if (RARELY(!offer || program_has_hooks ||
-               !is_asked_directly(offer, __builtin_frame_address(0))))
+    struct question question = {0};
+    if (USUALLY(offer))
+        question = (struct question){(uintptr_t)offer - (uintptr_t)__builtin_frame_address(0),
+                                     offer->freed};
+    if (RARELY(!offer || program_has_hooks || question.depth != own_depths[question.freed != 0])) {
+        declined = question;
         return false;
+    }
     offer->is_taken = true;
-    if (offer->freed)
-        pool_on_free(pool, offer->freed);
+    if (question.freed)
+        pool_on_free(pool, question.freed);
     return true;
+}
+
+void cupy_shortcuts_learn(uint64_t freed)
+{
+    if (declined.depth && declined.freed == freed)
+        own_depths[freed != 0] = declined.depth;
 }
 
 static struct memory *memory_in(object *base_memory)

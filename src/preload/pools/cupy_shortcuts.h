@@ -5,6 +5,7 @@
 #define CMT_POOLS_CUPY_SHORTCUTS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* To be repeated while CuPy is imported. It does nothing until the classes exist, and once. */
 void cupy_shortcuts_bind(void);
@@ -12,5 +13,8 @@ void cupy_shortcuts_bind(void);
 /* CuPy is asking whether there are hooks. True if a wrapper books this block, so that the answer is
  * no. That is never so if the program has hooks of its own. */
 bool cupy_shortcuts_take(bool program_has_hooks);
+/* The first hook after that question has been called: for a free of this block, or with 0 for an
+ * allocation. */
+void cupy_shortcuts_learn(uint64_t freed);
 
 #endif
