@@ -5,7 +5,7 @@
 #include "preload/late_join/gate.h"
 #include "preload/late_join/patches.h"
 #include "preload/pools/adapter.h"
-#include "preload/pools/cupy.h"
+#include "preload/pools/cupy/hook.h"
 #include "preload/pools/torch.h"
 #include "preload/process/tracer.h"
 #include "preload/system/dynamic_section.h"

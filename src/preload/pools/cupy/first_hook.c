@@ -1,4 +1,4 @@
-#include "preload/pools/cupy_first_hook.h"
+#include "preload/pools/cupy/first_hook.h"
 
 _Atomic bool cupy_may_have_hooks = true;
 

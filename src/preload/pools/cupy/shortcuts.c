@@ -1,4 +1,4 @@
-#include "preload/pools/cupy_shortcuts.h"
+#include "preload/pools/cupy/shortcuts.h"
 
 #include "common/text.h"
 #include "preload/holders/holders.h"

@@ -1,14 +1,14 @@
 /* cupy.cuda.memory asks cupy.cuda.memory_hook for the thread's hooks through two C functions, which
  * it takes from capsules as it is imported. They are replaced just before. All here runs under the
  * GIL, and the hook is made of C functions, so it adds no frame to a traceback or a profile. */
-#include "preload/pools/cupy.h"
+#include "preload/pools/cupy/hook.h"
 
 #include "common/text.h"
 #include "common/util.h"
 #include "preload/holders/holders.h"
 #include "preload/pools/adapter.h"
-#include "preload/pools/cupy_first_hook.h"
-#include "preload/pools/cupy_shortcuts.h"
+#include "preload/pools/cupy/first_hook.h"
+#include "preload/pools/cupy/shortcuts.h"
 #include "preload/pools/python_api.h"
 
 #include <string.h>
